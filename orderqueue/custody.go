@@ -1,0 +1,70 @@
+package orderqueue
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Custody is what the rules remember about a task beyond its public fields:
+// who has held it, and which of them may have submitted. It is opaque; a store
+// keeps it with encoding/json. It holds claim ids, so it is never sent to callers.
+type Custody struct{ c custody }
+
+// MarshalJSON returns the form that a store keeps.
+func (c Custody) MarshalJSON() ([]byte, error) { return json.Marshal(c.c) }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (c *Custody) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &c.c) }
+
+// custody is a stored format: names may be added, never changed.
+type custody struct {
+	// Content is the digest of the submit. A decision may change the task's
+	// account or expiry, and the submit must still be safe to repeat.
+	Content string   `json:"content"`
+	Holders []holder `json:"holders,omitzero"`
+	// AccountTaken is true when the account came from a holder.
+	AccountTaken bool `json:"account_taken,omitzero"`
+	// OrderCancelled is true when the known order was then cancelled.
+	OrderCancelled bool `json:"order_cancelled,omitzero"`
+	// Unaccounted is true when the holders that may have submitted are not all
+	// known: after a restore, or for a damaged row.
+	Unaccounted bool `json:"unaccounted,omitzero"`
+	// LastReport is a digest by which a resent report is recognised.
+	LastReport string `json:"last_report,omitzero"`
+	// AlertAt is when a needs_human alert that was held back is due.
+	AlertAt time.Time `json:"alert_at,omitzero"`
+}
+
+// holder is one lease of a task.
+type holder struct {
+	Worker string `json:"worker"`
+	Claim  string `json:"claim,omitzero"`
+	// Suspect is true when the lease got the permit or had no claim, until a release.
+	Suspect bool `json:"suspect,omitzero"`
+	// PermitRequest is the request id that was granted.
+	PermitRequest string `json:"permit_request,omitzero"`
+	// TooLate is true when the permit was refused because the task had expired.
+	TooLate bool `json:"too_late,omitzero"`
+	// Ordered is true when this holder gave news of an order.
+	Ordered bool `json:"ordered,omitzero"`
+	// FinalAt is when the holder first said that it had stopped for good.
+	FinalAt time.Time `json:"final_at,omitzero"`
+	// Handover is true while a reclaim waits for a claim.
+	Handover bool `json:"handover,omitzero"`
+	// Used is true when a call without a claim acted on a lease awaiting handover.
+	Used bool `json:"used,omitzero"`
+}
+
+// lastHolder returns the latest lease, or a blank one if there was none.
+func (r *Record) lastHolder() *holder {
+	if holders := r.Custody.c.Holders; len(holders) > 0 {
+		return &holders[len(holders)-1]
+	}
+	return &holder{}
+}
+
+// liveOrder reports whether an order is known and was not then cancelled.
+// Nothing tracks a duplicate, so one always counts.
+func (r *Record) liveOrder() bool {
+	return r.OrderKnown() && !r.Custody.c.OrderCancelled || len(r.OtherOrderIDs) > 0
+}

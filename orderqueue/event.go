@@ -1,0 +1,117 @@
+package orderqueue
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Event is one entry of the log: the audit trail, the feed and the webhooks' outbox.
+type Event struct {
+	// Seq grows in the order of commit, so a reader that follows it misses nothing.
+	Seq    int64     `json:"seq"`
+	Type   EventType `json:"type"`
+	TaskID string    `json:"task_id,omitzero"`
+	At     time.Time `json:"at"`
+	Data   EventData `json:"data"`
+}
+
+// EventType names what happened.
+type EventType string
+
+// The types of event. A report that ends a task has the type of that ending,
+// in place of EventReported. Renewals and heartbeats are not logged.
+const (
+	EventSubmitted       EventType = "task.submitted"
+	EventLeased          EventType = "task.leased"
+	EventReclaimed       EventType = "task.reclaimed"
+	EventPermitted       EventType = "task.permitted"
+	EventReported        EventType = "task.reported"
+	EventCancelRequested EventType = "task.cancel_requested"
+	EventResolved        EventType = "task.resolved"
+	EventRequeued        EventType = "task.requeued"
+	EventStale           EventType = "task.stale"
+	EventNeedsHuman      EventType = "task.needs_human"
+	EventSucceeded       EventType = "task.succeeded"
+	EventRehearsed       EventType = "task.rehearsed"
+	EventFailed          EventType = "task.failed"
+	EventCancelled       EventType = "task.cancelled"
+	EventExpired         EventType = "task.expired"
+	EventAlertRaised     EventType = "alert.raised"
+	EventAlertClosed     EventType = "alert.closed"
+	EventPaused          EventType = "queue.paused"
+	EventResumed         EventType = "queue.resumed"
+	EventRestored        EventType = "queue.restored"
+)
+
+// EventTypes lists every type of event.
+func EventTypes() []EventType {
+	return []EventType{
+		EventSubmitted, EventLeased, EventReclaimed, EventPermitted, EventReported,
+		EventCancelRequested, EventResolved, EventRequeued, EventStale, EventNeedsHuman,
+		EventSucceeded, EventRehearsed, EventFailed, EventCancelled, EventExpired,
+		EventAlertRaised, EventAlertClosed, EventPaused, EventResumed, EventRestored,
+	}
+}
+
+// EventData holds the parts that apply to an event's type.
+type EventData struct {
+	// Task is the task just after the event.
+	Task *Summary `json:"task,omitzero"`
+	// Report is the report as it came, without its claim id.
+	Report *Report `json:"report,omitzero"`
+	// Late is true when the report's lease was over.
+	Late       bool        `json:"late,omitzero"`
+	Resolution *Resolution `json:"resolution,omitzero"`
+	Alert      *Alert      `json:"alert,omitzero"`
+	Pause      *Pause      `json:"pause,omitzero"`
+}
+
+// Summary is a task without its intent and its history.
+type Summary struct {
+	ID               string            `json:"task_id"`
+	Site             string            `json:"site"`
+	Account          string            `json:"account,omitzero"`
+	Mode             Mode              `json:"mode"`
+	Status           Status            `json:"status"`
+	Round            int               `json:"round,omitzero"`
+	LeaseOwner       string            `json:"lease_owner,omitzero"`
+	LeaseCount       int               `json:"lease_count,omitzero"`
+	MayHaveSubmitted bool              `json:"may_have_submitted,omitzero"`
+	KnownState       State             `json:"known_state,omitzero"`
+	SiteOrderID      string            `json:"site_order_id,omitzero"`
+	PayableYen       *int64            `json:"payable_yen,omitzero"`
+	ErrorCode        Reason            `json:"error_code,omitzero"`
+	Detail           string            `json:"detail,omitzero"`
+	Settlement       *Settlement       `json:"settlement,omitzero"`
+	Metadata         map[string]string `json:"metadata,omitzero"`
+	Result           json.RawMessage   `json:"result,omitzero"`
+}
+
+func (t *Task) summary() *Summary {
+	return &Summary{
+		ID: t.ID, Site: t.Site, Account: t.Account, Mode: t.Mode, Status: t.Status, Round: t.Round,
+		LeaseOwner: t.LeaseOwner, LeaseCount: t.LeaseCount, MayHaveSubmitted: t.MayHaveSubmitted,
+		KnownState: t.KnownState, SiteOrderID: t.SiteOrderID, PayableYen: t.PayableYen,
+		ErrorCode: t.ErrorCode, Detail: t.Detail,
+		Settlement: t.Settlement, Metadata: t.Metadata, Result: t.Result,
+	}
+}
+
+// EventFilter selects events, oldest first.
+type EventFilter struct {
+	// After is the Seq of the last event that the reader has.
+	After int64
+	// Limit is 50 by default and 500 at most.
+	Limit  int
+	TaskID string
+	// Wait is how long to wait if there is no event yet. It is cut to
+	// [Config.MaxWait]. Stores ignore it.
+	Wait time.Duration
+}
+
+// EventPage is a part of the log.
+type EventPage struct {
+	Items []Event `json:"items"`
+	// Next is the After for the next call.
+	Next int64 `json:"next"`
+}

@@ -1,0 +1,219 @@
+package orderqueue
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// AnyAccount is declared by a worker that can act for every account.
+const AnyAccount = "*"
+
+// LeaseRequest asks for a task. The request alone says what the worker may
+// take; its registration does not.
+type LeaseRequest struct {
+	WorkerID string
+	// ClaimID is a random id that the worker keeps until the task is done.
+	// Repeating the call with it returns the same live lease. A lease without a
+	// claim gets no permit, and counts as one that may have submitted.
+	ClaimID string
+	// Site limits the request to one site.
+	Site string
+	// Account is the worker's account, or AnyAccount.
+	Account string
+	// Mode is the worker's mode. Only a worker that declares one gets dry runs.
+	Mode Mode
+	// Wait is how long to wait for a task. It is cut to [Config.MaxWait].
+	Wait time.Duration
+}
+
+// Lease is a task in a worker's hands.
+type Lease struct {
+	Task
+	// TTLSeconds is how long a renewal or a grant keeps the lease alive.
+	TTLSeconds float64 `json:"lease_ttl_seconds"`
+}
+
+// TTL returns TTLSeconds as a duration.
+func (l *Lease) TTL() time.Duration { return time.Duration(l.TTLSeconds * float64(time.Second)) }
+
+// Claim names one lease of one task.
+type Claim struct {
+	TaskID   string `json:"task_id,omitzero"`
+	WorkerID string `json:"worker_id"`
+	// ClaimID tells an old lease from a new one. Without it, only the worker's
+	// id is checked.
+	ClaimID string `json:"claim_id,omitzero"`
+}
+
+// Renewal answers a renew.
+type Renewal struct {
+	LeaseExpiresAt  time.Time `json:"lease_expires_at"`
+	CancelRequested bool      `json:"cancel_requested"`
+}
+
+// PermitRequest asks for leave to do the irreversible step.
+type PermitRequest struct {
+	Claim
+	// RequestID must live only in the worker's memory: the same id gets the same
+	// grant, so a process that stored it could press again after a restart.
+	RequestID string `json:"request_id"`
+}
+
+// Grant is the permit. It also renews the lease.
+type Grant struct {
+	GrantedAt      time.Time `json:"granted_at"`
+	LeaseExpiresAt time.Time `json:"lease_expires_at"`
+}
+
+// Report tells the gateway what happened. It is safe to repeat, and is kept
+// even when its lease is over.
+type Report struct {
+	Claim
+	// State may be left out beside an Outcome.
+	State State `json:"state,omitzero"`
+	// Outcome is StatusSucceeded, StatusFailed or StatusNeedsHuman, and makes
+	// the report final.
+	Outcome Status `json:"outcome,omitzero"`
+	// Terminal makes the report final, with the outcome that State implies.
+	Terminal bool `json:"terminal,omitzero"`
+	// NoOrder states that this lease placed no order and never will.
+	NoOrder bool `json:"no_order,omitzero"`
+	// Account is the reporting worker's account.
+	Account string `json:"account,omitzero"`
+	Facts
+	// Result is any JSON value of at most 64 KiB, kept for the caller.
+	Result json.RawMessage `json:"result,omitzero"`
+}
+
+// Ack answers a report.
+type Ack struct {
+	Status Status `json:"status"`
+	// Late is true when the report's lease was over.
+	Late bool `json:"late"`
+}
+
+// Decision is what a person decides about a task.
+type Decision string
+
+// The decisions.
+const (
+	// DecisionRetry queues the task again. It is refused when anything may have been bought.
+	DecisionRetry Decision = "retry"
+	// DecisionNotOrdered is a release: the person has checked that there is no
+	// order, and allows one more submit.
+	DecisionNotOrdered Decision = "not_ordered"
+	// DecisionOrdered makes the task succeeded.
+	DecisionOrdered Decision = "ordered"
+	// DecisionAbandon makes the task failed: the person confirms that no live order is left.
+	DecisionAbandon Decision = "abandon"
+)
+
+// Resolution is a person's decision on a stale, needs_human, failed or expired task.
+type Resolution struct {
+	TaskID   string   `json:"task_id,omitzero"`
+	Decision Decision `json:"decision"`
+	// LeaseCount is the count that the person saw, so that a repeated click
+	// cannot hit a later attempt.
+	LeaseCount int `json:"lease_count"`
+	// Actor and Note record who decided, and why. Both are required.
+	Actor string `json:"actor"`
+	Note  string `json:"note"`
+	// Force takes a decision although a submit may still be under way, or
+	// names an order that belongs to another task.
+	Force bool `json:"force,omitzero"`
+
+	// SiteOrderID and PayableYen go with DecisionOrdered.
+	SiteOrderID string `json:"site_order_id,omitzero"`
+	PayableYen  *int64 `json:"payable_yen,omitzero"`
+
+	// ApprovedTotalYen, Account and ExpiresAt go with DecisionRetry and DecisionNotOrdered.
+	ApprovedTotalYen *int64    `json:"approved_total_yen,omitzero"`
+	Account          string    `json:"account,omitzero"`
+	ExpiresAt        time.Time `json:"expires_at,omitzero"`
+}
+
+// Choice is a decision that the rules allow now.
+type Choice struct {
+	Decision   Decision `json:"decision"`
+	NeedsForce bool     `json:"needs_force"`
+	// SettlesAt is when force will no longer be needed, if waiting is enough.
+	SettlesAt time.Time `json:"settles_at,omitzero"`
+}
+
+// Pause stops new leases.
+type Pause struct {
+	// Account is empty for a pause of the whole gateway.
+	Account string    `json:"account,omitzero"`
+	Since   time.Time `json:"since"`
+}
+
+// Registration describes a worker. It is safe to repeat, and replaces the one
+// before it, except that an empty Name keeps the old name.
+type Registration struct {
+	WorkerID string   `json:"worker_id"`
+	Name     string   `json:"name,omitzero"`
+	Sites    []string `json:"sites,omitzero"`
+	Account  string   `json:"account,omitzero"`
+	Mode     Mode     `json:"mode,omitzero"`
+	Version  string   `json:"version,omitzero"`
+	// NotReady is why the worker takes no tasks, or empty.
+	NotReady string `json:"not_ready,omitzero"`
+}
+
+// Worker is a worker as the gateway last saw it.
+type Worker struct {
+	Registration
+	LastSeenAt time.Time `json:"last_seen_at"`
+	// LastSeenSeconds and Offline are worked out at each read.
+	LastSeenSeconds float64 `json:"last_seen_seconds"`
+	Offline         bool    `json:"offline"`
+}
+
+// WorkerTaskFilter selects the tasks of a registered worker's account and sites.
+type WorkerTaskFilter struct {
+	WorkerID string
+	// Since selects ended tasks by their last change; the default is a week ago.
+	// Open tasks are always listed: those without an outcome, those that need a
+	// person, and those whose order is on its way.
+	Since time.Time
+	// Leased leaves out the tasks that no worker has held yet.
+	Leased bool
+	Paging
+}
+
+// Health is the gateway's state at a glance.
+type Health struct {
+	// Status is HealthDegraded while any alert is open.
+	Status HealthStatus `json:"status"`
+	Queued int          `json:"queued"`
+	// Alerts holds the newest 50 open alerts, and OpenAlerts counts them all.
+	Alerts     []Alert `json:"alerts"`
+	OpenAlerts int     `json:"open_alerts"`
+
+	// The rest is detail that HTTP gives only for a token.
+	Tasks          map[Status]int `json:"tasks,omitzero"`
+	OldestQueuedAt time.Time      `json:"oldest_queued_at,omitzero"`
+	Active         []ActiveTask   `json:"active,omitzero"`
+	Workers        []Worker       `json:"workers,omitzero"`
+	Pauses         []Pause        `json:"pauses,omitzero"`
+}
+
+// HealthStatus is ok or degraded.
+type HealthStatus string
+
+// The two healths.
+const (
+	HealthOK       HealthStatus = "ok"
+	HealthDegraded HealthStatus = "degraded"
+)
+
+// ActiveTask is a leased or running task, in brief.
+type ActiveTask struct {
+	TaskID         string    `json:"task_id"`
+	Site           string    `json:"site"`
+	Account        string    `json:"account,omitzero"`
+	WorkerID       string    `json:"worker_id"`
+	LeaseExpiresAt time.Time `json:"lease_expires_at"`
+	// Handover is true while a reclaim waits for its worker's next poll.
+	Handover bool `json:"handover,omitzero"`
+}

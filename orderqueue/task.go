@@ -1,0 +1,183 @@
+package orderqueue
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Request asks for a task.
+type Request struct {
+	// ID makes the submit safe to repeat: 1 to 128 of A-Z a-z 0-9 . _ : -,
+	// starting with a letter or digit. If empty, one is made.
+	ID string `json:"task_id,omitzero"`
+	// Site names the shop, bank or other system that the task acts on. Required.
+	Site string `json:"site"`
+	// Intent is a JSON object of at most 64 KiB. Only the worker reads it.
+	Intent json.RawMessage `json:"intent"`
+	// Priority orders waiting tasks, higher first.
+	Priority int `json:"priority,omitzero"`
+	// Mode is ModeLive by default.
+	Mode Mode `json:"mode,omitzero"`
+	// Account limits the task to workers that declare it.
+	Account string `json:"account,omitzero"`
+	// AssignedWorker limits the task to one worker.
+	AssignedWorker string `json:"assigned_worker,omitzero"`
+	// ExpiresAt is when the task may no longer be started or permitted.
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Metadata is the caller's own. A repeated submit ignores it.
+	Metadata map[string]string `json:"metadata,omitzero"`
+	// SettleCurrency asks for an exchange rate to be locked; see [Config.Quote].
+	SettleCurrency string `json:"settle_currency,omitzero"`
+}
+
+// Receipt answers a submit.
+type Receipt struct {
+	Task
+	// Created is false when the task existed already.
+	Created bool `json:"created"`
+}
+
+// Task is one piece of irreversible work, as the gateway knows it.
+type Task struct {
+	ID string `json:"task_id"`
+	// Seq grows with each submit. It orders lists and serves as their cursor.
+	Seq      int64           `json:"seq"`
+	Site     string          `json:"site"`
+	Intent   json.RawMessage `json:"intent"`
+	Priority int             `json:"priority"`
+	Mode     Mode            `json:"mode"`
+	// Account is the one that was named, or else the one that the holder declared.
+	Account        string            `json:"account,omitzero"`
+	AssignedWorker string            `json:"assigned_worker,omitzero"`
+	ExpiresAt      time.Time         `json:"expires_at,omitzero"`
+	Metadata       map[string]string `json:"metadata,omitzero"`
+	Settlement     *Settlement       `json:"settlement,omitzero"`
+	CreatedAt      time.Time         `json:"created_at"`
+	UpdatedAt      time.Time         `json:"updated_at"`
+
+	Status Status `json:"status"`
+	// Round counts the times that a person sent the task back to the queue.
+	Round int `json:"round"`
+	// Releases counts the times that a person allowed another submit.
+	Releases int `json:"releases"`
+	// LeaseOwner is the last holder. It outlives the lease.
+	LeaseOwner     string    `json:"lease_owner,omitzero"`
+	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero"`
+	LeaseCount     int       `json:"lease_count"`
+	// MayHaveSubmitted is true when, since the last release, some lease got the
+	// permit or had no claim.
+	MayHaveSubmitted bool `json:"may_have_submitted"`
+	// PermitGrantedAt is zero again after a release or a restore.
+	PermitGrantedAt time.Time `json:"permit_granted_at,omitzero"`
+	CancelRequested bool      `json:"cancel_requested"`
+	// ApprovedTotalYen is a limit that a person set in place of the intent's.
+	ApprovedTotalYen *int64 `json:"approved_total_yen,omitzero"`
+
+	// KnownState is the furthest state reported for the task's order.
+	KnownState State `json:"known_state,omitzero"`
+	// Facts holds the latest value reported for each field.
+	Facts
+	// OtherOrderIDs are further orders reported for this task: duplicates.
+	OtherOrderIDs []string `json:"other_order_ids,omitzero"`
+	// Result is the worker's own JSON.
+	Result json.RawMessage `json:"result,omitzero"`
+	// Reports has one row for each state reported, oldest first.
+	Reports []ReportRow `json:"reports,omitzero"`
+
+	// WaitingFor says why a queued task has not started. Only Get sets it.
+	WaitingFor *Obstacle `json:"waiting_for,omitzero"`
+	// Choices are the decisions that a person may take now. Only Get sets them.
+	Choices []Choice `json:"choices,omitzero"`
+	// Cancellable says whether Cancel would change the task. Only Get sets it.
+	Cancellable bool `json:"cancellable,omitzero"`
+}
+
+// OrderKnown reports whether some report gave an order number, or a state from
+// ordered to delivered. A cancelled order stays known.
+func (t *Task) OrderKnown() bool {
+	if t.SiteOrderID != "" || t.KnownState.Placed() {
+		return true
+	}
+	for _, row := range t.Reports {
+		if row.State.Placed() {
+			return true
+		}
+	}
+	return false
+}
+
+// Facts is what a worker says about an order and its attempt. A field that a
+// report leaves out keeps its earlier value.
+type Facts struct {
+	SiteOrderID string    `json:"site_order_id,omitzero"`
+	PayableYen  *int64    `json:"payable_yen,omitzero"`
+	PayDeadline time.Time `json:"pay_deadline,omitzero"`
+	OrderedAt   time.Time `json:"ordered_at,omitzero"`
+	// EvidenceRef is a path on the worker's machine; the files stay there.
+	EvidenceRef    string `json:"evidence_ref,omitzero"`
+	EvidenceSHA256 string `json:"evidence_sha256,omitzero"`
+	ErrorCode      Reason `json:"error_code,omitzero"`
+	// Detail is for people. More than 4 KiB is cut.
+	Detail string `json:"detail,omitzero"`
+}
+
+// ReportRow is the history's row for one state.
+type ReportRow struct {
+	State State `json:"state"`
+	Facts
+	// Round is the task's round when the row was written.
+	Round int `json:"round"`
+	// ReportedAt is when the state was first reported in that round.
+	ReportedAt time.Time `json:"reported_at"`
+}
+
+// Obstacle is what a queued task waits for.
+type Obstacle struct {
+	Kind ObstacleKind `json:"reason"`
+	// TaskID is the task that holds the lane, for ObstacleLaneBusy.
+	TaskID string `json:"task_id,omitzero"`
+	// Message says the same for people.
+	Message string `json:"message"`
+}
+
+// ObstacleKind names what a queued task waits for.
+type ObstacleKind string
+
+// The things that a queued task can wait for.
+const (
+	ObstaclePaused   ObstacleKind = "paused"
+	ObstacleLaneBusy ObstacleKind = "lane_busy"
+	ObstacleNoWorker ObstacleKind = "no_worker"
+)
+
+// Filter selects tasks. A zero field selects all. Each Since is inclusive and
+// each Until is exclusive.
+type Filter struct {
+	// Statuses selects tasks in any of these.
+	Statuses []Status
+	Site     string
+	Account  string
+	// SiteOrderID matches a task's order number, or one of its duplicates.
+	SiteOrderID                string
+	CreatedSince, CreatedUntil time.Time
+	// OrderedSince and OrderedUntil select among the tasks that have an OrderedAt.
+	OrderedSince, OrderedUntil time.Time
+	Paging
+}
+
+// Paging selects a part of a list. Lists are newest first.
+type Paging struct {
+	// Limit is 50 by default and 500 at most.
+	Limit  int
+	Offset int
+	// Before selects items older than the one with this Seq (for alerts, ID).
+	// Unlike Offset, it skips nothing while the list changes.
+	Before int64
+}
+
+// Page is a part of a list.
+type Page[T any] struct {
+	Items []T `json:"items"`
+	// Total counts all that match the filter, whatever the paging.
+	Total int `json:"total"`
+}
