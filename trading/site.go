@@ -12,10 +12,10 @@ import (
 // Site is one signed-in account at one shop. It acts and reads; every decision
 // is the worker's. Package tradingtest checks an implementation.
 //
-// The worker makes one call at a time, except that it may read the history
-// while a checkout waits in [Attended.AwaitPerson]. Every method returns soon
-// after its context ends, and starts no write from then on. A page that is not
-// understood is [ErrNotUnderstood], never an empty answer.
+// The worker makes one call at a time, except that it may read the history or
+// an item while a checkout waits in [Attended.AwaitPerson]. Every method returns
+// soon after its context ends, and starts no write from then on. A page that is
+// not understood is [ErrNotUnderstood], never an empty answer.
 type Site interface {
 	// Normalize returns the intent with its item URL in the form that a [Line]
 	// has, and with a variant that the URL names moved to VariantID. It makes no
@@ -90,6 +90,12 @@ type Attended interface {
 // Catalog is a [Site] that can describe an item, for the item_detail query.
 type Catalog interface {
 	Item(ctx context.Context, itemURL string) (Item, error)
+}
+
+// Prepaid is a [Site] that knows beforehand whether a submit also pays. It lets
+// an order that is found after a crash count as paid when the history does not say.
+type Prepaid interface {
+	PaysAtSubmit() bool
 }
 
 // Press is the worker's leave to submit.
