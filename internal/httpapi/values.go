@@ -1,0 +1,200 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-playground/validator/v10"
+)
+
+// setJSON sets dst from a valid JSON value other than null.
+func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) error {
+	dst = pointee(dst)
+	switch {
+	case dst.Type() == reflect.TypeFor[json.RawMessage]():
+		dst.SetBytes(value)
+		return nil
+	case dst.Type() == reflect.TypeFor[time.Time]():
+		var text string
+		if json.Unmarshal(value, &text) != nil {
+			return mistyped(dst, string(value))
+		}
+		return setScalar(dst, text, strictness)
+	case dst.CanInt():
+		return setScalar(dst, string(value), strictness)
+	case dst.Type() == reflect.TypeFor[map[string]string]():
+		return setStrings(dst, value)
+	}
+	if json.Unmarshal(value, dst.Addr().Interface()) != nil {
+		return mistyped(dst, string(value))
+	}
+	return nil
+}
+
+// setStrings drops a null member, which encoding/json would turn into "".
+func setStrings(dst reflect.Value, value json.RawMessage) error {
+	members, err := split(value)
+	if err != nil {
+		return mistyped(dst, string(value))
+	}
+	texts := make(map[string]string, len(members))
+	for _, m := range members {
+		var text *string
+		if json.Unmarshal(m.value, &text) != nil {
+			return fmt.Errorf("%q must be a string, not %s", excerpt(m.name), excerpt(string(m.value)))
+		}
+		if text != nil {
+			texts[m.name] = *text
+		}
+	}
+	dst.Set(reflect.ValueOf(texts))
+	return nil
+}
+
+// setText sets dst from the values of one query parameter.
+func setText(dst reflect.Value, texts []string, strictness Strictness) error {
+	if slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) }) {
+		return errors.New("has a NUL or invalid UTF-8")
+	}
+	dst = pointee(dst)
+	if dst.Kind() == reflect.Slice && dst.Type().Elem().Kind() == reflect.String {
+		for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+			if text = strings.TrimSpace(text); text != "" {
+				dst.Set(reflect.Append(dst, reflect.ValueOf(text).Convert(dst.Type().Elem())))
+			}
+		}
+		return nil
+	}
+	if len(slices.Compact(texts)) > 1 {
+		return errors.New("is given twice, with different values")
+	}
+	return setScalar(dst, texts[0], strictness)
+}
+
+func pointee(v reflect.Value) reflect.Value {
+	if v.Kind() != reflect.Pointer {
+		return v
+	}
+	v.Set(reflect.New(v.Type().Elem()))
+	return v.Elem()
+}
+
+func setScalar(dst reflect.Value, text string, strictness Strictness) error {
+	switch {
+	case dst.Type() == reflect.TypeFor[time.Time]():
+		t, ok := parseTime(text)
+		// The zero time reads as "none", which would lift an expiry that has passed.
+		if !ok || t.IsZero() && strictness == Strict {
+			return mistyped(dst, strconv.Quote(text))
+		}
+		dst.Set(reflect.ValueOf(t))
+	case dst.Type() == reflect.TypeFor[time.Duration]():
+		seconds, err := strconv.ParseFloat(text, 64)
+		if err != nil || seconds < 0 || math.IsNaN(seconds) || math.IsInf(seconds, 0) {
+			return mistyped(dst, text)
+		}
+		dst.SetInt(int64(min(seconds, math.MaxInt32) * float64(time.Second)))
+	case dst.CanInt():
+		// Some languages write every number with a point. The digits never pass through a float.
+		digits, fraction, _ := strings.Cut(text, ".")
+		n, err := strconv.ParseInt(digits, 10, dst.Type().Bits())
+		if errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("%s is out of range", excerpt(text))
+		}
+		if err != nil || strings.Trim(fraction, "0") != "" {
+			return mistyped(dst, text)
+		}
+		dst.SetInt(n)
+	case dst.Kind() == reflect.Bool:
+		flag, err := strconv.ParseBool(text)
+		if err != nil {
+			return mistyped(dst, text)
+		}
+		dst.SetBool(flag)
+	case dst.Kind() == reflect.String:
+		dst.SetString(text)
+	default:
+		return errors.New("belongs in the body, not in the query string")
+	}
+	return nil
+}
+
+// parseTime reads RFC 3339 with any offset, and returns UTC.
+func parseTime(text string) (time.Time, bool) {
+	mended := []byte(strings.ToUpper(text))
+	const dateLength, offsetLength = len("2006-01-02"), len("+09:00")
+	if len(mended) > dateLength+offsetLength {
+		if mended[dateLength] == ' ' {
+			mended[dateLength] = 'T'
+		}
+		// An unescaped plus in a query string arrives as a space.
+		if sign := len(mended) - offsetLength; mended[sign] == ' ' {
+			mended[sign] = '+'
+		}
+	}
+	t, err := time.Parse(time.RFC3339, string(mended))
+	t = t.UTC()
+	return t, err == nil && t.Year() >= 1 && t.Year() <= 9999
+}
+
+func mistyped(dst reflect.Value, got string) error {
+	want := "an object"
+	switch {
+	case dst.Type() == reflect.TypeFor[time.Time]():
+		want = "an RFC 3339 time with an offset, such as 2026-07-30T14:59:00+09:00"
+	case dst.Type() == reflect.TypeFor[time.Duration]():
+		want = "a number of seconds, 0 or more"
+	case dst.CanInt():
+		want = "a whole number"
+	case dst.CanFloat():
+		want = "a number"
+	case dst.Kind() == reflect.Bool:
+		want = "true or false"
+	case dst.Kind() == reflect.String:
+		want = "a string"
+	case dst.Kind() == reflect.Slice:
+		want = "a list of " + dst.Type().Elem().Kind().String() + "s"
+	}
+	return fmt.Errorf("must be %s, not %s", want, excerpt(got))
+}
+
+func newValidator() *validator.Validate {
+	validate := validator.New(validator.WithRequiredStructEnabled())
+	validate.RegisterTagNameFunc(func(f reflect.StructField) string {
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		return name
+	})
+	return validate
+}
+
+// explain puts the validator's first complaint into words.
+func explain(err error) error {
+	failures, ok := errors.AsType[validator.ValidationErrors](err)
+	if !ok {
+		return err
+	}
+	f := failures[0]
+	unit := ""
+	if f.Kind() == reflect.String {
+		unit = " characters"
+	}
+	switch f.Tag() {
+	case "required":
+		return invalid(f.Field(), "is required")
+	case "oneof":
+		return invalid(f.Field(), "must be one of %s, not %q", strings.ReplaceAll(f.Param(), " ", ", "), excerpt(fmt.Sprint(f.Value())))
+	case "min", "gte":
+		return invalid(f.Field(), "must be %s%s or more", f.Param(), unit)
+	case "max", "lte":
+		return invalid(f.Field(), "must be at most %s%s", f.Param(), unit)
+	}
+	return invalid(f.Field(), "breaks the rule %q", f.Tag())
+}
