@@ -1,0 +1,219 @@
+package demoshop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orderonce/orderonce/trading"
+)
+
+// SiteName is the site that tasks name to buy at the demo shop.
+const SiteName = "demo"
+
+// SiteConfig says where a [Site] buys.
+type SiteConfig struct {
+	// URL is the shop's address, such as "http://127.0.0.1:31110". Required.
+	URL string
+	// Account is the one to sign in to. The default is [DefaultAccount].
+	Account string
+}
+
+// Site is one account at a demo shop, over plain HTTP. It knows the shop only by
+// its pages, as a Site for any other shop would, and it signs in by itself.
+type Site struct{ *session }
+
+var (
+	_ trading.Site    = (*Site)(nil)
+	_ trading.Catalog = (*Site)(nil)
+)
+
+// NewSite returns a Site. It makes no request.
+func NewSite(cfg SiteConfig) (*Site, error) {
+	u, err := url.Parse(cfg.URL)
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || strings.Trim(u.Path, "/") != "" {
+		return nil, fmt.Errorf("URL %q is not a shop's address, such as http://127.0.0.1:31110", cfg.URL)
+	}
+	session, err := newSession(&url.URL{Scheme: u.Scheme, Host: u.Host}, cmp.Or(cfg.Account, DefaultAccount))
+	if err != nil {
+		return nil, err
+	}
+	return &Site{session}, nil
+}
+
+// Normalize accepts this shop's /item/{code}/, and moves a ?variant= to VariantID.
+func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) {
+	u, err := url.Parse(strings.TrimSpace(intent.ItemURL))
+	if err != nil || !s.owns(u) {
+		return intent, fmt.Errorf("%w: item_url %q is not at the demo shop, %s", trading.ErrInvalidIntent, intent.ItemURL, s.origin)
+	}
+	segment, isItem := strings.CutPrefix(strings.TrimSuffix(u.EscapedPath(), "/"), "/item/")
+	code, err := url.PathUnescape(segment)
+	if !isItem || err != nil || strings.Trim(code, ".") == "" || strings.Contains(code, "/") {
+		return intent, fmt.Errorf("%w: item_url %q is not of the form %s/item/CODE/", trading.ErrInvalidIntent, intent.ItemURL, s.origin)
+	}
+	if named := u.Query().Get("variant"); named != "" {
+		if intent.VariantID != "" && intent.VariantID != named {
+			return intent, fmt.Errorf("%w: item_url names variant %q, but variant_id is %q", trading.ErrInvalidIntent, named, intent.VariantID)
+		}
+		intent.VariantID = named
+	}
+	intent.ItemURL = s.origin.String() + itemPath(code)
+	return intent, nil
+}
+
+// Ready signs in if it must, and checks that the account's page opens.
+func (s *Site) Ready(ctx context.Context) error {
+	p, err := s.get(ctx, "/account")
+	if err != nil {
+		return err
+	}
+	return p.expect("#signed-in")
+}
+
+// Item reads an item's page.
+func (s *Site) Item(ctx context.Context, itemURL string) (trading.Item, error) {
+	intent, err := s.Normalize(trading.Intent{ItemURL: itemURL})
+	if err != nil {
+		return trading.Item{}, err
+	}
+	p, err := s.get(ctx, intent.ItemURL)
+	if err != nil {
+		return trading.Item{}, err
+	}
+	return p.item()
+}
+
+// Open reads the item's page, and checks the intent against it.
+func (s *Site) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
+	p, err := s.get(ctx, intent.ItemURL)
+	if err != nil {
+		return nil, err
+	}
+	item, err := p.item()
+	if err != nil {
+		return nil, err
+	}
+	variant, err := chooseVariant(item, intent.VariantID)
+	if err != nil {
+		return nil, err
+	}
+	options, err := chooseOptions(item, intent.Options)
+	if err != nil {
+		return nil, err
+	}
+	if intent.Quantity > maxQuantity {
+		return nil, fmt.Errorf("%w: the shop sells at most %d at a time", trading.ErrUnavailable, maxQuantity)
+	}
+	return &checkout{session: s.session, itemPage: p, shown: p, line: trading.Line{
+		ItemURL: item.URL, Title: item.Title, VariantID: variant.ID, Options: options,
+		Quantity: max(intent.Quantity, 1), PriceYen: variant.PriceYen,
+	}}, nil
+}
+
+func chooseVariant(item trading.Item, id string) (trading.Variant, error) {
+	var ids []string
+	for _, v := range item.Variants {
+		switch {
+		case v.ID != id:
+			ids = append(ids, v.ID)
+		case v.SoldOut:
+			return v, fmt.Errorf("%w: %s is sold out", trading.ErrUnavailable, strings.TrimSpace(item.Title+" "+v.Label))
+		default:
+			return v, nil
+		}
+	}
+	if ids[0] == "" {
+		return trading.Variant{}, fmt.Errorf("%w: variant_id is %q, but the item has no variants", trading.ErrInvalidIntent, id)
+	}
+	return trading.Variant{}, fmt.Errorf("%w: variant_id is %q; choose one of %q", trading.ErrInvalidIntent, id, ids)
+}
+
+// chooseOptions returns the options as the cart will show them: without empty ones.
+func chooseOptions(item trading.Item, wanted map[string]string) (chosen map[string]string, err error) {
+	var names []string
+	for _, o := range item.Options {
+		names = append(names, o.Name)
+		value := wanted[o.Name]
+		if value == "" && !o.Required {
+			continue
+		}
+		if value == "" || (len(o.Values) > 0 && !slices.Contains(o.Values, value)) {
+			return nil, fmt.Errorf("%w: option %q is %q; choose one of %q", trading.ErrInvalidIntent, o.Name, value, o.Values)
+		}
+		if chosen == nil {
+			chosen = map[string]string{}
+		}
+		chosen[o.Name] = value
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("%w: the item has no option %q; it has %q", trading.ErrInvalidIntent, name, names)
+		}
+	}
+	return chosen, nil
+}
+
+// Cart reads the cart's page.
+func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
+	p, err := s.get(ctx, "/cart")
+	cart := trading.Cart{Page: p.Page}
+	if err != nil {
+		return cart, err
+	}
+	if err := p.expect("#cart .line, #cart-empty"); err != nil {
+		return cart, err
+	}
+	cart.Lines, err = p.lines(p.Find("#cart"))
+	return cart, err
+}
+
+// Remove presses a cart line's remove button.
+func (s *Site) Remove(ctx context.Context, line trading.Line) error {
+	p, err := s.post(ctx, "/cart/remove", url.Values{"line": {line.ID}})
+	if err != nil {
+		return err
+	}
+	return p.expect("#cart")
+}
+
+// Orders reads a page of the history.
+func (s *Site) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
+	p, err := s.get(ctx, "/orders?page="+strconv.Itoa(number))
+	history := trading.OrderPage{Page: p.Page}
+	if err != nil {
+		return history, err
+	}
+	if err := p.expect("#history .order, #no-orders"); err != nil {
+		return history, err
+	}
+	history.Last = p.has("#history-end")
+	history.Orders, err = p.orders()
+	return history, err
+}
+
+// Order reads an order's own page.
+func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
+	if strings.Trim(number, "./") == "" {
+		return trading.OrderDetail{}, nil // as a path it would name another page
+	}
+	p, err := s.get(ctx, "/orders/"+url.PathEscape(number))
+	detail := trading.OrderDetail{Page: p.Page}
+	if err != nil || p.has("#order-not-found") {
+		return detail, err
+	}
+	orders, err := p.orders()
+	if err != nil {
+		return detail, err
+	}
+	if len(orders) != 1 || orders[0].Number != number {
+		return detail, p.notUnderstood("it does not show order %q alone", number)
+	}
+	detail.Found, detail.Order, detail.StageLabel = true, orders[0], p.Find(".state").Text()
+	return detail, nil
+}
