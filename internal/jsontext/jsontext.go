@@ -1,0 +1,86 @@
+// Package jsontext checks and compares JSON as text, so that no number passes
+// through a float and no repeated key is dropped in silence.
+package jsontext
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+// MaxDepth is how deeply objects and arrays may nest.
+const MaxDepth = 32
+
+// Check returns an error, which names the place, unless data is one JSON value
+// in valid UTF-8, with no NUL, no repeated key and no nesting beyond MaxDepth.
+func Check(data []byte) error {
+	_, err := canonical(data)
+	return err
+}
+
+// Digest checks data as Check does, and returns a digest of its meaning. Key
+// order, spacing, escapes and the spelling of a number make no difference.
+// Digests are stored, so the form that is hashed must never change.
+func Digest(data []byte) ([32]byte, error) {
+	form, err := canonical(data)
+	return sha256.Sum256(form), err
+}
+
+// Scrub replaces each NUL, raw or escaped, and each run of invalid UTF-8 with U+FFFD.
+func Scrub(data []byte) []byte {
+	out := bytes.ToValidUTF8(bytes.ReplaceAll(data, []byte{0}, []byte("\uFFFD")), []byte("\uFFFD"))
+	for i := 0; i < len(out); i++ {
+		if out[i] != '\\' {
+			continue
+		}
+		i++ // whatever is escaped, a backslash too, starts no escape of its own
+		if bytes.HasPrefix(out[i:], []byte("u0000")) {
+			copy(out[i:], "ufffd")
+		}
+	}
+	return out
+}
+
+func canonical(data []byte) ([]byte, error) {
+	if !json.Valid(data) {
+		err := json.Unmarshal(data, new(json.RawMessage))
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			return nil, fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
+		}
+		return nil, fmt.Errorf("malformed JSON: %w", err)
+	}
+	w := walker{data: data}
+	form, err := w.value(make([]byte, 0, len(data)+32), 0)
+	if err != nil {
+		return nil, err
+	}
+	return form, nil
+}
+
+// fault is an error at a place in the document.
+type fault struct{ path, cause string }
+
+func (f *fault) Error() string {
+	if f.path == "" {
+		return f.cause
+	}
+	return f.path + ": " + f.cause
+}
+
+// under puts the key or index of the enclosing value before the fault's path.
+func (f *fault) under(step string) *fault {
+	if len(step) > 64 {
+		step = step[:64] + "…"
+	}
+	if !utf8.ValidString(step) {
+		step = string(Scrub([]byte(step)))
+	}
+	if f.path != "" && f.path[0] != '[' {
+		step += "."
+	}
+	f.path = step + f.path
+	return f
+}

@@ -1,0 +1,172 @@
+// Package tenure is a worker's side of a lease: it renews it, knows how long it
+// is sure to last, and obtains the permit. Every worker shares this code, so
+// the reasoning about clocks stands once.
+package tenure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+)
+
+// ErrLost means that the lease is over, or may be.
+var ErrLost error = coded.New(coded.LeaseInvalid, "the lease is over")
+
+// NewClaim returns a claim id for the next lease.
+func NewClaim() string { return ids.New("claim") }
+
+// Config describes one lease. Every field is required.
+type Config struct {
+	TTL time.Duration
+	// Renew makes one renew call.
+	Renew func(ctx context.Context) error
+	// Now is the wall clock.
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Tenure keeps one lease alive.
+type Tenure struct {
+	cfg  Config
+	held context.Context
+	lose context.CancelCauseFunc
+	done chan struct{}
+
+	mu sync.Mutex
+	// since is when the last call that renewed the lease was sent. The gateway
+	// counts from later than that, so the lease lasts at least TTL from here.
+	since instant
+}
+
+// Keep renews a lease every fifth of its TTL, until Stop is called, the lease is
+// lost or ctx ends. To go on renewing during a shutdown, pass a ctx that
+// outlives it.
+//
+// A lease call that is repeated renews nothing, so until the first renewal or
+// grant the lease may have less time left than Live assumes. Call Confirm
+// before a write that no permit covers.
+func Keep(ctx context.Context, cfg Config) *Tenure {
+	t := &Tenure{cfg: cfg, done: make(chan struct{})}
+	t.held, t.lose = context.WithCancelCause(ctx)
+	t.since = t.instant()
+	go t.keep()
+	return t
+}
+
+// Context ends with the cause ErrLost when the lease is lost or Stop is called.
+func (t *Tenure) Context() context.Context { return t.held }
+
+// Stop ends the renewals and waits for the last one.
+func (t *Tenure) Stop() {
+	t.lose(ErrLost)
+	<-t.done
+}
+
+// Live returns an error that wraps ErrLost unless the lease is live by both clocks.
+func (t *Tenure) Live() error {
+	if t.held.Err() != nil {
+		return ErrLost
+	}
+	if age := t.age(t.renewed()); age >= t.cfg.TTL {
+		return fmt.Errorf("%w: it was last renewed %s ago", ErrLost, age.Round(time.Millisecond))
+	}
+	return nil
+}
+
+// Confirm renews the lease now, and tries until that works, the gateway refuses,
+// or the lease or ctx ends.
+func (t *Tenure) Confirm(ctx context.Context) error {
+	return t.insist(ctx, t.cfg.Renew)
+}
+
+func (t *Tenure) keep() {
+	defer close(t.done)
+	beat := t.cfg.TTL / 5
+	timer := time.NewTimer(beat)
+	defer timer.Stop()
+	for {
+		select {
+		case <-t.held.Done():
+			return
+		case <-timer.C:
+		}
+		timer.Reset(beat)
+		err := t.call(t.held, t.cfg.Renew)
+		if err == nil || t.held.Err() != nil {
+			continue
+		}
+		t.cfg.Logger.Warn("lease not renewed", "error", err)
+		if left := t.cfg.TTL - t.age(t.renewed()); left <= 0 {
+			t.lose(ErrLost)
+		} else if left < beat {
+			timer.Reset(left)
+		}
+	}
+}
+
+// call makes one call that renews the lease if it succeeds.
+func (t *Tenure) call(ctx context.Context, renew func(context.Context) error) error {
+	sent := t.instant()
+	left := t.cfg.TTL - time.Since(t.renewed().mono)
+	if left <= 0 {
+		t.lose(ErrLost)
+		return ErrLost
+	}
+	// A call that hangs must leave time for another.
+	ctx, cancel := context.WithTimeout(ctx, min(t.cfg.TTL/2, left))
+	defer cancel()
+	defer context.AfterFunc(t.held, cancel)()
+
+	err := renew(ctx)
+	switch code := coded.Of(err); {
+	case err == nil:
+		t.mu.Lock()
+		if !sent.mono.Before(t.since.mono) {
+			t.since = sent
+		}
+		t.mu.Unlock()
+	case code == coded.LeaseInvalid, code == coded.TaskNotFound:
+		t.lose(ErrLost)
+	}
+	return err
+}
+
+// insist repeats call for as long as another try could help.
+func (t *Tenure) insist(ctx context.Context, renew func(context.Context) error) error {
+	for backoff := (Backoff{Max: min(t.cfg.TTL/5, 2*time.Second)}); ; {
+		if t.held.Err() != nil {
+			return ErrLost
+		}
+		err := t.call(ctx, renew)
+		if !coded.Transient(err) {
+			return err
+		}
+		if stop := backoff.Sleep(ctx, err); stop != nil {
+			return errors.Join(stop, err)
+		}
+	}
+}
+
+func (t *Tenure) renewed() instant {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.since
+}
+
+// instant is one moment on two clocks. The monotonic one stands still while a
+// machine sleeps and the wall clock can be set back, so neither is enough alone.
+type instant struct{ wall, mono time.Time }
+
+func (t *Tenure) instant() instant { return instant{t.cfg.Now().Round(0), time.Now()} }
+
+// age is the time since then, by the clock that has run further.
+func (t *Tenure) age(then instant) time.Duration {
+	now := t.instant()
+	return max(now.wall.Sub(then.wall), now.mono.Sub(then.mono))
+}
