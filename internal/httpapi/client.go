@@ -68,6 +68,8 @@ type Call struct {
 	Repeatable bool
 	// Wait is how long the gateway may hold the call.
 	Wait time.Duration
+	// Persist lifts the bound on tries, so that the call outlasts an outage.
+	Persist bool
 }
 
 // Do makes the call and reads the envelope's data into out, which may be nil.
@@ -85,16 +87,16 @@ func (c *Client) Do(ctx context.Context, call Call, out any) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !failed.passing, attempt >= c.cfg.MaxAttempts, failed.retryAfter > maxRetryAfter:
-			return failed.err
-		case !call.Repeatable && call.Method != http.MethodGet && !failed.noEffect:
+		case !failed.passing, !call.Repeatable && call.Method != http.MethodGet && !failed.noEffect:
 			return failed.err
 		}
-		pause := max(c.backoff(attempt), failed.retryAfter)
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= pause {
+		pause := max(c.Backoff(attempt), failed.retryAfter)
+		deadline, limited := ctx.Deadline()
+		tooLate := failed.retryAfter > maxRetryAfter || limited && time.Until(deadline) <= pause
+		if !call.Persist && (attempt >= c.cfg.MaxAttempts || tooLate) {
 			return failed.err
 		}
-		c.cfg.Logger.DebugContext(ctx, "repeating a call to the gateway",
+		c.cfg.Logger.InfoContext(ctx, "repeating a call to the gateway",
 			"route", call.Method+" "+call.Path, "attempt", attempt, "pause", pause, "error", failed.err)
 		if err := Sleep(ctx, pause); err != nil {
 			return err
@@ -102,13 +104,8 @@ func (c *Client) Do(ctx context.Context, call Call, out any) error {
 	}
 }
 
-// Backoff returns the pause that is due after that many failures in a row, the
-// last of which was err.
-func (c *Client) Backoff(failures int, err error) time.Duration {
-	return max(c.backoff(failures), coded.RetryAfter(err))
-}
-
-func (c *Client) backoff(failures int) time.Duration {
+// Backoff returns the pause that is due after that many failures in a row.
+func (c *Client) Backoff(failures int) time.Duration {
 	full := min(float64(c.cfg.MinBackoff)*math.Pow(2, float64(failures-1)), float64(c.cfg.MaxBackoff))
 	return time.Duration(full * (1 + rand.Float64()) / 2)
 }

@@ -45,6 +45,7 @@ type Route struct {
 // never redirects. Like [http.ServeMux] it sets the request's Pattern, so
 // middleware can label by route.
 type Router struct {
+	routes   []Route
 	tokens   Tokens
 	log      *slog.Logger
 	tree     *httprouter.Router
@@ -60,7 +61,7 @@ func NewRouter(tokens Tokens, logger *slog.Logger, routes ...Route) (*Router, er
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	rt := &Router{tokens: tokens, log: logger, tree: httprouter.New(), validate: newValidator()}
+	rt := &Router{routes: routes, tokens: tokens, log: logger, tree: httprouter.New(), validate: newValidator()}
 	byShape := map[string][]Route{}
 	for _, route := range routes {
 		shape := shapeOf(route.Path, routes)
@@ -76,6 +77,9 @@ func NewRouter(tokens Tokens, logger *slog.Logger, routes ...Route) (*Router, er
 	}
 	return rt, nil
 }
+
+// Routes returns what the router serves.
+func (rt *Router) Routes() []Route { return slices.Clone(rt.routes) }
 
 // shapeOf returns path with "{id}" wherever another route has one, since
 // httprouter cannot hold a fixed segment beside a variable one.
