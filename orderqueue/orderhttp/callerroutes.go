@@ -1,0 +1,108 @@
+package orderhttp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+func (h handler) submit(r *httpapi.Request) (any, error) {
+	// An empty id or mode is most often a variable that was never set. Taken as
+	// absent, it would buy again at each resend, or buy in place of a rehearsal.
+	var in struct {
+		orderqueue.Request
+		ID   *string          `json:"task_id"`
+		Mode *orderqueue.Mode `json:"mode" validate:"omitnil,oneof=live dry_run"`
+	}
+	if err := r.Decode(&in, httpapi.Strict); err != nil {
+		return nil, err
+	}
+	id, err := submittedID(in.ID, r.Header.Values("Idempotency-Key"))
+	if err != nil {
+		return nil, err
+	}
+	in.Request.ID = id
+	if in.Mode != nil {
+		in.Request.Mode = *in.Mode
+	}
+	return h.queue.Submit(r.Context(), in.Request)
+}
+
+// submittedID returns the id that the body and the headers agree on, or "" if neither gives one.
+func submittedID(inBody *string, keys []string) (string, error) {
+	var id string
+	if inBody != nil {
+		id = *inBody
+		if err := ids.Check("task_id", id); err != nil {
+			return "", err
+		}
+	}
+	for _, key := range keys {
+		// The header's standard form is quoted, and most clients send it bare.
+		if len(key) >= 2 && strings.HasPrefix(key, `"`) && strings.HasSuffix(key, `"`) {
+			key = key[1 : len(key)-1]
+		}
+		if err := ids.Check("Idempotency-Key", key); err != nil {
+			return "", err
+		}
+		if id != "" && id != key {
+			return "", coded.New(coded.Invalid, "Idempotency-Key: is %q, but task_id is %q; send one, or the same in both", key, id)
+		}
+		id = key
+	}
+	return id, nil
+}
+
+func (h handler) get(r *httpapi.Request) (any, error) { return h.queue.Get(r.Context(), r.ID) }
+
+func (h handler) cancel(r *httpapi.Request) (any, error) { return h.queue.Cancel(r.Context(), r.ID) }
+
+func (h handler) list(r *httpapi.Request) (any, error) {
+	var in listParams
+	if err := r.Decode(&in, httpapi.Lenient); err != nil {
+		return nil, err
+	}
+	return h.queue.List(r.Context(), in.filter())
+}
+
+// wireEvent keeps an event's data in the form that a webhook has too, with
+// only the parts that apply to its type.
+type wireEvent struct {
+	orderqueue.Event
+	Data json.RawMessage `json:"data"`
+}
+
+type wireEventPage struct {
+	Items []wireEvent `json:"items"`
+	Next  int64       `json:"next"`
+}
+
+func (h handler) events(r *httpapi.Request) (any, error) {
+	var in eventParams
+	if err := r.Decode(&in, httpapi.Lenient); err != nil {
+		return nil, err
+	}
+	page, err := httpapi.Poll(r, func(ctx context.Context) (orderqueue.EventPage, error) {
+		return h.queue.Events(ctx, orderqueue.EventFilter(in))
+	})
+	if err != nil {
+		return nil, err
+	}
+	out := wireEventPage{Next: max(page.Next, in.After)}
+	for _, event := range page.Items {
+		var data bytes.Buffer
+		enc := json.NewEncoder(&data)
+		enc.SetEscapeHTML(false)
+		if err := enc.Encode(event.Data); err != nil {
+			return nil, err
+		}
+		out.Items = append(out.Items, wireEvent{Event: event, Data: data.Bytes()})
+	}
+	return out, nil
+}

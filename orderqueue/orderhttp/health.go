@@ -1,0 +1,60 @@
+package orderhttp
+
+import (
+	"time"
+
+	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/version"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// Status is what /health tells a caller with a token: the queue's health, and
+// that of the program around it.
+type Status struct {
+	orderqueue.Health
+	// Version is the gateway's.
+	Version string `json:"version"`
+	Jobs    []Job  `json:"jobs,omitzero"`
+}
+
+// Job says how one of the gateway's periodic jobs has fared.
+type Job struct {
+	Name          string    `json:"name"`
+	NextAt        time.Time `json:"next_at,omitzero"`
+	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
+	LastError     string    `json:"last_error,omitzero"`
+	LastErrorAt   time.Time `json:"last_error_at,omitzero"`
+}
+
+// openHealth is what anyone may see. It has its own fields, so that what is
+// added to the queue's health is not made public by accident.
+type openHealth struct {
+	Status     orderqueue.HealthStatus `json:"status"`
+	Queued     int                     `json:"queued"`
+	Alerts     []openAlert             `json:"alerts"`
+	OpenAlerts int                     `json:"open_alerts"`
+}
+
+// openAlert lacks the subject and the message, which name tasks and orders.
+type openAlert struct {
+	Kind orderqueue.AlertKind `json:"kind"`
+}
+
+func (h handler) health(r *httpapi.Request) (any, error) {
+	health, err := h.queue.Health(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	if r.Roles == 0 {
+		open := openHealth{Status: health.Status, Queued: health.Queued, OpenAlerts: health.OpenAlerts}
+		for _, alert := range health.Alerts {
+			open.Alerts = append(open.Alerts, openAlert{alert.Kind})
+		}
+		return open, nil
+	}
+	status := Status{Health: health, Version: version.String()}
+	if h.jobs != nil {
+		status.Jobs = h.jobs()
+	}
+	return status, nil
+}
