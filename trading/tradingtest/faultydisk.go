@@ -1,0 +1,72 @@
+package tradingtest
+
+import (
+	"context"
+	"time"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/trading"
+)
+
+// Journal wraps any journal in the process's faults.
+func (p *Process) Journal(journal trading.Journal) trading.Journal { return faultyJournal{journal, p} }
+
+type faultyJournal struct {
+	journal trading.Journal
+	p       *Process
+}
+
+func (j faultyJournal) Header(ctx context.Context) (trading.Header, error) {
+	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Header)
+}
+
+func (j faultyJournal) Entry(ctx context.Context, taskID string) (trading.Entry, bool, error) {
+	type answer struct {
+		entry trading.Entry
+		found bool
+	}
+	a, err := pass(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, func(ctx context.Context) (answer, error) {
+		entry, found, err := j.journal.Entry(ctx, taskID)
+		return answer{entry, found}, err
+	})
+	return a.entry, a.found, err
+}
+
+func (j faultyJournal) Entries(ctx context.Context, since time.Time) ([]trading.Entry, error) {
+	return send(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Entries, since)
+}
+
+func (j faultyJournal) Transitions(ctx context.Context, taskID string) ([]trading.Transition, error) {
+	return send(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, j.journal.Transitions, taskID)
+}
+
+func (j faultyJournal) Outbox(ctx context.Context) ([]trading.Message, error) {
+	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Outbox)
+}
+
+func (j faultyJournal) Orphans(ctx context.Context) ([]trading.Orphan, error) {
+	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Orphans)
+}
+
+func (j faultyJournal) Commit(ctx context.Context, change trading.Change) error {
+	call := Call{Op: OpCommit, Change: &change}
+	if len(change.Entries) == 1 {
+		call.TaskID = change.Entries[0].TaskID
+	}
+	return passErr(ctx, j.p, call, func(ctx context.Context) error { return j.journal.Commit(ctx, change) })
+}
+
+// Evidence wraps any evidence store in the process's faults. Save has no
+// context, so a hang there lasts until the process crashes.
+func (p *Process) Evidence(store trading.Evidence) trading.Evidence { return faultyEvidence{store, p} }
+
+type faultyEvidence struct {
+	store trading.Evidence
+	p     *Process
+}
+
+func (e faultyEvidence) Save(taskID string, step evidence.Step) (evidence.Record, error) {
+	return pass(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) (evidence.Record, error) {
+		return e.store.Save(taskID, step)
+	})
+}
