@@ -57,10 +57,7 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool, err := sql.Open("sqlite", dsn)
-	if err != nil {
-		return nil, err
-	}
+	pool := sql.OpenDB(newConnector(dsn))
 	pool.SetMaxOpenConns(sqliteConns)
 	pool.SetMaxIdleConns(sqliteConns)
 
@@ -126,7 +123,7 @@ func CheckDurable(ctx context.Context, db *sql.DB) error {
 // IsBusy reports whether SQLite gave up waiting for another connection's lock.
 func IsBusy(err error) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)
-	return ok && e.Code()&0xff == sqlite3.SQLITE_BUSY
+	return ok && e.Code()&0xff == sqlite3.SQLITE_BUSY || errors.Is(err, errLockWait)
 }
 
 // IsPostgres reports whether db speaks PostgreSQL, as opposed to SQLite.

@@ -1,0 +1,193 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"time"
+
+	"modernc.org/sqlite"
+)
+
+// maxStatements bounds one connection's cache.
+const maxStatements = 256
+
+var errLockWait = errors.New("the database is locked by another transaction of this process")
+
+// connector adds two things to the SQLite driver. A statement with arguments
+// is prepared once for each connection, as pgx does by itself. And this
+// process's writers queue for the lock in order: SQLite makes them sleep and
+// try again, so that a busy one starves the rest.
+type connector struct {
+	dsn    string
+	driver *sqlite.Driver
+	// turn holds a value while a write transaction is open.
+	turn chan struct{}
+}
+
+func newConnector(dsn string) *connector {
+	return &connector{dsn: dsn, driver: &sqlite.Driver{}, turn: make(chan struct{}, 1)}
+}
+
+func (c *connector) Driver() driver.Driver { return c.driver }
+
+func (c *connector) Connect(context.Context) (driver.Conn, error) {
+	opened, err := c.driver.Open(c.dsn)
+	if err != nil {
+		return nil, err
+	}
+	inner, ok := opened.(driverConn)
+	if !ok {
+		return nil, errors.Join(fmt.Errorf("the SQLite driver's %T lacks a method", opened), opened.Close())
+	}
+	return &conn{driverConn: inner, turn: c.turn, statements: map[string]*statement{}}, nil
+}
+
+type driverConn interface {
+	driver.Conn
+	driver.ConnBeginTx
+	driver.ConnPrepareContext
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.Pinger
+	driver.SessionResetter
+	driver.Validator
+}
+
+type driverStmt interface {
+	driver.Stmt
+	driver.StmtExecContext
+	driver.StmtQueryContext
+}
+
+type conn struct {
+	driverConn
+	turn       chan struct{}
+	statements map[string]*statement
+}
+
+type statement struct {
+	driverStmt
+	// reading is true while rows are open, which a second use would reset.
+	reading bool
+}
+
+func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if options.ReadOnly {
+		return c.driverConn.BeginTx(ctx, options)
+	}
+	if err := c.awaitTurn(ctx); err != nil {
+		return nil, err
+	}
+	tx, err := c.driverConn.BeginTx(ctx, options)
+	if err != nil {
+		<-c.turn
+		return nil, err
+	}
+	return writeTx{tx, c.turn}, nil
+}
+
+func (c *conn) awaitTurn(ctx context.Context) error {
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	case <-time.After(LockWait):
+		return errLockWait
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+type writeTx struct {
+	tx   driver.Tx
+	turn chan struct{}
+}
+
+func (w writeTx) Commit() error {
+	defer func() { <-w.turn }()
+	return w.tx.Commit()
+}
+
+func (w writeTx) Rollback() error {
+	defer func() { <-w.turn }()
+	return w.tx.Rollback()
+}
+
+func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if s := c.prepared(ctx, query, args); s != nil {
+		return s.ExecContext(ctx, args)
+	}
+	return c.driverConn.ExecContext(ctx, query, args)
+}
+
+func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	s := c.prepared(ctx, query, args)
+	if s == nil {
+		return c.driverConn.QueryContext(ctx, query, args)
+	}
+	rows, err := s.QueryContext(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	s.reading = true
+	return statementRows{rows, s}, nil
+}
+
+// prepared returns nil for a query that the driver should run as usual, which
+// also reports what is wrong with it. One without arguments is not kept, since
+// bun writes its values into the text.
+func (c *conn) prepared(ctx context.Context, query string, args []driver.NamedValue) *statement {
+	if len(args) == 0 {
+		return nil
+	}
+	if s, ok := c.statements[query]; ok {
+		if s.reading {
+			return nil
+		}
+		return s
+	}
+	if len(c.statements) >= maxStatements {
+		c.dropStatements()
+	}
+	fresh, err := c.PrepareContext(ctx, query)
+	if err != nil {
+		return nil
+	}
+	inner, ok := fresh.(driverStmt)
+	if !ok {
+		fresh.Close()
+		return nil
+	}
+	c.statements[query] = &statement{driverStmt: inner}
+	return c.statements[query]
+}
+
+func (c *conn) dropStatements() {
+	for query, s := range c.statements {
+		if !s.reading {
+			s.Close()
+			delete(c.statements, query)
+		}
+	}
+}
+
+func (c *conn) Close() error {
+	c.dropStatements()
+	return c.driverConn.Close()
+}
+
+type statementRows struct {
+	driver.Rows
+	statement *statement
+}
+
+func (r statementRows) Close() error {
+	r.statement.reading = false
+	return r.Rows.Close()
+}

@@ -1,0 +1,52 @@
+package ordersql
+
+import "github.com/orderonce/orderonce/orderqueue"
+
+func (r reader) Alerts(q orderqueue.AlertQuery) (page orderqueue.Page[orderqueue.Alert], err error) {
+	var w where
+	if q.ID != 0 {
+		w.add("id = ?", q.ID)
+	}
+	w.addIf("kind = ?", nullText(string(q.Kind)))
+	w.addIf("subject = ?", nullText(q.Subject))
+	if !q.All {
+		w.add("ended_at IS NULL AND acked_at IS NULL")
+	} else if q.Lasting {
+		w.add("ended_at IS NULL")
+	}
+	count, countArgs := "SELECT count(*) FROM queue_alerts"+w.String(), w.args
+
+	if q.Before > 0 {
+		w.add("id < ?", q.Before)
+	}
+	query := "SELECT id, kind, subject, cause, message, raised_at, acked_at, ended_at FROM queue_alerts" +
+		w.String() + " ORDER BY id DESC" + w.page(q.Limit, q.Offset)
+	err = r.query(query, w.args, func(v row) {
+		page.Items = append(page.Items, orderqueue.Alert{
+			ID: v.integer(0), Kind: orderqueue.AlertKind(v.text(1)), Subject: v.text(2), Cause: v.text(3), Message: v.text(4),
+			RaisedAt: v.time(5), AckedAt: v.time(6), EndedAt: v.time(7),
+		})
+	})
+	page.Total = len(page.Items)
+	if whole := q.Before <= 0 && q.Offset <= 0 && (q.Limit <= 0 || page.Total < q.Limit); whole || err != nil {
+		return page, err
+	}
+	total, err := r.number(count, countArgs...)
+	page.Total = int(total)
+	return page, err
+}
+
+func (t *txn) PutAlert(a orderqueue.Alert) (int64, error) {
+	if a.ID == 0 {
+		last, err := t.number("SELECT max(id) FROM queue_alerts")
+		if err != nil {
+			return 0, err
+		}
+		a.ID = last + 1
+	}
+	t.exec(`INSERT INTO queue_alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+		kind = excluded.kind, subject = excluded.subject, cause = excluded.cause, message = excluded.message,
+		raised_at = excluded.raised_at, acked_at = excluded.acked_at, ended_at = excluded.ended_at`,
+		a.ID, string(a.Kind), a.Subject, a.Cause, a.Message, nullTime(a.RaisedAt), nullTime(a.AckedAt), nullTime(a.EndedAt))
+	return a.ID, t.failure
+}

@@ -1,0 +1,110 @@
+package ordersql
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// route_heads holds the first queued task of each route, so that a lease reads
+// one row for a backlog of any length. Its rank is the priority with the bits
+// flipped, which lets one ascending key sort the heads.
+
+const (
+	selectHeads = "SELECT account, site, assigned_worker, mode, unassigned, rank, task_seq, task_id FROM route_heads"
+	headOfTask  = "account, site, assigned_worker, mode, CASE WHEN assigned_worker = '' THEN 1 ELSE 0 END, ~priority, seq, task_id"
+	onRoute     = "account = ? AND site = ? AND assigned_worker = ? AND mode = ?"
+
+	// Most leases take one of the first heads, so the pages start small.
+	firstHeadPage, lastHeadPage = 4, 1024
+)
+
+type head struct {
+	orderqueue.Head
+	// place is unassigned, rank and task_seq.
+	place [3]int64
+}
+
+func (r reader) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
+	return func(yield func(orderqueue.Head, error) bool) {
+		after := [3]int64{-1}
+		for limit := firstHeadPage; ; limit = min(limit*4, lastHeadPage) {
+			page, err := r.headPage(accounts, after, limit)
+			if err != nil {
+				yield(orderqueue.Head{}, err)
+				return
+			}
+			for _, h := range page {
+				if !yield(h.Head, nil) {
+					return
+				}
+				after = h.place
+			}
+			if accounts != nil || len(page) < limit {
+				return
+			}
+		}
+	}
+}
+
+// headPage returns all the heads of the accounts, which are few, or else a
+// page of everyone's.
+func (r reader) headPage(accounts []string, after [3]int64, limit int) (page []head, err error) {
+	collect := func(v row) {
+		route := orderqueue.Route{Account: v.text(0), Site: v.text(1), AssignedWorker: v.text(2), Mode: orderqueue.Mode(v.text(3))}
+		page = append(page, head{orderqueue.Head{TaskID: v.text(7), Route: route}, [3]int64{v.integer(4), v.integer(5), v.integer(6)}})
+	}
+	var w where
+	switch {
+	case accounts == nil:
+		w.add("(unassigned, rank, task_seq) > (?, ?, ?)", after[0], after[1], after[2])
+		query := selectHeads + w.String() + " ORDER BY unassigned, rank, task_seq" + w.page(limit, 0)
+		err = r.query(query, w.args, collect)
+	case len(accounts) > 0:
+		w.addIn("account", accounts)
+		err = r.query(selectHeads+w.String(), w.args, collect)
+		slices.SortFunc(page, func(a, b head) int {
+			return cmp.Or(cmp.Compare(a.place[0], b.place[0]), cmp.Compare(a.place[1], b.place[1]), cmp.Compare(a.place[2], b.place[2]))
+		})
+	}
+	return page, err
+}
+
+// moveHead follows a task's write, as it reads the new state of the table.
+func (t *txn) moveHead(r, old *orderqueue.Record) {
+	if old.Damage != "" {
+		t.rebuildHeads()
+		return
+	}
+	was, is := old.Status == orderqueue.StatusQueued, r.Status == orderqueue.StatusQueued
+	if was && is && old.Head() == r.Head() && old.Priority == r.Priority {
+		return
+	}
+	if was {
+		route := []any{old.Account, old.Site, old.AssignedWorker, string(old.Mode)}
+		t.exec("DELETE FROM route_heads WHERE "+onRoute, route...)
+		t.exec("INSERT INTO route_heads SELECT "+headOfTask+" FROM tasks WHERE status = 'queued' AND "+onRoute+
+			" ORDER BY priority DESC, seq LIMIT 1", route...)
+	}
+	if is {
+		unassigned := int64(0)
+		if r.AssignedWorker == "" {
+			unassigned = 1
+		}
+		t.exec(`INSERT INTO route_heads VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (account, site, assigned_worker, mode)
+			DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id
+			WHERE (excluded.rank, excluded.task_seq) < (route_heads.rank, route_heads.task_seq)`,
+			r.Account, r.Site, r.AssignedWorker, string(r.Mode), unassigned, ^int64(r.Priority), r.Seq, r.ID)
+	}
+}
+
+// rebuildHeads is for a damaged row, of which nobody knows the route that it was on.
+func (t *txn) rebuildHeads() {
+	t.exec("DELETE FROM route_heads")
+	t.exec("INSERT INTO route_heads SELECT " + headOfTask + ` FROM (
+		SELECT account, site, assigned_worker, mode, priority, seq, task_id,
+			row_number() OVER (PARTITION BY account, site, assigned_worker, mode ORDER BY priority DESC, seq) AS place
+		FROM tasks WHERE status = 'queued') AS queued WHERE place = 1`)
+}

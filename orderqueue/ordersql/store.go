@@ -1,0 +1,182 @@
+// Package ordersql keeps an [orderqueue.Queue] in SQLite or PostgreSQL.
+//
+// It promises that nothing is acknowledged before it is on disk, that the
+// database itself refuses two active tasks in a lane, and that one row which
+// cannot be decoded stops no other. Operations that arrive together share one
+// commit, and one that fails undoes only its own writes.
+//
+// Several processes may open one SQLite file, but only on one machine, and a
+// change by one reaches the long polls of another only at its next sweep. For
+// several gateways use package postgres, which alone links a PostgreSQL driver.
+//
+// The tables may be read freely. Only a Store may write them.
+package ordersql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gofrs/flock"
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect"
+
+	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// ErrNewerSchema means that a later version has migrated the database, and this
+// one will not touch it.
+var ErrNewerSchema = sqldb.ErrNewerSchema
+
+// Store is an [orderqueue.Store] on a SQL database. It is safe for concurrent use.
+type Store struct {
+	db *bun.DB
+	// file is the lock of a store that opened the database itself.
+	file   *flock.Flock
+	writer writer
+}
+
+// Open opens the SQLite file at path, in WAL mode with synchronous=FULL, and
+// brings its tables up to date. It creates the file and its folder if need be,
+// and beside it an empty file whose name ends in .lock.
+func Open(ctx context.Context, path string) (*Store, error) {
+	if path == "" || path == ":memory:" {
+		return nil, fmt.Errorf("the path %q names no file: for a store in memory, use orderqueue.NewMemoryStore", path)
+	}
+	lock, err := lockFile(path, false)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sqldb.OpenSQLite(ctx, path)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	store, err := New(ctx, db)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close(), lock.Close())
+	}
+	store.file = lock
+	return store, nil
+}
+
+// New makes a store in a database that the caller has opened and will close,
+// and brings its tables up to date. It refuses settings under which a commit
+// could be lost.
+//
+// Open a SQLite database with _txlock=immediate and a busy_timeout. [Open] is
+// faster, as its connections keep their prepared statements.
+func New(ctx context.Context, db *bun.DB) (*Store, error) {
+	if err := checkDurable(ctx, db); err != nil {
+		return nil, err
+	}
+	if err := sqldb.Migrate(ctx, db, component, schemaV1); err != nil {
+		return nil, err
+	}
+	return &Store{db: db, writer: writer{db: db}}, nil
+}
+
+func checkDurable(ctx context.Context, db *bun.DB) error {
+	switch name := db.Dialect().Name(); name {
+	case dialect.SQLite:
+		return sqldb.CheckDurable(ctx, db.DB)
+	case dialect.PG:
+		var setting string
+		if err := db.QueryRowContext(ctx, "SHOW synchronous_commit").Scan(&setting); err != nil {
+			return err
+		}
+		if setting == "off" {
+			return errors.New("synchronous_commit is off, so a crash could lose a permit that was granted")
+		}
+		return nil
+	default:
+		return fmt.Errorf("the %s dialect is not supported: use SQLite or PostgreSQL", name)
+	}
+}
+
+// DB returns the database, for the caller's own tables and for the gateway's
+// optional parts.
+func (s *Store) DB() *bun.DB { return s.db }
+
+// Close waits for the updates under way and refuses further ones. It closes
+// the database if [Open] opened it.
+func (s *Store) Close() error {
+	s.writer.close()
+	if s.file != nil {
+		return errors.Join(s.db.Close(), s.file.Close())
+	}
+	return nil
+}
+
+// View implements [orderqueue.Store]. It neither waits for a writer nor holds one up.
+func (s *Store) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
+	return sqldb.Read(ctx, s.db, func(ctx context.Context, tx bun.Tx) error {
+		return fn(reader{newSession(ctx, tx)})
+	})
+}
+
+// Update implements [orderqueue.Store]. Once fn has started, the end of ctx no
+// longer stops it, so an error that matches ctx.Err means that nothing was done.
+func (s *Store) Update(ctx context.Context, fn func(orderqueue.Tx) error) error {
+	return s.writer.update(ctx, fn)
+}
+
+// In returns a store for [orderqueue.Queue.SubmitIn] whose writes are part of
+// tx, which must be on the same database. They are durable only when tx
+// commits, and vanish if it rolls back.
+//
+// From its first use until it ends, tx holds the queue's write lock: keep it
+// short, and make no other call on the Queue meanwhile. On PostgreSQL, tx must
+// be READ COMMITTED, the default.
+func (s *Store) In(tx bun.Tx) orderqueue.Store { return bound{tx} }
+
+// bound is a store inside the caller's transaction.
+type bound struct{ tx bun.Tx }
+
+func (b bound) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return fn(reader{newSession(context.WithoutCancel(ctx), b.tx)})
+}
+
+func (b bound) Update(ctx context.Context, fn func(orderqueue.Tx) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := b.lock(ctx); err != nil {
+		return err
+	}
+	t, err := begin(newSession(context.WithoutCancel(ctx), b.tx), &cache{})
+	if err != nil {
+		return err
+	}
+	// The transaction is the caller's and may go on after a failure here, so
+	// everything is under a savepoint, the bookkeeping included.
+	return t.run(func(orderqueue.Tx) error {
+		if err := t.savepoint(); err != nil {
+			return err
+		}
+		if err := fn(t); err != nil {
+			return err
+		}
+		return t.finish()
+	})
+}
+
+func (b bound) lock(ctx context.Context) error {
+	if !sqldb.IsPostgres(b.tx) {
+		// A deferred transaction gets the lock with its first write, even an empty one.
+		_, err := b.tx.ExecContext(context.WithoutCancel(ctx), "DELETE FROM queue_state WHERE id = 0")
+		return err
+	}
+	var isolation string
+	if err := b.tx.QueryRowContext(ctx, "SHOW transaction_isolation").Scan(&isolation); err != nil {
+		return err
+	}
+	if isolation != "read committed" {
+		return fmt.Errorf("the transaction is %s, and must be read committed to see the latest tasks", isolation)
+	}
+	_, err := b.tx.ExecContext(ctx, sqldb.LockStatement(component))
+	return err
+}

@@ -1,0 +1,95 @@
+package ordersql
+
+import (
+	"errors"
+	"math/rand/v2"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// reader implements [orderqueue.Reader] with SQL alone.
+type reader struct{ *session }
+
+// txn implements [orderqueue.Tx] for the updates that share one transaction.
+type txn struct {
+	reader
+	cache *cache
+	tally
+	// counts holds what finish must add to task_counts.
+	counts []countChange
+	// lastPut spares the events of a task a search for its Seq.
+	lastPut struct {
+		id  string
+		seq int64
+	}
+	// absent is the id that Task last failed to find.
+	absent string
+}
+
+// tally is what a failed update must put back.
+type tally struct {
+	lastTask, lastEvent int64
+	// cacheEdits counts the writes to what a cache holds.
+	cacheEdits int
+	appended   bool
+	// recount is true when task_counts can no longer be trusted.
+	recount bool
+}
+
+// begin needs the write lock. Under it, counting up from the highest Seq gives
+// numbers in the order of commit and without gaps, which a sequence would not.
+func begin(s *session, c *cache) (*txn, error) {
+	t, found := &txn{reader: reader{s}, cache: c}, false
+	err := s.query(`SELECT revision, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
+		FROM queue_state WHERE id = ?`, []any{int64(1)}, func(r row) {
+		if revision := r.integer(0); revision != c.revision {
+			*c = cache{revision: revision}
+		}
+		t.lastEvent, t.lastTask, found = max(r.integer(1), r.integer(2)), r.integer(3), true
+	})
+	if err == nil && !found {
+		err = errors.New("the table queue_state has lost its row")
+	}
+	return t, err
+}
+
+// run runs one update, and undoes its writes if it fails or panics.
+func (t *txn) run(fn func(orderqueue.Tx) error) (err error) {
+	before, counts, keep := t.tally, len(t.counts), false
+	defer func() {
+		t.endUpdate(keep)
+		t.absent = ""
+		if keep {
+			if t.broken != nil {
+				err = t.broken
+			}
+			return
+		}
+		if t.tally != before {
+			*t.cache = cache{revision: t.cache.revision}
+		}
+		t.tally, t.counts, t.lastPut.id = before, t.counts[:min(counts, len(t.counts))], ""
+	}()
+	if err = fn(t); err == nil {
+		err = t.flush()
+	}
+	keep = err == nil
+	return err
+}
+
+// finish writes what the updates share. A commit may follow.
+func (t *txn) finish() error {
+	if t.broken != nil {
+		return t.broken
+	}
+	t.saveCounts()
+	if t.cacheEdits > 0 {
+		// Random, because after a fail-over a counter could reach the same number by other writes.
+		t.cache.revision = rand.Int64()
+		t.execOne("UPDATE queue_state SET revision = ? WHERE id = 1", t.cache.revision)
+	}
+	if t.appended && t.postgres {
+		t.exec("SELECT pg_notify('orderonce', current_schema())")
+	}
+	return t.flush()
+}
