@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"strings"
 
-	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
-	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -23,7 +20,7 @@ func (h handler) submit(r *httpapi.Request) (any, error) {
 	if err := r.Decode(&in, httpapi.Strict); err != nil {
 		return nil, err
 	}
-	id, err := submittedID(in.ID, r.Header.Values("Idempotency-Key"))
+	id, err := r.SubmittedID("task_id", in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -32,31 +29,6 @@ func (h handler) submit(r *httpapi.Request) (any, error) {
 		in.Request.Mode = *in.Mode
 	}
 	return h.queue.Submit(r.Context(), in.Request)
-}
-
-// submittedID returns the id that the body and the headers agree on, or "" if neither gives one.
-func submittedID(inBody *string, keys []string) (string, error) {
-	var id string
-	if inBody != nil {
-		id = *inBody
-		if err := ids.Check("task_id", id); err != nil {
-			return "", err
-		}
-	}
-	for _, key := range keys {
-		// The header's standard form is quoted, and most clients send it bare.
-		if len(key) >= 2 && strings.HasPrefix(key, `"`) && strings.HasSuffix(key, `"`) {
-			key = key[1 : len(key)-1]
-		}
-		if err := ids.Check("Idempotency-Key", key); err != nil {
-			return "", err
-		}
-		if id != "" && id != key {
-			return "", coded.New(coded.Invalid, "Idempotency-Key: is %q, but task_id is %q; send one, or the same in both", key, id)
-		}
-		id = key
-	}
-	return id, nil
 }
 
 func (h handler) get(r *httpapi.Request) (any, error) { return h.queue.Get(r.Context(), r.ID) }

@@ -139,10 +139,12 @@ func (c *Client) Report(ctx context.Context, report orderqueue.Report) (orderque
 	return onTask[orderqueue.Ack](ctx, c, post(pathReport, report.TaskID, report))
 }
 
-// Reclaim leases a stale task to a worker. It is not repeated after a lost
-// answer; Get tells whether it took effect.
+// Reclaim leases a stale task to a worker. Without a claim id it is not
+// repeated after a lost answer; Get tells whether it took effect.
 func (c *Client) Reclaim(ctx context.Context, claim orderqueue.Claim) (*orderqueue.Lease, error) {
-	return onTask[*orderqueue.Lease](ctx, c, postOnce(pathReclaim, claim.TaskID, claim))
+	call := postOnce(pathReclaim, claim.TaskID, claim)
+	call.Repeatable = claim.ClaimID != ""
+	return onTask[*orderqueue.Lease](ctx, c, call)
 }
 
 // Resolve records a person's decision. It is not repeated after a lost answer;

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"io"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/settings"
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/orderhttp"
+)
+
+// config holds the settings that every subcommand needs.
+type config struct {
+	log      *slog.Logger
+	database database
+	queue    orderqueue.Config
+}
+
+func readConfig(s *settings.Source, stderr io.Writer) config {
+	log := s.Logger(stderr)
+	return config{
+		log:      log,
+		database: readDatabase(s),
+		queue: orderqueue.Config{
+			Scope:          orderqueue.Scope(s.Choice("RAKUTEN_SERIAL_SCOPE", "global", "global", "site", "account")),
+			LeaseTTL:       s.Seconds("RAKUTEN_LEASE_TTL_SECONDS", 5*time.Minute),
+			MaxWait:        s.Seconds("RAKUTEN_LEASE_MAX_WAIT_SECONDS", time.Minute),
+			SettleTime:     s.Seconds("RAKUTEN_SETTLE_SECONDS", 15*time.Minute),
+			OrderTTL:       s.Seconds("RAKUTEN_ORDER_TTL_SECONDS", 0),
+			OfflineAfter:   s.Seconds("RAKUTEN_WORKER_OFFLINE_ALERT_SECONDS", 5*time.Minute),
+			UnclaimedAfter: s.Seconds("RAKUTEN_QUEUED_ALERT_SECONDS", 10*time.Minute),
+			MaxWaiting:     s.Int("RAKUTEN_MAX_WAITING_POLLS", 4096, 1, math.MaxInt),
+			MaxPending:     s.Int("RAKUTEN_MAX_PENDING_WRITES", 4096, 1, math.MaxInt),
+			Logger:         log,
+		},
+	}
+}
+
+func readTokens(s *settings.Source) orderhttp.Tokens {
+	token := func(name string) string {
+		if s.Has(name) {
+			s.Check(name, httpapi.CheckToken(s.String(name, "")))
+		}
+		return s.String(name, "")
+	}
+	if !s.Has("RAKUTEN_API_TOKEN") {
+		s.Failf("RAKUTEN_API_TOKEN", "is required: set it to 16 or more random characters, such as the output of `openssl rand -hex 24`")
+	}
+	return orderhttp.Tokens{
+		API:      token("RAKUTEN_API_TOKEN"),
+		Worker:   token("RAKUTEN_WORKER_TOKEN"),
+		Operator: token("RAKUTEN_OPERATOR_TOKEN"),
+	}
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/periodic"
+	"github.com/orderonce/orderonce/internal/settings"
+)
+
+// address says where the gateway listens, and with which certificate if any.
+type address struct {
+	host        string
+	port        int
+	certificate *certificate
+}
+
+func readAddress(s *settings.Source) address {
+	a := address{
+		host: strings.Trim(s.String("RAKUTEN_GATEWAY_HOST", "127.0.0.1"), "[]"),
+		port: s.Int("RAKUTEN_GATEWAY_PORT", 31109, 0, 65535),
+	}
+	c := &certificate{certFile: s.String("RAKUTEN_GATEWAY_TLS_CERT", ""), keyFile: s.String("RAKUTEN_GATEWAY_TLS_KEY", "")}
+	switch {
+	case c.certFile == "" && c.keyFile == "":
+	case c.certFile == "":
+		s.Failf("RAKUTEN_GATEWAY_TLS_CERT", "is required with RAKUTEN_GATEWAY_TLS_KEY")
+	case c.keyFile == "":
+		s.Failf("RAKUTEN_GATEWAY_TLS_KEY", "is required with RAKUTEN_GATEWAY_TLS_CERT")
+	default:
+		s.Check("RAKUTEN_GATEWAY_TLS_CERT, RAKUTEN_GATEWAY_TLS_KEY", c.load())
+		a.certificate = c
+	}
+	return a
+}
+
+// listen returns the listener and its URL.
+func (a address) listen(log *slog.Logger) (net.Listener, string, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(a.host, strconv.Itoa(a.port)))
+	if err != nil {
+		return nil, "", fmt.Errorf("RAKUTEN_GATEWAY_HOST, RAKUTEN_GATEWAY_PORT: %w", err)
+	}
+	if a.certificate != nil {
+		return tls.NewListener(listener, &tls.Config{GetCertificate: a.certificate.get}), "https://" + listener.Addr().String(), nil
+	}
+	if !httpapi.Loopback(a.host) {
+		log.Warn("serving plain HTTP beyond this machine: set RAKUTEN_GATEWAY_TLS_CERT, or put a TLS proxy in front")
+	}
+	return listener, "http://" + listener.Addr().String(), nil
+}
+
+// certificate follows its files, so that a renewal needs no restart.
+type certificate struct {
+	certFile, keyFile string
+	current           atomic.Pointer[tls.Certificate]
+}
+
+// load keeps the last good pair if the files do not hold one.
+func (c *certificate) load() error {
+	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+	if err == nil {
+		c.current.Store(&pair)
+	}
+	return err
+}
+
+func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	return c.current.Load(), nil
+}
+
+func (c *certificate) job() periodic.Job {
+	return periodic.Job{Name: "tls-reload", Every: time.Minute, Run: func(context.Context) error { return c.load() }}
+}
