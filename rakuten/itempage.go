@@ -1,0 +1,230 @@
+package rakuten
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/trading"
+)
+
+// listing is what an item page offers.
+type listing struct {
+	code, title string
+	skus        []sku
+	options     []option
+	// opens and closes are zero where the page gives no time that can be read.
+	opens, closes time.Time
+	raw           json.RawMessage
+}
+
+type sku struct {
+	trading.Variant
+	// buttons are the labels to press on the item page, one for each selector.
+	buttons []string
+	hidden  bool
+}
+
+type option struct {
+	key, label string
+	required   bool
+	selections []selection
+}
+
+type selection struct{ value, label string }
+
+// itemInfo is the part of the site's itemInfoSku that is known.
+type itemInfo struct {
+	ManageNumber  scalar `json:"manageNumber"`
+	Title         scalar `json:"title"`
+	InventoryType string `json:"inventoryType"`
+	SKU           []struct {
+		VariantID        scalar   `json:"variantId"`
+		SelectorValues   []scalar `json:"selectorValues"`
+		Hidden           scalar   `json:"hidden"`
+		TaxIncludedPrice scalar   `json:"taxIncludedPrice"`
+	} `json:"sku"`
+	CustomizationOptions []struct {
+		Key        scalar `json:"key"`
+		Label      scalar `json:"label"`
+		Required   scalar `json:"required"`
+		Selections []struct {
+			Value        scalar `json:"value"`
+			DisplayValue scalar `json:"displayValue"`
+		} `json:"selections"`
+	} `json:"customizationOptions"`
+	PurchasablePeriod struct {
+		Start scalar `json:"start"`
+		End   scalar `json:"end"`
+	} `json:"purchasablePeriod"`
+	PurchaseInfo struct {
+		SKU []struct {
+			VariantID      scalar `json:"variantId"`
+			NewPurchaseSKU struct {
+				Quantity       scalar `json:"quantity"`
+				StockCondition scalar `json:"stockCondition"`
+			} `json:"newPurchaseSku"`
+		} `json:"sku"`
+	} `json:"purchaseInfo"`
+}
+
+// ReadItem reads an item page, in EUC-JP as the site sends it or in UTF-8 as a
+// browser saves it. The page's URL must be the item's. Hidden variants are left
+// out, and Raw is the page's itemInfoSku. A page that is gone is
+// [trading.ErrUnavailable].
+func ReadItem(page evidence.Page) (trading.Item, error) {
+	l, err := readListing(page)
+	if err != nil {
+		return trading.Item{}, err
+	}
+	ref, err := ParseItemURL(page.URL)
+	if err != nil {
+		return trading.Item{}, notUnderstood("%q is not an item's address", clip(page.URL))
+	}
+	item := trading.Item{URL: ref.URL(), Title: l.title, Variants: []trading.Variant{}, Raw: l.raw}
+	for _, s := range l.skus {
+		if !s.hidden {
+			item.Variants = append(item.Variants, s.Variant)
+		}
+	}
+	for _, o := range l.options {
+		item.Options = append(item.Options, trading.Option{Name: o.label, Required: o.required, Values: o.values()})
+	}
+	return item, nil
+}
+
+func readListing(page evidence.Page) (listing, error) {
+	doc, err := parsePage(page)
+	if errors.Is(err, statusError(http.StatusNotFound)) || errors.Is(err, statusError(http.StatusGone)) {
+		return listing{}, fmt.Errorf("%w: there is no such item page: %w", trading.ErrUnavailable, err)
+	}
+	if err != nil {
+		return listing{}, err
+	}
+	l, err := decodeListing(doc.scripts.Filter("#item-page-app-data").First().Text())
+	if err != nil {
+		return listing{}, notUnderstood("item page: %v", err)
+	}
+	return l, nil
+}
+
+func decodeListing(appData string) (listing, error) {
+	raw, err := findItemInfo(appData)
+	if err != nil {
+		return listing{}, err
+	}
+	var info itemInfo
+	if err := json.Unmarshal(raw, &info); err != nil {
+		return listing{}, fmt.Errorf("itemInfoSku: %w", err)
+	}
+	if info.Title == "" || info.ManageNumber == "" {
+		return listing{}, errors.New("itemInfoSku lacks title or manageNumber")
+	}
+	l := listing{code: string(info.ManageNumber), title: string(info.Title), raw: raw}
+	// The period's format is unconfirmed. One that cannot be read is left for
+	// the site to enforce, and does not stop every purchase.
+	l.opens, _ = info.PurchasablePeriod.Start.moment(japan())
+	l.closes, _ = info.PurchasablePeriod.End.moment(japan())
+	for _, o := range info.CustomizationOptions {
+		opt := option{key: string(o.Key), label: string(cmp.Or(o.Label, o.Key)), required: o.Required == "true"}
+		if opt.label == "" {
+			return listing{}, errors.New("an option has neither label nor key")
+		}
+		for _, s := range o.Selections {
+			opt.selections = append(opt.selections, selection{string(s.Value), string(cmp.Or(s.DisplayValue, s.Value))})
+		}
+		l.options = append(l.options, opt)
+	}
+	l.skus, err = info.skus()
+	return l, err
+}
+
+func findItemInfo(appData string) (json.RawMessage, error) {
+	if strings.TrimSpace(appData) == "" {
+		return nil, errors.New("no script#item-page-app-data")
+	}
+	type holder struct {
+		ItemInfoSKU json.RawMessage `json:"itemInfoSku"`
+	}
+	var data struct {
+		NewAPI holder `json:"newApi"`
+		API    struct {
+			Data holder `json:"data"`
+		} `json:"api"`
+	}
+	if err := json.Unmarshal([]byte(appData), &data); err != nil {
+		return nil, fmt.Errorf("item-page-app-data: %w", err)
+	}
+	for _, raw := range []json.RawMessage{data.NewAPI.ItemInfoSKU, data.API.Data.ItemInfoSKU} {
+		if len(raw) > 0 && raw[0] == '{' {
+			return raw, nil
+		}
+	}
+	return nil, errors.New("no itemInfoSku under newApi or api.data")
+}
+
+func (info itemInfo) skus() ([]sku, error) {
+	switch {
+	case info.InventoryType != "single" && info.InventoryType != "multiple":
+		return nil, fmt.Errorf("inventoryType is %q", clip(info.InventoryType))
+	case len(info.SKU) == 0, info.InventoryType == "single" && len(info.SKU) > 1:
+		return nil, fmt.Errorf("inventoryType is %s, and sku has %d entries", info.InventoryType, len(info.SKU))
+	}
+	var skus []sku
+	for _, entry := range info.SKU {
+		s := sku{Variant: trading.Variant{ID: string(entry.VariantID)}, hidden: entry.Hidden == "true"}
+		for _, value := range entry.SelectorValues {
+			s.buttons = append(s.buttons, string(value))
+		}
+		s.Label = strings.Join(s.buttons, " / ")
+		if !s.hidden {
+			if err := info.complete(&s, entry.TaxIncludedPrice); err != nil {
+				return nil, fmt.Errorf("variant %q: %w", clip(s.ID), err)
+			}
+		}
+		if slices.ContainsFunc(skus, func(other sku) bool { return other.ID == s.ID }) {
+			return nil, fmt.Errorf("variant %q is listed twice", clip(s.ID))
+		}
+		skus = append(skus, s)
+	}
+	return skus, nil
+}
+
+// complete gives a variant that is on offer its price and stock.
+func (info itemInfo) complete(s *sku, price scalar) (err error) {
+	if len(info.SKU) > 1 && (s.ID == "" || len(s.buttons) == 0) {
+		return errors.New("no variantId or selectorValues to tell it from the others")
+	}
+	if s.PriceYen, err = price.yen(); err != nil {
+		return fmt.Errorf("taxIncludedPrice: %w", err)
+	}
+	for _, entry := range info.PurchaseInfo.SKU {
+		if string(entry.VariantID) != s.ID {
+			continue
+		}
+		s.SoldOut = entry.NewPurchaseSKU.StockCondition == "sold-out"
+		if entry.NewPurchaseSKU.Quantity == "" {
+			continue
+		}
+		stock, err := entry.NewPurchaseSKU.Quantity.count()
+		if err != nil {
+			return fmt.Errorf("quantity: %w", err)
+		}
+		s.Stock, s.SoldOut = &stock, s.SoldOut || stock == 0
+	}
+	return nil
+}
+
+func (o option) values() []string {
+	var labels []string
+	for _, s := range o.selections {
+		labels = append(labels, s.label)
+	}
+	return labels
+}

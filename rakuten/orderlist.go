@@ -1,0 +1,191 @@
+package rakuten
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/trading"
+)
+
+var orderNumberForm = regexp.MustCompile(`^(\d{1,12})-(\d{8})-\d{1,20}$`)
+
+// orderNumber is what the text {shop id}-{YYYYMMDD}-{serial} tells.
+type orderNumber struct {
+	shopID int64
+	day    time.Time
+}
+
+func parseOrderNumber(text string) (orderNumber, error) {
+	if parts := orderNumberForm.FindStringSubmatch(text); parts != nil {
+		shopID, _ := strconv.ParseInt(parts[1], 10, 64) // Twelve digits always fit.
+		if day, err := time.ParseInLocation("20060102", parts[2], japan()); err == nil {
+			return orderNumber{shopID: shopID, day: day}, nil
+		}
+	}
+	return orderNumber{}, fmt.Errorf("the order number %q is not {shop id}-{YYYYMMDD}-{serial}", clip(text))
+}
+
+type orderListData struct {
+	OrdersFound scalar        `json:"ordersFound"`
+	PageSize    scalar        `json:"pageSize"`
+	OrderList   []listedOrder `json:"orderList"`
+}
+
+type listedOrder struct {
+	OrderNumber scalar       `json:"orderNumber"`
+	ShopName    scalar       `json:"shopName"`
+	OrderDate   scalar       `json:"orderDate"`
+	Items       []listedItem `json:"items"`
+}
+
+type listedItem struct {
+	ItemName  scalar `json:"itemName"`
+	ItemPrice scalar `json:"itemPrice"`
+	ItemUnits scalar `json:"itemUnits"`
+	ItemURL   scalar `json:"itemUrl"`
+}
+
+// ReadOrders reads the page of the order list that has the given number,
+// counted from 1. The list shows neither totals nor states. Raw is the page's
+// orderListData, which holds personal details.
+//
+// A caller may conclude from the result that an order does not exist, so the
+// page must hold exactly as many orders as its own counts promise, and every
+// one must be readable. Anything else is [trading.ErrNotUnderstood].
+func ReadOrders(page evidence.Page, number int) (trading.OrderPage, error) {
+	result := trading.OrderPage{Page: page}
+	if err := checkPageNumber(number); err != nil {
+		return result, err
+	}
+	raw, err := findOrderList(page)
+	if err != nil {
+		return result, err
+	}
+	orders, last, err := decodeOrderList(raw, number)
+	if err != nil {
+		return result, notUnderstood("order list, page %d: %v", number, err)
+	}
+	return trading.OrderPage{Orders: orders, Last: last, Raw: raw, Page: page}, nil
+}
+
+func checkPageNumber(number int) error {
+	if number < 1 || number > 1<<20 {
+		return fmt.Errorf("the order list has no page %d: pages count from 1", number)
+	}
+	return nil
+}
+
+func findOrderList(page evidence.Page) (json.RawMessage, error) {
+	doc, err := parsePage(page)
+	if err != nil {
+		return nil, err
+	}
+	var state struct {
+		List json.RawMessage `json:"orderListData"`
+	}
+	if json.Unmarshal(doc.state(), &state) != nil || len(state.List) == 0 || state.List[0] != '{' {
+		return nil, notUnderstood("order list: no window.__INITIAL_STATE__ with orderListData")
+	}
+	return state.List, nil
+}
+
+func decodeOrderList(raw json.RawMessage, number int) (orders []trading.Order, last bool, err error) {
+	var data orderListData
+	if err := json.Unmarshal(raw, &data); err != nil {
+		return nil, false, err
+	}
+	if last, err = data.checkCounts(number); err != nil {
+		return nil, false, err
+	}
+	for i, listed := range data.OrderList {
+		order, err := listed.order()
+		if err != nil {
+			return nil, false, fmt.Errorf("order %d: %w", i+1, err)
+		}
+		orders = append(orders, order)
+	}
+	// The site does not promise this order. Callers stop paging at the first old
+	// order, so only a history that fits on one page may be sorted here.
+	newestFirst := func(a, b trading.Order) int { return b.PlacedAt.Compare(a.PlacedAt) }
+	if number == 1 && last {
+		slices.SortStableFunc(orders, newestFirst)
+	}
+	if !slices.IsSortedFunc(orders, newestFirst) {
+		return nil, false, errors.New("the orders are not newest first")
+	}
+	return orders, last, nil
+}
+
+func (data orderListData) checkCounts(number int) (last bool, err error) {
+	found, err := data.OrdersFound.count()
+	if err != nil {
+		return false, fmt.Errorf("ordersFound: %w", err)
+	}
+	size, err := data.PageSize.count()
+	if err != nil || size == 0 {
+		return false, fmt.Errorf("pageSize is %q", clip(string(data.PageSize)))
+	}
+	if data.OrderList == nil {
+		return false, errors.New("no orderList")
+	}
+	left := max(int64(found)-int64(number-1)*int64(size), 0)
+	if want := min(left, int64(size)); int64(len(data.OrderList)) != want {
+		return false, fmt.Errorf("it holds %d orders, but ordersFound %d and pageSize %d promise %d",
+			len(data.OrderList), found, size, want)
+	}
+	return left <= int64(size), nil
+}
+
+func (o listedOrder) order() (trading.Order, error) {
+	number, err := parseOrderNumber(string(o.OrderNumber))
+	if err != nil {
+		return trading.Order{}, err
+	}
+	order := trading.Order{Number: string(o.OrderNumber), ShopID: number.shopID, ShopName: string(o.ShopName)}
+	if order.PlacedAt, err = o.OrderDate.moment(time.UTC); err != nil {
+		return trading.Order{}, fmt.Errorf("orderDate: %w", err)
+	}
+	if len(o.Items) == 0 {
+		return trading.Order{}, errors.New("no items")
+	}
+	for _, item := range o.Items {
+		line, err := item.line()
+		if err != nil {
+			return trading.Order{}, err
+		}
+		order.Lines = append(order.Lines, line)
+	}
+	return order, nil
+}
+
+func (item listedItem) line() (line trading.Line, err error) {
+	if item.ItemName == "" && item.ItemURL == "" {
+		return line, errors.New("an item has neither itemName nor itemUrl")
+	}
+	line.Title = string(item.ItemName)
+	// A link of an unknown form may well lead to the item that a task bought. It
+	// is left out, like a withdrawn item's, so that it cannot rule the order out.
+	switch ref, err := ParseItemURL(string(item.ItemURL)); {
+	case err == nil:
+		line.ItemURL, line.VariantID = ref.URL(), ref.VariantID
+	case errors.Is(err, errOtherCheckout):
+		line.ItemURL = string(item.ItemURL)
+	}
+	if item.ItemUnits != "" {
+		if line.Quantity, err = item.ItemUnits.count(); err != nil {
+			return line, fmt.Errorf("itemUnits: %w", err)
+		}
+	}
+	if item.ItemPrice != "" {
+		if line.PriceYen, err = item.ItemPrice.yen(); err != nil {
+			return line, fmt.Errorf("itemPrice: %w", err)
+		}
+	}
+	return line, nil
+}
