@@ -1,0 +1,107 @@
+package accountquery
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orderonce/orderonce/internal/periodic"
+)
+
+// batch bounds the rows, or the ids, of one search.
+const batch = 500
+
+// Run sweeps until ctx ends, and then returns nil. On a [Shared] store it also
+// wakes this channel's waiting calls for what other gateways did.
+func (c *Channel) Run(ctx context.Context) error {
+	pace := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }
+	jobs, err := periodic.New(periodic.Config{Logger: c.cfg.Logger},
+		periodic.Job{Name: "query-expiry", Every: pace(time.Second, min(c.cfg.LeaseTTL, c.cfg.TTL)), Run: c.ageAll},
+		periodic.Job{Name: "query-wake", Every: time.Second, Run: c.wakeAll},
+		periodic.Job{Name: "query-purge", Every: pace(time.Minute, c.cfg.Retention), Run: c.purge},
+	)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	if shared, ok := c.store.(Shared); ok {
+		group.Go(func() error {
+			shared.Watch(ctx, func() { jobs.Nudge("query-wake") })
+			return nil
+		})
+	}
+	group.Go(func() error { return jobs.Run(ctx) })
+	return group.Wait()
+}
+
+// Sweep does once what Run repeats. It queues again or ends the queries whose
+// time is up, and deletes those past their retention.
+func (c *Channel) Sweep(ctx context.Context) error {
+	if err := c.ageAll(ctx); err != nil {
+		return err
+	}
+	if err := c.wakeAll(ctx); err != nil {
+		return err
+	}
+	return c.purge(ctx)
+}
+
+func (c *Channel) ageAll(ctx context.Context) error {
+	now := c.now()
+	for {
+		due, err := c.store.Find(ctx, Search{DueBy: now, OldestFirst: true, Limit: batch})
+		if err != nil {
+			return storeError(ctx, err)
+		}
+		progress := false
+		for _, q := range due {
+			aged := c.rules.age(q, now)
+			if aged.Status == q.Status {
+				continue
+			}
+			done, err := c.swap(ctx, q, aged)
+			if err != nil {
+				return err
+			}
+			if done {
+				progress = true
+				c.cfg.Logger.Info("query got no answer in time", "query_id", q.ID, "attempts", q.Attempts, "status", aged.Status)
+			}
+		}
+		if len(due) < batch || !progress {
+			return nil
+		}
+	}
+}
+
+// wakeAll finds the changes that this channel did not see: those of another
+// gateway, and a write that was kept although its call failed.
+func (c *Channel) wakeAll(ctx context.Context) error {
+	if !c.polls.empty() {
+		queued, err := c.store.Find(ctx, Search{Status: StatusQueued, OldestFirst: true})
+		if err != nil {
+			return storeError(ctx, err)
+		}
+		for _, q := range queued {
+			c.polls.offer(q)
+		}
+	}
+	for watched := range slices.Chunk(c.watchers.ids(), batch) {
+		found, err := c.store.Find(ctx, Search{IDs: watched})
+		if err != nil {
+			return storeError(ctx, err)
+		}
+		for _, q := range found {
+			if q.Status.Ended() {
+				c.watchers.wake(q.ID)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Channel) purge(ctx context.Context) error {
+	return storeError(ctx, c.store.Purge(ctx, later(c.now(), -c.cfg.Retention)))
+}

@@ -1,0 +1,116 @@
+package accountquery
+
+import (
+	"maps"
+	"slices"
+	"sync"
+)
+
+// polls are the lease calls that wait. A query is offered to one of them, so a
+// submit costs one search however many wait.
+type polls struct {
+	mu      sync.Mutex
+	waiting []*poll // oldest first
+}
+
+type poll struct {
+	takes  Search
+	offers chan Query
+	// answering is the offer that the poll is acting on. Only its own goroutine uses it.
+	answering *Query
+}
+
+// join returns nil if limit polls are waiting.
+func (ps *polls) join(takes Search, limit int) *poll {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	if len(ps.waiting) >= limit {
+		return nil
+	}
+	p := &poll{takes: takes, offers: make(chan Query, 1)}
+	ps.waiting = append(ps.waiting, p)
+	return p
+}
+
+// leave passes on the offers that p got and did not use.
+func (ps *polls) leave(p *poll, got *Lease) {
+	ps.mu.Lock()
+	ps.waiting = slices.DeleteFunc(ps.waiting, func(other *poll) bool { return other == p })
+	ps.mu.Unlock()
+
+	passOn := func(q Query) {
+		if got == nil || got.ID != q.ID {
+			ps.offer(q)
+		}
+	}
+	if p.answering != nil {
+		passOn(*p.answering)
+	}
+	select {
+	case q := <-p.offers:
+		passOn(q)
+	default:
+	}
+}
+
+// offer wakes the oldest poll that may take q and has no offer yet. A poll that
+// has one will look anyway.
+func (ps *polls) offer(q Query) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	for _, p := range ps.waiting {
+		if len(p.offers) == 0 && p.takes.Matches(q) {
+			p.offers <- q
+			return
+		}
+	}
+}
+
+func (ps *polls) empty() bool {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	return len(ps.waiting) == 0
+}
+
+// watchers are the calls of Wait, by the id of their query.
+type watchers struct {
+	mu   sync.Mutex
+	byID map[string][]chan struct{}
+}
+
+func (ws *watchers) add(id string) chan struct{} {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if ws.byID == nil {
+		ws.byID = map[string][]chan struct{}{}
+	}
+	changed := make(chan struct{}, 1)
+	ws.byID[id] = append(ws.byID[id], changed)
+	return changed
+}
+
+func (ws *watchers) remove(id string, changed chan struct{}) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	ws.byID[id] = slices.DeleteFunc(ws.byID[id], func(other chan struct{}) bool { return other == changed })
+	if len(ws.byID[id]) == 0 {
+		delete(ws.byID, id)
+	}
+}
+
+func (ws *watchers) wake(id string) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, changed := range ws.byID[id] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (ws *watchers) ids() []string {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	return slices.Collect(maps.Keys(ws.byID))
+}
