@@ -32,8 +32,13 @@ func (t *txn) Task(id string) (orderqueue.Record, bool, error) {
 		return *r, true, nil
 	}
 	r, found, err := t.reader.Task(id)
-	if !found {
+	if !found && err == nil {
 		t.absent = id
+		if id == t.lastHead && id != "" {
+			// Someone deleted the row by hand, and its route would wait for it for ever.
+			t.rebuildHeads()
+			t.recount = true
+		}
 	}
 	return r, found, err
 }

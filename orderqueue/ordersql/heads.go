@@ -49,6 +49,16 @@ func (r reader) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
 	}
 }
 
+func (t *txn) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
+	return func(yield func(orderqueue.Head, error) bool) {
+		for h, err := range t.reader.Heads(accounts) {
+			if t.lastHead = h.TaskID; !yield(h, err) {
+				return
+			}
+		}
+	}
+}
+
 // headPage returns all the heads of the accounts, which are few, or else a
 // page of everyone's.
 func (r reader) headPage(accounts []string, after [3]int64, limit int) (page []head, err error) {

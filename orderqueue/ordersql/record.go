@@ -123,6 +123,9 @@ func decodeRecord(values row) orderqueue.Record {
 		d.damaged(colStatus, fmt.Sprintf("%.40q is not a status", status))
 	case status != r.Status && d.damage == nil:
 		d.damaged(colStatus, fmt.Sprintf("%s was saved as %.40q", status, r.Status))
+		if status.Ended() && !r.Status.Ended() {
+			status = r.Status // of two that disagree, the unfinished one gets a person's attention
+		}
 	}
 	r.Status = status
 

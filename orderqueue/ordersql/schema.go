@@ -31,7 +31,8 @@ CREATE TABLE tasks (
 	damaged_json     TEXT
 );
 CREATE UNIQUE INDEX idx_tasks_lane ON tasks (lane) WHERE lane IS NOT NULL;
-CREATE INDEX idx_tasks_status  ON tasks (status, seq, created_at);
+{{sqlite}}   CREATE INDEX idx_tasks_status ON tasks (status);
+{{postgres}} CREATE INDEX idx_tasks_status ON tasks (status, seq);
 CREATE INDEX idx_tasks_pending ON tasks (account, site, assigned_worker, mode, priority DESC, seq) WHERE status = 'queued';
 CREATE INDEX idx_tasks_account ON tasks (account, seq) WHERE account <> '';
 CREATE INDEX idx_tasks_created ON tasks (created_at);

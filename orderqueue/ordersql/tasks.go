@@ -110,10 +110,11 @@ func statusList(statuses []orderqueue.Status) string {
 
 func (r reader) Active() ([]orderqueue.ActiveTask, error) { return r.active(map[string]string{}) }
 
-// active also notes in lanes which task holds each.
+// active also notes in lanes which task holds each. Its argument is there only
+// because a statement without one is not kept prepared.
 func (r reader) active(lanes map[string]string) (active []orderqueue.ActiveTask, err error) {
 	err = r.query(`SELECT task_id, site, account, lease_owner, lease_expires_at, handover, lane
-		FROM tasks WHERE status IN ('leased', 'running') AND seq > ?`, []any{int64(0)}, func(v row) {
+		FROM tasks WHERE status IN ('leased', 'running') AND task_id <> ?`, []any{""}, func(v row) {
 		active = append(active, orderqueue.ActiveTask{
 			TaskID: v.text(0), Site: v.text(1), Account: v.text(2), WorkerID: v.text(3),
 			LeaseExpiresAt: v.time(4), Handover: v.integer(5) != 0,

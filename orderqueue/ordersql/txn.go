@@ -24,6 +24,8 @@ type txn struct {
 	}
 	// absent is the id that Task last failed to find.
 	absent string
+	// lastHead is the id that Heads last yielded.
+	lastHead string
 }
 
 // tally is what a failed update must put back.
@@ -58,7 +60,7 @@ func (t *txn) run(fn func(orderqueue.Tx) error) (err error) {
 	before, counts, keep := t.tally, len(t.counts), false
 	defer func() {
 		t.endUpdate(keep)
-		t.absent = ""
+		t.absent, t.lastHead = "", ""
 		if keep {
 			if t.broken != nil {
 				err = t.broken
