@@ -80,3 +80,13 @@ type AlertFilter struct {
 	All bool
 	Paging
 }
+
+// TaskID returns the subject if the kind is one whose subject is a task, or else "".
+func (a Alert) TaskID() string {
+	switch a.Kind {
+	case AlertTaskStale, AlertNeedsHuman, AlertLateOrder, AlertDuplicateOrder,
+		AlertBadRecord, AlertPaymentDue, AlertOrderDrift, AlertReportParked:
+		return a.Subject
+	}
+	return ""
+}

@@ -81,7 +81,7 @@ type Report struct {
 	// Account is the reporting worker's account.
 	Account string `json:"account,omitzero"`
 	Facts
-	// Result is any JSON value of at most 64 KiB, kept for the caller.
+	// Result is any JSON value of at most 256 KiB, kept for the caller.
 	Result json.RawMessage `json:"result,omitzero"`
 }
 
@@ -176,7 +176,7 @@ type WorkerTaskFilter struct {
 	// Open tasks are always listed: those without an outcome, those that need a
 	// person, and those whose order is on its way.
 	Since time.Time
-	// Leased leaves out the tasks that no worker has held yet.
+	// Leased leaves out the tasks that no worker can have held yet.
 	Leased bool
 	Paging
 }

@@ -153,7 +153,8 @@ type TaskQuery struct {
 	DueBy time.Time
 	// OpenOrUpdatedSince selects tasks that are Open, or whose UpdatedAt is not before it.
 	OpenOrUpdatedSince time.Time
-	// Leased selects tasks whose LeaseCount is above 0.
+	// Leased selects tasks whose LeaseCount or Releases is above 0, or that have
+	// MayHaveSubmitted or a SiteOrderID. After a restore, the count alone misses some.
 	Leased bool
 	// OldestFirst reverses the order. It is not used together with Before.
 	OldestFirst bool

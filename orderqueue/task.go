@@ -1,7 +1,10 @@
 package orderqueue
 
 import (
+	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -180,4 +183,25 @@ type Page[T any] struct {
 	Items []T `json:"items"`
 	// Total counts all that match the filter, whatever the paging.
 	Total int `json:"total"`
+}
+
+// detached returns a copy that shares no memory with what a store keeps.
+func (t *Task) detached() Task {
+	out := *t
+	out.Intent, out.Result = bytes.Clone(t.Intent), bytes.Clone(t.Result)
+	out.Metadata, out.OtherOrderIDs = maps.Clone(t.Metadata), slices.Clone(t.OtherOrderIDs)
+	out.PayableYen, out.ApprovedTotalYen = clone(t.PayableYen), clone(t.ApprovedTotalYen)
+	out.Settlement = t.Settlement.priced(t.PayableYen)
+	out.Reports = slices.Clone(t.Reports)
+	for i := range out.Reports {
+		out.Reports[i].PayableYen = clone(out.Reports[i].PayableYen)
+	}
+	return out
+}
+
+func clone[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
 }

@@ -1,0 +1,108 @@
+package orderqueue
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"time"
+)
+
+// Scope says which tasks share a lane. A lane runs one task at a time.
+type Scope string
+
+// The scopes.
+const (
+	ScopeGlobal  Scope = "global"
+	ScopeSite    Scope = "site"
+	ScopeAccount Scope = "account" // within a site
+)
+
+// Config configures a [Queue]. The zero value of each field is its default.
+type Config struct {
+	// Scope is ScopeGlobal by default, so the whole gateway runs one task at a
+	// time. Gateways that share a store must share the scope.
+	Scope Scope
+
+	// LeaseTTL is how long a lease lasts without a renewal. A shorter one frees a
+	// dead worker's lane sooner; a longer one lets a worker restart without
+	// calling a person. Default 5 minutes.
+	LeaseTTL time.Duration
+
+	// MaxWait caps the wait of a lease or events call. Default 1 minute.
+	MaxWait time.Duration
+
+	// SettleTime is how long a site may take to list an order. Until it has
+	// passed, "I see no order" proves nothing, and a release needs force.
+	// Default 15 minutes.
+	SettleTime time.Duration
+
+	// OrderTTL gives an expiry to tasks that are submitted without one. By
+	// default they never expire.
+	OrderTTL time.Duration
+
+	// OfflineAfter is how long a worker may be silent before an alert. Default 5 minutes.
+	OfflineAfter time.Duration
+
+	// UnclaimedAfter is how long a task may be queued before an alert. Default 10 minutes.
+	UnclaimedAfter time.Duration
+
+	// MaxWaiting limits the lease and events calls that wait at once. Further
+	// ones get ErrBusy. Default 4,096.
+	MaxWaiting int
+
+	// MaxPending limits the submits and leases that wait for the store. Further
+	// ones get ErrBusy, so that renewals, permits and reports, which are never
+	// turned away, stay quick. Default 4,096.
+	MaxPending int
+
+	// Quote locks the rate for a new task that names a SettleCurrency. It runs
+	// inside the transaction, so it must answer from memory. An error refuses the
+	// submit. Without Quote, such submits are invalid. Package fx provides one.
+	Quote func(currency string) (Settlement, error)
+
+	// Now is the clock that judges every expiry. The default is time.Now, or the
+	// clock of a [Shared] store.
+	Now func() time.Time
+
+	// Logger gets each event and each failed sweep. By default nothing is logged.
+	Logger *slog.Logger
+}
+
+func (c Config) withDefaults(store Store) (Config, error) {
+	c.Scope = cmp.Or(c.Scope, ScopeGlobal)
+	if c.Scope != ScopeGlobal && c.Scope != ScopeSite && c.Scope != ScopeAccount {
+		return c, fmt.Errorf("orderqueue: Config.Scope is %q, not global, site or account", c.Scope)
+	}
+	err := cmp.Or(
+		setDefault("Config.LeaseTTL", &c.LeaseTTL, 5*time.Minute),
+		setDefault("Config.MaxWait", &c.MaxWait, time.Minute),
+		setDefault("Config.SettleTime", &c.SettleTime, 15*time.Minute),
+		setDefault("Config.OrderTTL", &c.OrderTTL, 0),
+		setDefault("Config.OfflineAfter", &c.OfflineAfter, 5*time.Minute),
+		setDefault("Config.UnclaimedAfter", &c.UnclaimedAfter, 10*time.Minute),
+		setDefault("Config.MaxWaiting", &c.MaxWaiting, 4096),
+		setDefault("Config.MaxPending", &c.MaxPending, 4096),
+	)
+	if c.Now == nil {
+		c.Now = time.Now
+		if shared, ok := store.(Shared); ok {
+			c.Now = shared.Now
+		}
+	}
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	return c, err
+}
+
+func setDefault[T int | time.Duration](name string, field *T, value T) error {
+	if *field < 0 {
+		return fmt.Errorf("orderqueue: %s is negative", name)
+	}
+	*field = cmp.Or(*field, value)
+	return nil
+}
+
+// sweepEvery keeps pace with the shortest time in use.
+func (c *Config) sweepEvery() time.Duration {
+	shortest := min(c.LeaseTTL, c.SettleTime, c.OfflineAfter, c.UnclaimedAfter, cmp.Or(c.OrderTTL, c.LeaseTTL))
+	return min(max(shortest/4, 10*time.Millisecond), 2*time.Second)
+}

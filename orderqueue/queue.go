@@ -1,0 +1,171 @@
+package orderqueue
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+)
+
+// Queue applies the rules to a [Store]. It is safe for concurrent use.
+//
+// Expiry is judged at every call. Run [Queue.Run] as well, so that events and
+// alerts come on time when nobody calls.
+type Queue struct {
+	store Store
+	cfg   Config
+
+	polls   *polls
+	readers *readers
+	waiting gauge
+	pending gauge
+	sweptAt atomic.Int64 // by cfg.Now, in microseconds
+}
+
+// New returns a queue on store. It starts nothing and does not touch the store.
+func New(store Store, cfg Config) (*Queue, error) {
+	if store == nil {
+		return nil, errors.New("orderqueue: the store is nil")
+	}
+	cfg, err := cfg.withDefaults(store)
+	if err != nil {
+		return nil, err
+	}
+	q := &Queue{store: store, cfg: cfg, polls: newPolls(), readers: newReaders()}
+	q.waiting.limit, q.waiting.what = int64(cfg.MaxWaiting), "calls are waiting"
+	q.pending.limit, q.pending.what = int64(cfg.MaxPending), "writes are pending"
+	return q, nil
+}
+
+func (q *Queue) now() time.Time { return storable(q.cfg.Now()) }
+
+// Submit adds a task. Repeating it with the same id and content returns the
+// task with Created false; other content under that id is [ErrConflict].
+func (q *Queue) Submit(ctx context.Context, req Request) (Receipt, error) {
+	return q.SubmitIn(ctx, q.store, req)
+}
+
+// SubmitIn is Submit inside a transaction of the caller's: the task exists only
+// if that commits. store is the queue's own store, bound to the transaction, as
+// ordersql's Store.In returns it.
+func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt, error) {
+	content, err := req.prepare()
+	if err != nil {
+		return Receipt{}, err
+	}
+	if err := q.pending.enter(); err != nil {
+		return Receipt{}, err
+	}
+	defer q.pending.leave()
+
+	var (
+		d       *draft
+		created bool
+	)
+	err = q.update(ctx, store, func(t *txn) error {
+		record, found, err := t.Task(req.ID)
+		if err != nil {
+			return err
+		}
+		if found {
+			d, err = t.applyTo(&record, func(d *draft) error { return d.resubmit(content) })
+			return err
+		}
+		rate, err := q.quote(req.SettleCurrency)
+		if err != nil {
+			return err
+		}
+		d, created = submitted(req, content, rate, t.cfg, t.now), true
+		return t.save(d, nil)
+	})
+	if err != nil {
+		return Receipt{}, err
+	}
+	return Receipt{Task: d.detached(), Created: created}, nil
+}
+
+func (q *Queue) quote(currency string) (*Settlement, error) {
+	switch {
+	case currency == "":
+		return nil, nil
+	case q.cfg.Quote == nil:
+		return nil, invalid("settle_currency: this gateway has no exchange rates")
+	}
+	rate, err := q.cfg.Quote(currency)
+	if err != nil && coded.Of(err) == 0 {
+		err = invalid("settle_currency: %v", err)
+	}
+	rate.QuotedAt = storable(rate.QuotedAt)
+	return &rate, err
+}
+
+// Cancel withdraws a task, or returns [ErrNotAllowed] if anything may have been
+// bought. An active task is refused its permit, and becomes cancelled when its
+// lease ends. Repeating the call is harmless.
+func (q *Queue) Cancel(ctx context.Context, id string) (Task, error) {
+	if err := ids.Check("task_id", id); err != nil {
+		return Task{}, err
+	}
+	return q.change(ctx, func(t *txn) (*draft, error) { return t.apply(id, (*draft).cancel) })
+}
+
+// Resolve records a person's decision. [Task.Choices] lists those that the rules
+// allow; any other is [ErrNotAllowed].
+func (q *Queue) Resolve(ctx context.Context, r Resolution) (Task, error) {
+	if err := r.prepare(); err != nil {
+		return Task{}, err
+	}
+	return q.change(ctx, func(t *txn) (*draft, error) {
+		return t.apply(r.TaskID, func(d *draft) error {
+			if r.SiteOrderID != "" && !r.Force {
+				if err := checkUnowned(t, d, r.SiteOrderID); err != nil {
+					return err
+				}
+			}
+			return d.resolve(r)
+		})
+	})
+}
+
+// checkUnowned stops a person from settling one task with another's order,
+// which is easily done when both are for the same item.
+func checkUnowned(r Reader, d *draft, orderNumber string) error {
+	owners, err := r.Tasks(TaskQuery{Filter: Filter{Site: d.Site, SiteOrderID: orderNumber}})
+	for _, owner := range owners {
+		if owner.ID != d.ID && owner.SiteOrderID == orderNumber {
+			return d.refuse("cannot take order %s without force: it belongs to task %s", orderNumber, owner.ID)
+		}
+	}
+	return err
+}
+
+// change runs a command that answers with the task.
+func (q *Queue) change(ctx context.Context, fn func(*txn) (*draft, error)) (Task, error) {
+	var d *draft
+	if err := q.update(ctx, q.store, func(t *txn) (err error) { d, err = fn(t); return err }); err != nil {
+		return Task{}, err
+	}
+	return d.detached(), nil
+}
+
+// gauge turns callers away past a limit.
+type gauge struct {
+	count atomic.Int64
+	limit int64
+	what  string
+}
+
+func (g *gauge) enter() error {
+	if g.count.Add(1) <= g.limit {
+		return nil
+	}
+	g.leave()
+	busy := coded.New(coded.Busy, "the gateway is busy: %d %s", g.limit, g.what)
+	busy.RetryAfter = time.Second
+	return busy
+}
+
+func (g *gauge) leave() { g.count.Add(-1) }

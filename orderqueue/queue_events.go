@@ -1,0 +1,122 @@
+package orderqueue
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/ids"
+)
+
+// Events returns the events after f.After, oldest first, and waits up to f.Wait
+// for the first. A reader that passes Next back as After misses none. The events
+// may share memory with the store, and must not be changed.
+func (q *Queue) Events(ctx context.Context, f EventFilter) (EventPage, error) {
+	if err := cmp.Or(
+		notNegative("after", f.After), notNegative("wait", f.Wait),
+		checkLimit(&f.Limit), optional(ids.Check, "task_id", f.TaskID),
+	); err != nil {
+		return EventPage{}, err
+	}
+	if err := q.catchUp(ctx); err != nil {
+		return EventPage{}, err
+	}
+	timeout := time.NewTimer(min(f.Wait, q.cfg.MaxWait))
+	defer timeout.Stop()
+	for {
+		page, again, err := q.eventsOrWait(ctx, f, timeout.C)
+		if !again {
+			return page, err
+		}
+	}
+}
+
+func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan time.Time) (page EventPage, again bool, err error) {
+	changed, done := q.readers.watch(f.TaskID)
+	defer done()
+	page.Next = f.After
+	err = q.view(ctx, func(r Reader) error {
+		events, err := r.Events(f)
+		page.Items = own(events)
+		return err
+	})
+	if n := len(page.Items); n > 0 {
+		page.Next = page.Items[n-1].Seq
+	}
+	if err != nil || len(page.Items) > 0 || f.Wait == 0 {
+		return page, false, err
+	}
+
+	if err := q.waiting.enter(); err != nil {
+		return page, false, err
+	}
+	defer q.waiting.leave()
+	select {
+	case <-changed:
+		return page, true, nil
+	case <-timeout:
+	case <-ctx.Done():
+	}
+	return page, false, ctx.Err()
+}
+
+// readers are the calls that wait for an event: of one task, or under "" of any.
+type readers struct {
+	mu     sync.Mutex
+	byTask map[string]*bell
+}
+
+type bell struct {
+	rung      chan struct{}
+	listeners int
+}
+
+func newReaders() *readers { return &readers{byTask: make(map[string]*bell)} }
+
+// watch returns a channel that closes at the task's next event, and a function
+// to call when done with it.
+func (rs *readers) watch(taskID string) (<-chan struct{}, func()) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	b := rs.byTask[taskID]
+	if b == nil {
+		b = &bell{rung: make(chan struct{})}
+		rs.byTask[taskID] = b
+	}
+	b.listeners++
+	return b.rung, func() {
+		rs.mu.Lock()
+		defer rs.mu.Unlock()
+		if b.listeners--; b.listeners == 0 && rs.byTask[taskID] == b {
+			delete(rs.byTask, taskID)
+		}
+	}
+}
+
+func (rs *readers) wake(events []Event) {
+	if len(events) == 0 {
+		return
+	}
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.ring("")
+	for i := range events {
+		rs.ring(events[i].TaskID)
+	}
+}
+
+func (rs *readers) wakeAll() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for taskID := range rs.byTask {
+		rs.ring(taskID)
+	}
+}
+
+func (rs *readers) ring(taskID string) {
+	if b := rs.byTask[taskID]; b != nil {
+		close(b.rung)
+		delete(rs.byTask, taskID)
+	}
+}

@@ -1,0 +1,280 @@
+package orderqueue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+)
+
+// Lease returns the next task that the worker may take, or nil if there is none
+// within req.Wait. A claim whose lease is over gets [ErrLeaseLost].
+func (q *Queue) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
+	if err := req.prepare(); err != nil {
+		return nil, err
+	}
+	seen := q.polls.version()
+	lease, err := q.tryLease(ctx, &req)
+	if lease != nil || err != nil || req.Wait == 0 {
+		return lease, err
+	}
+	if err := q.waiting.enter(); err != nil {
+		return nil, err
+	}
+	defer q.waiting.leave()
+
+	timeout := time.NewTimer(min(req.Wait, q.cfg.MaxWait))
+	defer timeout.Stop()
+	for q.awaitOffer(ctx, &req, seen, timeout.C) {
+		seen = q.polls.version()
+		if lease, err = q.tryLease(ctx, &req); err != nil {
+			q.polls.stir() // the offer goes to someone else
+		}
+		if lease != nil || err != nil {
+			return lease, err
+		}
+	}
+	return nil, ctx.Err()
+}
+
+func (q *Queue) tryLease(ctx context.Context, req *LeaseRequest) (*Lease, error) {
+	if err := q.pending.enter(); err != nil {
+		return nil, err
+	}
+	defer q.pending.leave()
+	var d *draft
+	err := q.update(ctx, q.store, func(t *txn) (err error) {
+		if err := t.heartbeat(req); err != nil {
+			return err
+		}
+		d, err = t.lease(req)
+		return err
+	})
+	if d == nil || err != nil {
+		return nil, err
+	}
+	q.polls.wakeClaim(req.ClaimID)
+	return d.asLease(), nil
+}
+
+func (t *txn) lease(req *LeaseRequest) (*draft, error) {
+	active, err := t.live()
+	if err != nil {
+		return nil, err
+	}
+	if req.ClaimID != "" {
+		if d, err := t.claimed(Claim{WorkerID: req.WorkerID, ClaimID: req.ClaimID}); d != nil || err != nil {
+			return d, err
+		}
+		if d, err := t.handOver(req, active); d != nil || err != nil {
+			return d, err
+		}
+	}
+	pauses, err := t.Pauses()
+	if err != nil {
+		return nil, err
+	}
+	for traffic := newTraffic(t.cfg.Scope, active, pauses); !traffic.standstill(); {
+		id, err := t.next(req, traffic)
+		if id == "" || err != nil {
+			return nil, err
+		}
+		d, err := t.apply(id, func(d *draft) error {
+			if d.Status == StatusQueued { // and not just found to be expired or damaged
+				d.lease(req)
+			}
+			return nil
+		})
+		if err != nil || d.Status == StatusLeased {
+			return d, err
+		}
+		if !d.changed {
+			return nil, coded.New(coded.Internal, "the store lists task %s as queued, and it is %s", id, d.Status)
+		}
+	}
+	return nil, nil
+}
+
+// next returns the id of the first queued task that the worker may start.
+func (t *txn) next(req *LeaseRequest, traffic traffic) (string, error) {
+	for head, err := range t.Heads(accountsFor(req)) {
+		if err != nil || traffic.admits(req, head.Route) {
+			return head.TaskID, err
+		}
+	}
+	return "", nil
+}
+
+// accountsFor narrows a search for heads to what the requests could take. It
+// returns nil, for all, when a list would be no help.
+func accountsFor(requests ...*LeaseRequest) []string {
+	accounts := []string{""}
+	for _, req := range requests {
+		if req.Account == AnyAccount || len(accounts) > 64 {
+			return nil
+		}
+		if !slices.Contains(accounts, req.Account) {
+			accounts = append(accounts, req.Account)
+		}
+	}
+	return accounts
+}
+
+// live ends the leases that have run out, and returns the others.
+func (t *txn) live() ([]ActiveTask, error) {
+	active, err := t.Active()
+	if err != nil || !anyLapsed(active, t.now) {
+		return active, err
+	}
+	for _, a := range active {
+		if !t.now.Before(a.LeaseExpiresAt) {
+			if _, err := t.apply(a.TaskID, nil); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t.Active()
+}
+
+func anyLapsed(active []ActiveTask, now time.Time) bool {
+	return slices.ContainsFunc(active, func(a ActiveTask) bool { return !now.Before(a.LeaseExpiresAt) })
+}
+
+// claimed returns the live lease that the claim has already, or nil if the
+// claim is new. A claim serves for one lease only.
+func (t *txn) claimed(c Claim) (*draft, error) {
+	records, err := t.Tasks(TaskQuery{ClaimID: c.ClaimID})
+	if len(records) == 0 || err != nil {
+		return nil, err
+	}
+	return t.applyTo(&records[0], func(d *draft) error {
+		if c.TaskID != "" && c.TaskID != d.ID {
+			return coded.New(coded.LeaseInvalid, "claim_id: was used for task %s", d.ID)
+		}
+		return d.holds(c)
+	})
+}
+
+func (t *txn) handOver(req *LeaseRequest, active []ActiveTask) (*draft, error) {
+	for _, a := range active {
+		if !a.Handover || a.WorkerID != req.WorkerID {
+			continue
+		}
+		// The task may be about to take the worker's account, and with it another lane.
+		holding := newTraffic(t.cfg.Scope, active, nil).holder(a.Site, accountOf(a.Account, req.Account))
+		if holding != "" && holding != a.TaskID {
+			continue
+		}
+		taken := false
+		d, err := t.apply(a.TaskID, func(d *draft) error { taken = d.handOver(req); return nil })
+		if taken || err != nil {
+			return d, err
+		}
+	}
+	return nil, nil
+}
+
+// Reclaim leases a stale task to the worker that c names, if its lane is free.
+// Without a ClaimID, the lease is handed to that worker's next Lease call that
+// has one, so a person can reclaim for a worker that has no inbound port.
+func (q *Queue) Reclaim(ctx context.Context, c Claim) (*Lease, error) {
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	var d *draft
+	err := q.update(ctx, q.store, func(t *txn) error {
+		active, err := t.live()
+		if err != nil {
+			return err
+		}
+		if c.ClaimID != "" {
+			if d, err = t.claimed(c); d != nil || err != nil {
+				return err
+			}
+		}
+		worker, _, err := findWorker(t, c.WorkerID)
+		if err != nil {
+			return err
+		}
+		d, err = t.apply(c.TaskID, func(d *draft) error {
+			return d.reclaim(c, worker, newTraffic(t.cfg.Scope, active, nil))
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	q.polls.wakeClaim(c.ClaimID)
+	return d.asLease(), nil
+}
+
+// Renew extends a live lease, or returns [ErrLeaseLost].
+func (q *Queue) Renew(ctx context.Context, c Claim) (Renewal, error) {
+	if err := c.check(); err != nil {
+		return Renewal{}, err
+	}
+	d, err := q.asHolder(ctx, c, func(d *draft, _ Worker) error { return d.renew(c) })
+	if err != nil {
+		return Renewal{}, err
+	}
+	return Renewal{LeaseExpiresAt: d.LeaseExpiresAt, CancelRequested: d.CancelRequested}, nil
+}
+
+// Permit grants the task's one press, just before it is made. It returns
+// [ErrLeaseLost] without a live lease, and otherwise refuses with [ErrPermitRefused].
+func (q *Queue) Permit(ctx context.Context, req PermitRequest) (Grant, error) {
+	if err := req.check(); err != nil {
+		return Grant{}, err
+	}
+	if err := ids.Check("request_id", req.RequestID); err != nil {
+		return Grant{}, err
+	}
+	d, err := q.asHolder(ctx, req.Claim, func(d *draft, _ Worker) error { return d.permit(req) })
+	if err != nil {
+		return Grant{}, err
+	}
+	return Grant{GrantedAt: d.PermitGrantedAt, LeaseExpiresAt: d.LeaseExpiresAt}, nil
+}
+
+// Report records what a worker did or saw. One that has a claim is kept even
+// when its lease is over.
+func (q *Queue) Report(ctx context.Context, r Report) (Ack, error) {
+	digest, err := r.prepare()
+	if err != nil {
+		return Ack{}, err
+	}
+	var late bool
+	d, err := q.asHolder(ctx, r.Claim, func(d *draft, w Worker) (err error) {
+		if r.Account == "" {
+			r.Account = w.Account
+		}
+		late, err = d.report(r, digest)
+		return err
+	})
+	if err != nil {
+		return Ack{}, err
+	}
+	return Ack{Status: d.Status, Late: late}, nil
+}
+
+// asHolder runs a worker's command on a task, and counts it as a heartbeat.
+func (q *Queue) asHolder(ctx context.Context, c Claim, rule func(*draft, Worker) error) (d *draft, err error) {
+	err = q.update(ctx, q.store, func(t *txn) error {
+		worker, known, err := findWorker(t, c.WorkerID)
+		if err != nil {
+			return err
+		}
+		var refusal error
+		d, refusal = t.apply(c.TaskID, func(d *draft) error { return rule(d, worker) })
+		if coded.Transient(refusal) || refusal != nil && !known {
+			return refusal // a mistyped id must not become a worker that goes offline
+		}
+		if err := t.seen(worker, false); err != nil {
+			return err
+		}
+		return refusal
+	})
+	return d, err
+}

@@ -1,0 +1,124 @@
+package orderqueue
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+)
+
+// Register describes a worker to the gateway, and counts as a heartbeat.
+func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) {
+	if err := reg.prepare(); err != nil {
+		return Worker{}, err
+	}
+	var worker Worker
+	err := q.update(ctx, q.store, func(t *txn) (err error) {
+		if worker, _, err = findWorker(t, reg.WorkerID); err != nil {
+			return err
+		}
+		if reg.NotReady != worker.NotReady {
+			if _, err := t.notify(Notice{
+				Kind: AlertWorkerNotReady, Subject: reg.WorkerID, Ended: reg.NotReady == "",
+				Message: "Worker " + reg.WorkerID + " is not ready: " + reg.NotReady,
+			}); err != nil {
+				return err
+			}
+		}
+		reg.Name = cmp.Or(reg.Name, worker.Name)
+		worker.Registration = reg
+		err = t.seen(worker, true)
+		worker.LastSeenAt, worker.Sites = t.now, slices.Clone(reg.Sites)
+		return err
+	})
+	if err != nil {
+		return Worker{}, err
+	}
+	return worker, nil
+}
+
+// Workers returns every worker that the gateway has heard from, ordered by id.
+func (q *Queue) Workers(ctx context.Context) (workers []Worker, err error) {
+	err = q.view(ctx, func(r Reader) (err error) { workers, err = q.workers(r); return err })
+	return workers, err
+}
+
+func (q *Queue) workers(r Reader) ([]Worker, error) {
+	stored, err := r.Workers("")
+	workers, now := own(stored), q.now()
+	for i := range workers {
+		w := &workers[i]
+		silence := max(now.Sub(w.LastSeenAt), 0)
+		w.LastSeenSeconds, w.Offline = silence.Round(time.Millisecond).Seconds(), silence > q.cfg.OfflineAfter
+		w.Sites = slices.Clone(w.Sites)
+	}
+	return workers, err
+}
+
+// WorkerTasks returns the open and recent tasks of a worker's account, newest
+// first. From them a worker learns of decisions, and which orders are spoken for.
+func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task], error) {
+	if err := cmp.Or(ids.Check("worker_id", f.WorkerID), checkTime("since", &f.Since), f.prepare()); err != nil {
+		return Page[Task]{}, err
+	}
+	var worker Worker
+	err := q.view(ctx, func(r Reader) (err error) {
+		var known bool
+		if worker, known, err = findWorker(r, f.WorkerID); err == nil && !known {
+			err = coded.New(coded.NotFound, "worker_id: there is no worker %s; it must register first", f.WorkerID)
+		}
+		return err
+	})
+	if err != nil {
+		return Page[Task]{}, err
+	}
+	const week = 7 * 24 * time.Hour
+	return q.list(ctx, TaskQuery{
+		Filter:    Filter{Account: accountOf("", worker.Account), Paging: f.Paging},
+		NoAccount: worker.Account == "", Sites: worker.Sites, Leased: f.Leased,
+		OpenOrUpdatedSince: cmp.Or(f.Since, q.now().Add(-week)),
+	})
+}
+
+// findWorker returns a blank worker with that id if there is none.
+func findWorker(r Reader, id string) (worker Worker, known bool, err error) {
+	workers, err := r.Workers(id)
+	if len(workers) == 0 {
+		return Worker{Registration: Registration{WorkerID: id}}, false, err
+	}
+	return workers[0], true, err
+}
+
+// heartbeat notes a lease call, and what it declares.
+func (t *txn) heartbeat(req *LeaseRequest) error {
+	w, known, err := findWorker(t, req.WorkerID)
+	if err != nil {
+		return err
+	}
+	account, mode := cmp.Or(req.Account, w.Account), cmp.Or(req.Mode, w.Mode)
+	newSite := req.Site != "" && !slices.Contains(w.Sites, req.Site) && (!known || len(w.Sites) > 0)
+	changed := newSite || account != w.Account || mode != w.Mode
+	if w.Account, w.Mode = account, mode; newSite {
+		w.Sites = append(slices.Clip(w.Sites), req.Site)
+	}
+	return t.seen(w, changed)
+}
+
+// seen saves w as heard from now. A busy worker calls many times a second, and
+// one write in that time is enough.
+func (t *txn) seen(w Worker, changed bool) error {
+	silence := t.now.Sub(w.LastSeenAt)
+	if !changed && silence.Abs() < min(time.Second, t.cfg.OfflineAfter/10) {
+		return nil
+	}
+	if !w.LastSeenAt.IsZero() && silence > t.cfg.OfflineAfter {
+		if _, err := t.notify(Notice{Kind: AlertWorkerOffline, Subject: w.WorkerID, Ended: true}); err != nil {
+			return err
+		}
+	}
+	w.LastSeenAt = t.now
+	return t.PutWorker(w)
+}

@@ -1,0 +1,123 @@
+package orderqueue
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// draft is a task while the rules work on it. The rules, in the files named
+// rules_*, are its methods: they read no clock and no store, and leave the new
+// task, its events and its alerts in the draft. A rule that refuses has changed
+// nothing, unless it says so.
+type draft struct {
+	Record
+	cfg *Config
+	now time.Time
+
+	changed bool
+	events  []Event
+	notices []Notice
+}
+
+func newDraft(r Record, cfg *Config, now time.Time) *draft {
+	r.Custody.c.Holders = slices.Clone(r.Custody.c.Holders)
+	r.Reports = slices.Clone(r.Reports)
+	r.OtherOrderIDs = slices.Clone(r.OtherOrderIDs)
+	return &draft{Record: r, cfg: cfg, now: now}
+}
+
+// emit logs an event with the task as it now stands.
+func (d *draft) emit(kind EventType, data EventData) {
+	d.changed = true
+	d.Settlement = d.Settlement.priced(d.PayableYen)
+	data.Task = d.summary()
+	d.events = append(d.events, Event{Type: kind, TaskID: d.ID, At: d.now, Data: data})
+}
+
+func (d *draft) raise(kind AlertKind, cause, format string, args ...any) {
+	message := fmt.Sprintf("Task %s ", d.ID) + fmt.Sprintf(format, args...)
+	d.notices = append(d.notices, Notice{Kind: kind, Subject: d.ID, Cause: cause, Message: message})
+}
+
+func (d *draft) endAlert(kind AlertKind, subject string) {
+	d.notices = append(d.notices, Notice{Kind: kind, Subject: subject, Ended: true})
+}
+
+// moveTo sets the status, and keeps the alerts of doubt in step with it.
+func (d *draft) moveTo(status Status) {
+	if status == d.Status {
+		return
+	}
+	switch d.Status {
+	case StatusStale:
+		d.endAlert(AlertTaskStale, d.ID)
+	case StatusNeedsHuman:
+		d.endAlert(AlertNeedsHuman, d.ID)
+		d.Custody.c.AlertAt = time.Time{}
+	}
+	d.Status, d.changed = status, true
+	if !status.Active() {
+		d.lastHolder().Handover = false
+	}
+	if !status.Active() && status != StatusStale {
+		d.LeaseExpiresAt = time.Time{}
+	}
+
+	switch {
+	case status == StatusStale:
+		d.raise(AlertTaskStale, "", "is stale: worker %s stopped renewing its lease.", d.LeaseOwner)
+	case status == StatusNeedsHuman && d.maySettle():
+		d.Custody.c.AlertAt = d.now.Add(d.cfg.SettleTime)
+	case status == StatusNeedsHuman:
+		d.callPerson()
+	}
+}
+
+// maySettle reports whether the task's doubt is of the kind that the worker
+// often clears up alone, once the site lists the order.
+func (d *draft) maySettle() bool { return d.ErrorCode == ReasonOutcomeUnknown && !d.OrderKnown() }
+
+func (d *draft) callPerson() {
+	d.Custody.c.AlertAt = time.Time{}
+	why := "an order may exist"
+	switch {
+	case d.Detail != "":
+		why = d.Detail
+	case d.ErrorCode != 0:
+		why = d.ErrorCode.String()
+	case d.KnownState == StateAwaitingPayment:
+		why = "its order awaits payment"
+	case d.liveOrder():
+		why = "it has an order"
+	case !d.MayHaveSubmitted:
+		why = "its worker gave no reason"
+	}
+	d.raise(AlertNeedsHuman, "", "needs a person: %s", why)
+}
+
+// statusEvent is the event for having arrived at the present status.
+func (d *draft) statusEvent() EventType {
+	switch {
+	case d.Status == StatusQueued:
+		return EventRequeued
+	case d.Status == StatusSucceeded && d.Mode == ModeDryRun && !d.OrderKnown():
+		return EventRehearsed
+	}
+	return EventType("task." + d.Status)
+}
+
+// finished returns the record with the fields that follow from the others.
+func (d *draft) finished() *Record {
+	d.UpdatedAt = d.now
+	d.Lane, d.DueAt = "", d.Custody.c.AlertAt
+	switch {
+	case d.Status.Active():
+		d.Lane = d.cfg.Scope.lane(d.Site, d.Account).String()
+	case d.Status == StatusQueued:
+		d.DueAt = d.ExpiresAt
+	}
+	onItsWay := d.KnownState.Placed() && d.KnownState != StateDelivered && d.Status == StatusSucceeded
+	d.Open = !d.Status.Ended() || d.Status == StatusNeedsHuman || onItsWay
+	return &d.Record
+}

@@ -1,0 +1,60 @@
+package orderqueue
+
+import "time"
+
+// passTime applies what the clock alone decides. It runs before every other rule.
+func (d *draft) passTime() {
+	d.quarantine()
+	switch {
+	case d.Status.Active() && !d.now.Before(d.LeaseExpiresAt):
+		// Never back to queued: the worker may have bought, and only lost its link.
+		d.moveTo(d.unlessInDoubt(d.afterRefusal(StatusStale), false))
+		d.emit(d.statusEvent(), EventData{})
+	case d.Status == StatusQueued && d.passed(d.ExpiresAt):
+		d.moveTo(d.unlessInDoubt(StatusExpired, false))
+		d.emit(d.statusEvent(), EventData{})
+	case d.passed(d.Custody.c.AlertAt):
+		d.changed = true
+		d.callPerson()
+	}
+}
+
+func (d *draft) passed(deadline time.Time) bool { return !deadline.IsZero() && !d.now.Before(deadline) }
+
+// afterRefusal is the status at the end of a lease that was told not to press.
+func (d *draft) afterRefusal(otherwise Status) Status {
+	switch {
+	case d.CancelRequested:
+		return StatusCancelled
+	case d.lastHolder().TooLate:
+		return StatusExpired
+	}
+	return otherwise
+}
+
+// unlessInDoubt is the rule "no clean ending in doubt", for every move that no
+// person decided. cleared says that whoever may have submitted denies it.
+func (d *draft) unlessInDoubt(status Status, cleared bool) Status {
+	if status.clean() && (d.liveOrder() || d.MayHaveSubmitted && !cleared) {
+		return StatusNeedsHuman
+	}
+	return status
+}
+
+// quarantine takes a row that could not be decoded out of the way of the others.
+// Nothing is known of who held it, so anything may have happened.
+func (d *draft) quarantine() {
+	if d.Damage == "" {
+		return
+	}
+	d.raise(AlertBadRecord, "", "has a row that cannot be decoded: %s", d.Damage)
+	if d.Status == StatusSucceeded || d.Status == StatusCancelled {
+		return
+	}
+	d.MayHaveSubmitted, d.Custody.c.Unaccounted = true, true
+	if !d.Status.Ended() {
+		d.Detail = "its row cannot be decoded: " + d.Damage
+		d.moveTo(StatusNeedsHuman)
+		d.emit(EventNeedsHuman, EventData{})
+	}
+}

@@ -1,0 +1,146 @@
+package orderqueue
+
+import (
+	"cmp"
+	"slices"
+)
+
+func (r *Report) namesOrder() bool { return r.SiteOrderID != "" || r.State.Placed() }
+
+// record adds what r says to the task and its history, and reports whether that
+// is news: an order that the gateway did not know of, or thought was gone. A
+// report that is not in charge can add to what is known of an order, and no more.
+func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
+	if d.isDuplicate(r.SiteOrderID) {
+		if closes {
+			d.ErrorCode, d.Detail = r.ErrorCode, r.Detail
+		}
+		return d.addDuplicate(r.SiteOrderID)
+	}
+	if r.effective(d.Mode) && !r.namesOrder() && !closes && d.Status != StatusSucceeded {
+		r.State = StateOrdered // a job that has no order numbers has still had its effect
+	}
+	if !inCharge && !r.namesOrder() {
+		return false
+	}
+
+	first := r.namesOrder() && !d.OrderKnown() || r.SiteOrderID != "" && d.SiteOrderID == ""
+	// An order that a person abandoned, and that goes on to be paid or shipped, was live after all.
+	revived := d.Status.clean() && r.State.Placed() && r.State.After(d.KnownState)
+
+	if closes || first && r.outcome() != "" {
+		d.ErrorCode, d.Detail = 0, "" // they described the doubt that this report ends
+	}
+	if closes || inCharge && !d.outdates(&r) {
+		d.Facts = r.or(d.Facts)
+		if r.Result != nil {
+			d.Result = r.Result
+		}
+	} else {
+		d.fillOrderFacts(&r)
+	}
+	d.writeRow(&r, inCharge)
+	d.advance(r.State)
+	if first {
+		d.noteOrder()
+	}
+	return first || revived
+}
+
+// outdates reports whether the task has moved on since r was written.
+func (d *draft) outdates(r *Report) bool {
+	switch {
+	case r.State.After(StateInCart):
+		return d.KnownState.After(r.State)
+	case d.Status == StatusSucceeded:
+		return r.outcome() != StatusSucceeded
+	case r.outcome() == "":
+		return d.Status.Ended() || r.State.rank() >= 0 && d.KnownState.After(r.State)
+	}
+	return d.Status.Ended() && d.OrderKnown()
+}
+
+// fillOrderFacts takes from r only what the task lacks about its order.
+func (d *draft) fillOrderFacts(r *Report) {
+	if !r.namesOrder() {
+		return
+	}
+	facts := r.Facts
+	facts.ErrorCode, facts.Detail = 0, ""
+	d.Facts = d.or(facts)
+	if d.Result == nil {
+		d.Result = r.Result
+	}
+}
+
+// or returns f with its gaps filled from older.
+func (f Facts) or(older Facts) Facts {
+	if f.EvidenceRef == "" || f.EvidenceRef == older.EvidenceRef { // a digest belongs to its path
+		f.EvidenceRef, f.EvidenceSHA256 = older.EvidenceRef, cmp.Or(f.EvidenceSHA256, older.EvidenceSHA256)
+	}
+	f.SiteOrderID = cmp.Or(f.SiteOrderID, older.SiteOrderID)
+	f.PayableYen = cmp.Or(f.PayableYen, older.PayableYen)
+	f.PayDeadline = cmp.Or(f.PayDeadline, older.PayDeadline)
+	f.OrderedAt = cmp.Or(f.OrderedAt, older.OrderedAt)
+	f.ErrorCode = cmp.Or(f.ErrorCode, older.ErrorCode)
+	f.Detail = cmp.Or(f.Detail, older.Detail)
+	return f
+}
+
+// writeRow keeps one row for each state. A repeat fills its row in; a new round
+// replaces it, and the event log keeps the old one.
+func (d *draft) writeRow(r *Report, overwrite bool) {
+	state := r.State
+	if state == "" && r.Outcome != StatusSucceeded {
+		state = State(r.Outcome)
+	}
+	if state == "" {
+		return
+	}
+	row := ReportRow{State: state, Facts: r.Facts, Round: d.Round, ReportedAt: d.now}
+	switch i := slices.IndexFunc(d.Reports, func(old ReportRow) bool { return old.State == state }); {
+	case i < 0:
+		d.Reports = append(d.Reports, row)
+	case overwrite && d.Reports[i].Round == d.Round:
+		d.Reports[i].Facts = r.or(d.Reports[i].Facts)
+	case overwrite:
+		d.Reports = append(slices.Delete(d.Reports, i, i+1), row)
+	}
+}
+
+// advance moves the known state on, and never back.
+func (d *draft) advance(state State) {
+	if state == StateCancelled && d.OrderKnown() {
+		d.Custody.c.OrderCancelled = true
+	}
+	if !state.After(d.KnownState) {
+		return
+	}
+	if unpaid := d.KnownState.Placed() && StatePaid.After(d.KnownState); unpaid && state.After(StateAwaitingPayment) {
+		d.endAlert(AlertPaymentDue, d.ID)
+	}
+	d.KnownState = state
+}
+
+// noteOrder follows the first news of an order, or of its number.
+func (d *draft) noteOrder() {
+	d.OrderedAt = cmp.Or(d.OrderedAt, d.PermitGrantedAt, d.now)
+	if d.SiteOrderID != "" {
+		d.endAlert(AlertOrphanOrder, d.SiteOrderID)
+	}
+}
+
+func (d *draft) isDuplicate(number string) bool {
+	return number != "" && d.SiteOrderID != "" && number != d.SiteOrderID
+}
+
+// addDuplicate keeps a further order beside the first, and reports whether it is new.
+func (d *draft) addDuplicate(number string) bool {
+	if slices.Contains(d.OtherOrderIDs, number) {
+		return false
+	}
+	d.OtherOrderIDs = append(d.OtherOrderIDs, number)
+	d.raise(AlertDuplicateOrder, number, "has order %s, and now also %s.", d.SiteOrderID, number)
+	d.endAlert(AlertOrphanOrder, number)
+	return true
+}

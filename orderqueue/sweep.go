@@ -1,0 +1,155 @@
+package orderqueue
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// Run sweeps until ctx ends, at a pace that suits the configured times, and
+// follows the other gateways on a [Shared] store. A sweep that fails is logged
+// and tried again. Run returns nil.
+func (q *Queue) Run(ctx context.Context) error {
+	if shared, ok := q.store.(Shared); ok {
+		var watcher sync.WaitGroup
+		defer watcher.Wait()
+		watcher.Go(func() { shared.Watch(ctx, q.wakeAll) })
+	}
+	ticker := time.NewTicker(q.cfg.sweepEvery())
+	defer ticker.Stop()
+	for {
+		if err := q.Sweep(ctx); err != nil && ctx.Err() == nil {
+			q.cfg.Logger.ErrorContext(ctx, "sweep failed", "error", err)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (q *Queue) wakeAll() {
+	q.polls.stir()
+	q.readers.wakeAll()
+}
+
+// Sweep does once what the clock has made due: it ends leases, expires tasks,
+// and raises and ends the alerts about silent workers and a backlog.
+func (q *Queue) Sweep(ctx context.Context) error {
+	if err := q.catchUp(ctx); err != nil {
+		return err
+	}
+	waiting, _ := q.polls.snapshot()
+	err := q.update(ctx, q.store, func(t *txn) error {
+		if err := t.checkWorkers(waiting); err != nil {
+			return err
+		}
+		return t.checkBacklog()
+	})
+	if err == nil {
+		q.sweptAt.Store(q.now().UnixMicro())
+		q.wakeAll() // for what another process has written
+	}
+	return err
+}
+
+// sweepIfDue lets a read of the alerts be right when nobody calls Run.
+func (q *Queue) sweepIfDue(ctx context.Context) error {
+	if q.now().Sub(time.UnixMicro(q.sweptAt.Load())).Abs() <= q.cfg.sweepEvery() {
+		return q.catchUp(ctx)
+	}
+	return q.Sweep(ctx)
+}
+
+// catchUp lets time pass for every task that it matters to. It looks before it
+// writes, so that reads seldom wait for the write lock. Each task is read again
+// in the transaction that changes it, so a renewal in between stands.
+func (q *Queue) catchUp(ctx context.Context) error {
+	const batch = 200 // so that a mass expiry does not hold up renewals
+	behind := false
+	err := q.view(ctx, func(r Reader) error {
+		now := q.now()
+		active, err := r.Active()
+		if behind = anyLapsed(active, now); behind || err != nil {
+			return err
+		}
+		due, err := r.Tasks(dueBy(now, 1))
+		behind = len(due) > 0
+		return err
+	})
+	for behind && err == nil {
+		err = q.update(ctx, q.store, func(t *txn) error {
+			if _, err := t.live(); err != nil {
+				return err
+			}
+			due, err := t.Tasks(dueBy(t.now, batch))
+			behind = len(due) == batch
+			for i := 0; i < len(due) && err == nil; i++ {
+				// Saving works DueAt out anew, so even a damaged row is not due twice.
+				_, err = t.applyTo(&due[i], func(d *draft) error { d.changed = true; return nil })
+			}
+			return err
+		})
+	}
+	return err
+}
+
+func dueBy(now time.Time, limit int) TaskQuery {
+	return TaskQuery{DueBy: now, Filter: Filter{Paging: Paging{Limit: limit}}}
+}
+
+// checkWorkers raises an alert for each silent worker. One that is in a long
+// poll is not silent, however long ago its call began.
+func (t *txn) checkWorkers(waiting []*poll) error {
+	workers, err := t.Workers("")
+	if err != nil {
+		return err
+	}
+	alerts, err := t.lasting(AlertWorkerOffline, "")
+	if err != nil {
+		return err
+	}
+	polling, alerted := make(map[string]bool, len(waiting)), make(map[string]bool, len(alerts))
+	for _, p := range waiting {
+		polling[p.req.WorkerID] = true
+	}
+	for _, a := range alerts {
+		alerted[a.Subject] = true
+	}
+	for i := 0; i < len(workers) && err == nil; i++ {
+		w := workers[i]
+		silence := t.now.Sub(w.LastSeenAt)
+		switch offline := silence > t.cfg.OfflineAfter; {
+		case polling[w.WorkerID] && silence > t.cfg.OfflineAfter/2:
+			err = t.seen(w, true)
+		case offline != alerted[w.WorkerID]:
+			_, err = t.notify(Notice{
+				Kind: AlertWorkerOffline, Subject: w.WorkerID, Ended: !offline,
+				Message: fmt.Sprintf("Worker %s was last heard from at %s.", w.WorkerID, w.LastSeenAt.Format(time.RFC3339)),
+			})
+		}
+	}
+	return err
+}
+
+// checkBacklog keeps one alert for all the tasks that nobody takes.
+func (t *txn) checkBacklog() error {
+	oldest, err := oldestQueued(t)
+	if err != nil {
+		return err
+	}
+	notice := Notice{Kind: AlertTaskUnclaimed, Subject: "queue", Ended: true}
+	// A task that a person sent back has been waiting only since then.
+	if since := oldest.UpdatedAt; oldest.ID != "" && t.now.Sub(since) > t.cfg.UnclaimedAfter {
+		count, err := t.CountTasks(withStatus(StatusQueued))
+		if err != nil {
+			return err
+		}
+		notice.Ended = false
+		notice.Message = fmt.Sprintf("%d queued. The oldest, task %s, has waited since %s.", count, oldest.ID, since.Format(time.RFC3339))
+	}
+	_, err = t.notify(notice)
+	return err
+}

@@ -1,0 +1,128 @@
+package orderqueue
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+)
+
+// txn joins the rules to a store for the length of one transaction.
+type txn struct {
+	Tx
+	cfg *Config
+	now time.Time
+
+	events []Event
+	// stirred is true when a waiting lease might now get a task.
+	stirred bool
+}
+
+// update runs fn in a transaction. A refusal is returned after a commit, since
+// an expiry, a heartbeat or news of an order stands even when the command does not.
+func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) error {
+	var (
+		t       txn
+		refusal error
+	)
+	err := store.Update(ctx, func(tx Tx) error {
+		t = txn{Tx: tx, cfg: &q.cfg, now: q.now()}
+		if refusal = fn(&t); coded.Transient(refusal) {
+			return refusal
+		}
+		if len(t.events) == 0 {
+			return nil
+		}
+		return tx.AppendEvents(t.events)
+	})
+	if err != nil {
+		return storeError(ctx, err)
+	}
+	if t.stirred {
+		q.polls.stir()
+	}
+	q.readers.wake(t.events)
+	for i := range t.events {
+		q.log(ctx, &t.events[i])
+	}
+	return refusal
+}
+
+func (q *Queue) view(ctx context.Context, fn func(Reader) error) error {
+	return storeError(ctx, q.store.View(ctx, fn))
+}
+
+func storeError(ctx context.Context, err error) error {
+	if err == nil || coded.Of(err) != 0 || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return coded.Unavailable(err)
+}
+
+func (q *Queue) log(ctx context.Context, e *Event) {
+	switch log := q.cfg.Logger; {
+	case e.Type == EventAlertRaised:
+		alert := e.Data.Alert
+		log.WarnContext(ctx, "alert", "kind", alert.Kind, "subject", alert.Subject, "message", alert.Message)
+	case !log.Enabled(ctx, slog.LevelInfo):
+	case e.Data.Task != nil:
+		log.InfoContext(ctx, string(e.Type), "task", e.TaskID, "status", e.Data.Task.Status, "worker", e.Data.Task.LeaseOwner)
+	default:
+		log.InfoContext(ctx, string(e.Type))
+	}
+}
+
+// load returns a task or ErrTaskNotFound.
+func load(r Reader, id string) (Record, error) {
+	record, found, err := r.Task(id)
+	if err == nil && !found {
+		err = coded.New(coded.TaskNotFound, "task_id: there is no task %s", id)
+	}
+	return record, err
+}
+
+// apply runs a rule on the task with that id. The draft is nil if there is none.
+func (t *txn) apply(id string, rule func(*draft) error) (*draft, error) {
+	record, err := load(t, id)
+	if err != nil {
+		return nil, err
+	}
+	return t.applyTo(&record, rule)
+}
+
+// applyTo lets time pass for the task, runs the rule if there is one, and saves
+// whatever changed.
+func (t *txn) applyTo(record *Record, rule func(*draft) error) (*draft, error) {
+	d := newDraft(*record, t.cfg, t.now)
+	d.passTime()
+	var refusal error
+	if rule != nil {
+		refusal = rule(d)
+	}
+	if err := t.save(d, record); err != nil {
+		return nil, err
+	}
+	return d, refusal
+}
+
+func (t *txn) save(d *draft, before *Record) (err error) {
+	if d.changed {
+		if d.Seq, err = t.PutTask(d.finished(), before); err != nil {
+			return err
+		}
+		t.events = append(t.events, d.events...)
+		t.stirred = t.stirred || before == nil || before.Status != d.Status && d.Status != StatusRunning
+	}
+	for _, notice := range d.notices {
+		if _, err := t.notify(notice); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *txn) emit(kind EventType, data EventData) {
+	t.events = append(t.events, Event{Type: kind, At: t.now, Data: data})
+}
