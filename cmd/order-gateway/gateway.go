@@ -11,6 +11,7 @@ import (
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
+	"github.com/orderonce/orderonce/orderqueue/webhook"
 )
 
 // part is one piece of the gateway around the queue. Either step may be nil.
@@ -25,6 +26,8 @@ type part struct {
 func readParts(s *settings.Source) []part {
 	return []part{
 		queriesPart(s),
+		webhooksPart(s),
+		openAPIPart(),
 	}
 }
 
@@ -36,9 +39,10 @@ type gateway struct {
 	address address
 	parts   []part
 
-	store   store
-	queue   *orderqueue.Queue
-	queries *accountquery.Channel
+	store    store
+	queue    *orderqueue.Queue
+	queries  *accountquery.Channel
+	webhooks *webhook.Dispatcher
 
 	orders     http.Handler
 	mounts     []mount

@@ -1,0 +1,174 @@
+components:
+  securitySchemes:
+    api: {type: http, scheme: bearer, description: RAKUTEN_API_TOKEN.}
+    worker: {type: http, scheme: bearer, description: 'RAKUTEN_WORKER_TOKEN, or the API token while that is not set.'}
+    operator: {type: http, scheme: bearer, description: 'RAKUTEN_OPERATOR_TOKEN, or the API token while that is not set.'}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {$ref: '#/components/schemas/ID'}}
+    worker_id: {name: worker_id, in: query, schema: {$ref: '#/components/schemas/ID'}, description: 'Required, here or in the body.'}
+    claim_id: {name: claim_id, in: query, schema: {$ref: '#/components/schemas/ID'}}
+    wait: {name: wait, in: query, schema: {type: number, minimum: 0, default: 30}, description: Seconds. More than the gateway's maximum is cut to it.}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 0, default: 50}, description: More than 500 is cut to 500.}
+    offset: {name: offset, in: query, schema: {type: integer, minimum: 0}}
+    before: {name: before, in: query, schema: {type: integer, format: int64, minimum: 0}, description: 'Selects items older than this seq, or this id where there is none. Unlike offset, it skips nothing while the list changes.'}
+    Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: Stands in for the id in the body.}
+
+  responses:
+    Error:
+      description: A refusal or a failure. The message names the field and the cause.
+      headers:
+        Retry-After: {schema: {type: integer}, description: 'Seconds, with code 1006.'}
+      content: {application/json: {schema: {$ref: '#/components/schemas/Failure'}}}
+    Task:
+      description: The task.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Task'}}}
+    Receipt:
+      description: The task, and whether this call made it.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Receipt'}}}
+    Renewal:
+      description: The renewed lease.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Renewal'}}}
+    Grant:
+      description: The permit, which also renews the lease.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Grant'}}}
+    Ack:
+      description: The report is stored.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Ack'}}}
+    Worker:
+      description: The worker.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Worker'}}}
+    Paused:
+      description: The pause as it now is.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Paused'}}}
+    Alert:
+      description: The alert.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Alert'}}}
+    Health:
+      description: The gateway's state.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Health'}}}
+    Query:
+      description: The query.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Query'}}}
+    QueryReceipt:
+      description: The query, and whether this call made it.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/QueryReceipt'}}}
+    QueryAck:
+      description: The result is stored.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/QueryAck'}}}
+    Delivery:
+      description: The delivery.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Delivery'}}}
+    Replayed:
+      description: How many were dead.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Replayed'}}}
+    Lease:
+      description: The lease, or null if there is no task.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {nullable: true, allOf: [{$ref: '#/components/schemas/Lease'}]}}}
+    QueryLease:
+      description: The lease, or null if there is no query.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {nullable: true, allOf: [{$ref: '#/components/schemas/QueryLease'}]}}}
+    Events:
+      description: A part of the log.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/EventPage'}}}
+    Tasks:
+      description: A page.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/TaskPage'}}}
+    Workers:
+      description: A page.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/WorkerPage'}}}
+    Alerts:
+      description: A page.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/AlertPage'}}}
+    Queries:
+      description: A page.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/QueryPage'}}}
+    Deliveries:
+      description: A page.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/DeliveryPage'}}}
+
+  schemas:
+    Success:
+      type: object
+      required: [success, msg, data, code]
+      properties:
+        success: {type: boolean, enum: [true]}
+        msg: {type: string}
+        code: {type: integer, enum: [0]}
+    Failure:
+      type: object
+      required: [success, msg, data, code]
+      properties:
+        success: {type: boolean, enum: [false]}
+        msg: {type: string}
+        data: {nullable: true, description: 'Always null.'}
+        code: {type: integer, enum: [1001, 1002, 1003, 1004, 1005, 1006, 1500, 6001, 6002, 6003, 6005, 6006, 6007, 6008]}
+    ID: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$', description: Case-sensitive. The word lease is reserved.}
+    Time: {type: string, format: date-time}
+    Mode:
+      type: string
+      enum: [live, dry_run]
+    Status:
+      type: string
+      description: 'Failed, cancelled and expired mean that the task has no live order. Doubt is stale or needs_human.'
+      enum: [queued, leased, running, stale, needs_human, succeeded, failed, cancelled, expired]
+    State:
+      type: string
+      description: 'How far the order has come. The last two describe the attempt, and are never a known_state.'
+      enum: [created, in_cart, ordered, awaiting_payment, paid, shipped, delivered, cancelled, failed, needs_human]
+    Decision:
+      type: string
+      enum: [retry, not_ordered, ordered, abandon]
+    AlertKind:
+      type: string
+      enum: [worker_offline, worker_not_ready, task_unclaimed, task_stale, needs_human, late_order, duplicate_order,
+        bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale]
+    EventType:
+      type: string
+      enum: [task.submitted, task.leased, task.reclaimed, task.permitted, task.reported, task.cancel_requested,
+        task.resolved, task.requeued, task.stale, task.needs_human, task.succeeded, task.rehearsed, task.failed,
+        task.cancelled, task.expired, alert.raised, alert.closed, queue.paused, queue.resumed, queue.restored]

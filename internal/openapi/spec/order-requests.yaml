@@ -1,0 +1,98 @@
+components:
+  schemas:
+    Submit:
+      type: object
+      additionalProperties: false
+      required: [site, intent]
+      properties:
+        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Makes the submit safe to repeat. Without it, one is made.'}
+        site: {type: string}
+        intent: {type: object, description: 'At most 64 KiB. Only the worker reads it.'}
+        priority: {type: integer, nullable: true, description: 'Higher goes first. The default is 0.'}
+        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true, description: 'The default is live.'}
+        account: {type: string, nullable: true, description: 'Limits the task to workers that declare it.'}
+        assigned_worker: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+        expires_at: {type: string, format: date-time, nullable: true, description: 'After this, the task is neither started nor permitted.'}
+        metadata: {type: object, additionalProperties: {type: string}, nullable: true, description: 'The caller''s own. A repeated submit ignores it.'}
+        settle_currency: {type: string, nullable: true, description: 'An ISO 4217 code, for an exchange rate to be locked.'}
+    LeaseRequest:
+      type: object
+      properties:
+        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+        claim_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Random, and kept until the task is done. A lease without one gets no permit.'}
+        site: {type: string, nullable: true}
+        account: {type: string, nullable: true, description: 'The worker''s account, or * for all.'}
+        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true, description: 'Only a worker that declares one gets dry runs.'}
+        wait: {type: number, nullable: true, description: 'Seconds. The default is 30.'}
+    Claim:
+      type: object
+      properties:
+        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
+        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Required, here or in the query string.'}
+        claim_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+    PermitRequest:
+      type: object
+      allOf: [{$ref: '#/components/schemas/Claim'}]
+      required: [request_id]
+      properties:
+        request_id: {allOf: [{$ref: '#/components/schemas/ID'}], description: 'Random, and held in memory only. The same id gets the same grant, and any other a refusal.'}
+    Report:
+      type: object
+      description: 'A field that is left out keeps its earlier value.'
+      allOf: [{$ref: '#/components/schemas/Claim'}]
+      properties:
+        state: {allOf: [{$ref: '#/components/schemas/State'}], nullable: true, description: 'Required without an outcome.'}
+        outcome: {type: string, enum: [succeeded, failed, needs_human, null], nullable: true, description: 'Makes the report final.'}
+        terminal: {type: boolean, nullable: true, description: 'Makes the report final, with the outcome that the state implies.'}
+        no_order: {type: boolean, nullable: true, description: 'This lease placed no order and never will.'}
+        account: {type: string, nullable: true}
+        result: {nullable: true, description: 'The worker''s own JSON.'}
+        site_order_id: {type: string, nullable: true}
+        payable_yen: {type: integer, format: int64, minimum: 0, nullable: true}
+        pay_deadline: {type: string, format: date-time, nullable: true}
+        ordered_at: {type: string, format: date-time, nullable: true}
+        evidence_ref: {type: string, nullable: true, description: 'A path on the worker''s machine.'}
+        evidence_sha256: {type: string, nullable: true}
+        error_code: {type: integer, nullable: true, description: '5001, 5004, or 5101 to 5111.'}
+        detail: {type: string, nullable: true, description: 'For people. More than 4 KiB is cut.'}
+    Resolution:
+      type: object
+      additionalProperties: false
+      required: [decision, lease_count, actor, note]
+      properties:
+        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
+        decision: {$ref: '#/components/schemas/Decision'}
+        lease_count: {type: integer, description: 'The count that the person saw, so that a repeated click cannot hit a later attempt.'}
+        actor: {type: string}
+        note: {type: string}
+        force: {type: boolean, nullable: true, description: 'Decides although a submit may still be under way.'}
+        site_order_id: {type: string, nullable: true, description: 'With ordered.'}
+        payable_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'With ordered.'}
+        approved_total_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'With retry and not_ordered.'}
+        account: {type: string, nullable: true, description: 'With retry and not_ordered.'}
+        expires_at: {type: string, format: date-time, nullable: true, description: 'With retry and not_ordered.'}
+    Registration:
+      type: object
+      properties:
+        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
+        name: {type: string, nullable: true, description: 'An empty one keeps the old name.'}
+        sites: {type: array, items: {type: string}, nullable: true}
+        account: {type: string, nullable: true}
+        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true}
+        version: {type: string, nullable: true}
+        not_ready: {type: string, nullable: true, description: 'Why the worker takes no tasks.'}
+    PauseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        account: {type: string, nullable: true, description: 'Without it, the whole gateway.'}
+    Notice:
+      type: object
+      description: 'Notices with the same kind, subject and cause are one alert.'
+      required: [kind, subject]
+      properties:
+        kind: {$ref: '#/components/schemas/AlertKind'}
+        subject: {type: string, description: 'A task, a worker or an order number.'}
+        cause: {type: string, nullable: true, description: 'Tells apart alerts of one kind on one subject.'}
+        message: {type: string, nullable: true}
+        ended: {type: boolean, nullable: true, description: 'The cause is over.'}
