@@ -107,3 +107,8 @@ func (l Launch) Options() []chromedp.ExecAllocatorOption {
 	}
 	return options
 }
+
+// HasDisplay reports whether a window could be shown.
+func HasDisplay() bool {
+	return runtime.GOOS == "windows" || runtime.GOOS == "darwin" || os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != ""
+}

@@ -1,0 +1,121 @@
+package browser
+
+import (
+	"context"
+	_ "embed" // for the scripts
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/runtime"
+
+	"github.com/orderonce/orderonce/trading"
+)
+
+const worldName = "orderonce"
+
+var (
+	//go:embed script/find.js
+	findScript string
+	//go:embed script/guard.js
+	guardScript string
+	//go:embed script/choose.js
+	chooseScript string
+	//go:embed script/state.js
+	stateScript string
+)
+
+// script runs at the start of every document. All that varies in it is the submit
+// button's locator, as JSON. What a task says only ever travels as an argument.
+func (s *Site) script() string {
+	button := []byte("null")
+	if s.profile != nil {
+		button, _ = json.Marshal(s.profile.submit.button) // strings cannot fail to encode
+	}
+	return fmt.Sprintf("const submitButton = %s;\n%s%s%s", button, findScript, chooseScript, guardScript)
+}
+
+func worldOf(world *runtime.ExecutionContextDescription, frame cdp.FrameID) (own, main bool) {
+	var about struct {
+		FrameID   string `json:"frameId"`
+		IsDefault bool   `json:"isDefault"`
+	}
+	if json.Unmarshal(world.AuxData, &about) != nil || about.FrameID != string(frame) {
+		return false, false
+	}
+	return world.Name == worldName, about.IsDefault
+}
+
+// ask sends a command to the page. It gives [errInterrupted] if a dialog or a
+// navigation gets in the way, and the command may then have had its effect.
+func ask[P, R any](ctx context.Context, t *tab, command cdp.Command[P, R], params P) (result R, err error) {
+	t.mu.Lock()
+	state, calm := t.now, t.calm
+	t.mu.Unlock()
+	switch {
+	case ctx.Err() != nil:
+		return result, ctx.Err()
+	case state.gone:
+		return result, errWindowClosed
+	case state.navigation != "" || state.dialogOpen:
+		return result, errInterrupted
+	}
+	bounded, cancel := context.WithTimeout(ctx, t.site.cfg.Timeout)
+	defer cancel()
+	defer context.AfterFunc(calm, cancel)()
+
+	result, err = cdp.Call(bounded, t.target, command, params)
+	_, refused := errors.AsType[*cdproto.Error](err)
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return result, ctx.Err()
+	case t.process.root.Err() != nil:
+	case calm.Err() != nil:
+		return result, errInterrupted
+	case refused:
+		// The browser says so in many ways when the document has just been replaced.
+		return result, fmt.Errorf("%w (%s)", errInterrupted, err.Error())
+	}
+	// Closed, crashed or hung: the window is not to be used again.
+	t.change(func(s *tabState) { s.gone = true })
+	return result, fmt.Errorf("%w (%s)", errWindowClosed, err.Error())
+}
+
+// run calls a function beside the scripts, in their own world.
+func run[R any](ctx context.Context, t *tab, function string, args ...any) (R, error) {
+	return runIn[R](ctx, t, t.state().ownWorld, function, args...)
+}
+
+func runIn[R any](ctx context.Context, t *tab, world, function string, args ...any) (value R, err error) {
+	params := runtime.CallFunctionOnParams{FunctionDeclaration: function, UniqueContextID: world, ReturnByValue: new(true)}
+	for _, arg := range args {
+		encoded, err := json.Marshal(arg)
+		if err != nil {
+			return value, err
+		}
+		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: encoded})
+	}
+	result, err := ask(ctx, t, runtime.CallFunctionOn, params)
+	switch {
+	case err != nil:
+		return value, err
+	case result.ExceptionDetails != nil:
+		return value, fmt.Errorf("%w: %s", trading.ErrNotUnderstood, describe(result.ExceptionDetails))
+	case len(result.Result.Value) > 0:
+		err = json.Unmarshal(result.Result.Value, &value)
+	}
+	return value, err
+}
+
+func describe(details *runtime.ExceptionDetails) string {
+	if details.Exception == nil {
+		return details.Text
+	}
+	first, _, _ := strings.Cut(details.Exception.Description, "\n")
+	return strings.TrimPrefix(first, "Error: ")
+}

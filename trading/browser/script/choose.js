@@ -1,0 +1,140 @@
+// Choosing a variant, an option or a quantity. Names and values come from a task,
+// so they are only ever compared with what the page shows.
+
+const controls = 'select, textarea, input, button, [role=button], [role=radio], [role=option]';
+
+// captionOf returns the nearest text before a control, inside its area.
+function captionOf(control, area, amongOthers) {
+  for (let from = control; from && from !== area; from = from.parentElement) {
+    for (let node = from.previousSibling; node; node = node.previousSibling) {
+      const isChoice = node instanceof Element && (node.matches(controls) || node.querySelector(controls) || amongOthers && node.control);
+      if (isChoice && !amongOthers && node.type !== 'hidden') return '';
+      const text = isChoice ? '' : node instanceof Text ? squeeze(node.data) : node instanceof Element && isVisible(node) ? textOf(node) : '';
+      if (text && !/^[*※]$|^[(（【]?必須[)）】]?$/.test(text)) return text;
+    }
+  }
+  return '';
+}
+
+function namesOf(control, area, amongOthers) {
+  const group = control.closest('fieldset, [role=radiogroup], [role=group], [role=listbox]');
+  const labels = amongOthers ? [] : [...control.labels].filter(label => !label.contains(control)).map(textOf);
+  const shown = [
+    ...labels,
+    amongOthers ? '' : control.getAttribute('aria-label'),
+    captionOf(control, area, amongOthers),
+    group?.querySelector('legend')?.textContent,
+    group?.getAttribute('aria-label'),
+  ].map(squeeze).filter(Boolean);
+  // A caption may add "required", or the present choice after a colon.
+  const bare = shown.map(name => squeeze(name.replace(/[:：].*$/, '').replace(/[(（【]?(必須|required)[)）】]?|[*※]/gi, '')));
+  return [...bare, ...shown, control.name].filter(Boolean);
+}
+
+// groupsIn returns the questions that an area asks. One with no choices takes free text.
+function groupsIn(area) {
+  const groups = new Map();
+  const groupFor = (key, control, amongOthers) => {
+    if (!groups.has(key)) groups.set(key, {control, names: namesOf(control, area, amongOthers), choices: amongOthers ? [] : null});
+    return groups.get(key);
+  };
+  for (const control of area.matches(controls) ? [area] : area.querySelectorAll(controls)) {
+    const disabled = control.matches(':disabled, [aria-disabled=true]');
+    if (control.matches('[type=radio], [type=checkbox]')) {
+      const target = [control, ...control.labels].find(isVisible);
+      const labels = [...[...control.labels].map(textOf), control.getAttribute('aria-label')];
+      if (target) groupFor(`name ${control.name}`, control, true).choices.push({target, value: control.value, labels, disabled, chosen: control.checked});
+    } else if (!isVisible(control)) {
+      continue;
+    } else if (control.matches('select')) {
+      groupFor(control, control, false).choices = [...control.options].filter(option => option.value !== '')
+        .map(option => ({option, value: option.value, labels: [option.text], disabled: disabled || option.matches(':disabled')}));
+    } else if (control.matches('textarea, input:not([type=submit], [type=image], [type=button], [type=reset], [type=file], [type=password])')) {
+      groupFor(control, control, false);
+    } else if (!(control.form && control.type !== 'button') && !control.closest('a[href]')) {
+      // A button that sends a form, or a link, is no choice: a task must not be able to name it.
+      const labels = [control.getAttribute('aria-label'), textOf(control), control.innerText?.trim().split('\n')[0]];
+      const chosen = control.matches('[aria-pressed=true], [aria-checked=true], [aria-selected=true]');
+      groupFor(`caption ${captionOf(control, area, true)}`, control, true).choices.push({target: control, labels, disabled, chosen});
+    }
+  }
+  return [...groups.values()];
+}
+
+const nameOfChoice = choice => choice.value ?? squeeze(choice.labels.find(Boolean));
+
+function setValue(control, set) {
+  listen();
+  outcome = '';
+  set();
+  for (const type of ['input', 'change']) control.dispatchEvent(new Event(type, {bubbles: true}));
+  return outcome === 'guarded' ? {problem: 'guarded'} : {done: true};
+}
+
+// choose makes a choice, or aims at the element that makes it.
+function choose({area, name, value, kind, never}) {
+  const areas = find(area);
+  if (areas.length !== 1) return {problem: 'count', count: areas.length};
+  const forbidden = never ? find(never, document, true) : [];
+  let groups = groupsIn(areas[0]).filter(group => kind !== 'quantity' || group.control.matches('select, input'));
+  for (const group of groups) {
+    group.choices &&= group.choices.filter(({target}) => !target || !forbidden.some(other => other.contains(target) || target.contains(other)));
+  }
+  const named = groups.filter(group => group.names.includes(squeeze(name)));
+  if (kind === 'option' && !named.length) return {problem: 'name', valid: groups.map(group => group.names[0] ?? '')};
+  if (named.length) groups = named;
+
+  if (groups.length === 1 && !groups[0].choices && kind !== 'variant') {
+    const {control} = groups[0];
+    if (control.value === value) return {done: true};
+    if (control.disabled || control.readOnly) return {problem: 'disabled'};
+    const result = setValue(control, () => { control.value = value; });
+    const fits = control.value === value && control.validity.valid && (control.maxLength < 0 || value.length <= control.maxLength);
+    return fits ? result : {problem: 'value', valid: []};
+  }
+
+  const choices = groups.flatMap(group => group.choices ?? []);
+  let matching = choices.filter(choice => choice.value === value);
+  if (!matching.length) matching = choices.filter(choice => choice.labels.some(label => label && squeeze(label) === squeeze(value)));
+  if (!matching.length) return {problem: 'value', valid: choices.filter(choice => !choice.disabled).map(nameOfChoice)};
+  if (matching.length > 1) return {problem: 'count', count: matching.length};
+  const [choice] = matching;
+  if (choice.disabled) return {problem: 'disabled'};
+  if (choice.chosen || choice.option?.selected) return {done: true};
+  if (choice.option) return setValue(choice.option.closest('select'), () => { choice.option.selected = true; });
+  return aimAt(choice.target);
+}
+
+// questions lists what an area asks, for a task that leaves something out.
+function questions(area) {
+  return find(area).flatMap(groupsIn).map(({control, names, choices}) => ({
+    name: names[0] ?? '',
+    unanswered: Boolean(control.validity?.valueMissing),
+    valid: (choices ?? []).map(nameOfChoice),
+  }));
+}
+
+// aimAtRemove finds the remove button of a cart line. Where the profile knows no
+// rows, a button's row is the largest element that holds no other such button.
+function aimAtRemove({rows, remove, index, count, url, title}) {
+  if (rows) {
+    const found = find(rows);
+    return found.length === count ? aimAtOne(find(remove, found[index])) : {problem: 'count', count: 0};
+  }
+  const buttons = find(remove);
+  if (count === 1) return aimAtOne(buttons);
+  const rowOf = button => {
+    let row = button;
+    while (row.parentElement && !buttons.some(other => other !== button && row.parentElement.contains(other))) row = row.parentElement;
+    return row;
+  };
+  if (buttons.length !== count) return {problem: 'count', count: 0};
+  const linksTo = same => button => select('a[href]', rowOf(button)).some(link => same(link.href));
+  const pathOf = address => address.replace(/\/?([?#].*)?$/, '');
+  const tests = [
+    linksTo(address => address === url),
+    linksTo(address => pathOf(address) === pathOf(url)),
+    button => title && find({text: title}, rowOf(button)).length > 0,
+  ];
+  return aimAtOne(tests.map(test => buttons.filter(test)).find(found => found.length) ?? []);
+}

@@ -1,0 +1,121 @@
+// The guard holds the submit button locked, in every document from its start. It
+// listens ahead of the page, so it stops a press whoever makes it: a step with a
+// wrong locator, a label that points at the button, or the page's own script.
+
+// The button is locked, then armed, then pressing for one gesture, then spent.
+let lock = 'locked';
+// watched is what the confirmation page read as, when it passed the checks.
+let watched = null;
+// aimed is the element that the pointer is on its way to.
+let aimed = null;
+// outcome is what came of the last click: landed, missed, guarded or changed.
+let outcome = '';
+
+// guarded returns the submit button, and any twin of it that the locator leaves out.
+function guarded() {
+  if (!submitButton) return [];
+  const buttons = find(submitButton, document, true).map(element => element.closest('button, a, [role=button]') ?? element);
+  if (!buttons.length) return buttons;
+  const namesOf = element => [textOf(element), squeeze(element.getAttribute('aria-label'))].filter(Boolean);
+  const names = buttons.flatMap(namesOf);
+  const twins = select('button, input, a, [role=button]', document).filter(element => namesOf(element).some(name => names.includes(name)));
+  return [...buttons, ...twins];
+}
+
+const orderForms = () => guarded().map(button => button.form ?? button.closest('form')).filter(Boolean);
+const isUnlocked = () => lock === 'pressing' || lock === 'spent';
+
+function stop(event, why) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+  // A miss promises that nothing was clicked, so it never replaces another outcome.
+  if (!outcome || outcome === 'landed' && why === 'guarded' && lock === 'locked') outcome = why;
+}
+
+function onInput(event) {
+  if (event.key !== undefined && event.key !== 'Enter' && event.key !== ' ') return;
+  const path = event.composedPath();
+  if (aimed && event.isTrusted && outcome !== 'landed' && (outcome || !path.includes(aimed))) return stop(event, 'missed');
+  if (guarded().some(button => path.includes(button))) {
+    // What the page does by script after the press is part of that press.
+    if (!event.isTrusted) return isUnlocked() || stop(event, 'guarded');
+    if (lock === 'locked' || lock === 'spent') return stop(event, 'guarded');
+    const begins = lock === 'armed' || event.type === 'pointerdown' || event.type === 'keydown';
+    if (begins && watched && JSON.stringify(read(watched.query)) !== watched.seen) {
+      lock = 'locked';
+      return stop(event, 'changed');
+    }
+    lock = event.type === 'click' ? 'spent' : 'pressing';
+    outcome = 'landed';
+  }
+  if (aimed && event.isTrusted) outcome ||= 'landed';
+  if (outcome === 'landed' && event.type === 'click') aimed = null;
+}
+
+function onSubmit(event) {
+  if (!isUnlocked() && orderForms().includes(event.target)) stop(event, 'guarded');
+}
+
+// form.submit() fires no submit event, but it does navigate.
+function onNavigate(event) {
+  if (isUnlocked() || !event.formData) return;
+  const actionOf = form => new URL(form.getAttribute('action') || location.href, document.baseURI).href;
+  const isOrder = event.sourceElement ? orderForms().includes(event.sourceElement.form ?? event.sourceElement)
+    : orderForms().some(form => actionOf(form) === event.destination.url);
+  if (isOrder) stop(event, 'guarded');
+}
+
+// listen runs again before every click, since document.open() drops listeners.
+function listen() {
+  for (const type of ['pointerdown', 'mousedown', 'touchstart', 'pointerup', 'mouseup', 'touchend', 'click', 'dblclick', 'auxclick', 'keydown', 'keypress', 'keyup']) {
+    addEventListener(type, onInput, {capture: true, passive: false});
+  }
+  addEventListener('submit', onSubmit, true);
+  globalThis.navigation?.addEventListener('navigate', onNavigate);
+}
+
+// aimAt returns the point at which to click an element, or why not to.
+function aimAt(element, isSubmit = false) {
+  listen();
+  if (!isSubmit && guarded().some(button => button.contains(element) || element.contains(button))) return {problem: 'guarded'};
+  if (element.closest(':disabled, [aria-disabled=true]')) return {problem: 'disabled'};
+  element.scrollIntoView({block: 'center', inline: 'center', behavior: 'instant'});
+  for (const box of element.getClientRects()) {
+    const x = box.left + box.width / 2, y = box.top + box.height / 2;
+    if (element.contains(document.elementFromPoint(x, y))) {
+      [aimed, outcome] = [element, ''];
+      return {x, y, text: textOf(element) || squeeze(element.getAttribute('aria-label'))};
+    }
+  }
+  return {problem: 'covered'};
+}
+
+const aimAtOne = (found, isSubmit) => found.length === 1 ? aimAt(found[0], isSubmit) : {problem: 'count', count: found.length};
+
+function watch(query) {
+  const found = read(query);
+  watched = {query, seen: JSON.stringify(found)};
+  return found;
+}
+
+function arm(forPerson) {
+  listen();
+  lock = 'armed';
+  if (forPerson) [aimed, outcome] = [null, ''];
+}
+
+// armInDialog lets a person finish in a dialog that the press opened, where the total may change.
+function armInDialog() {
+  watched = null;
+  arm(true);
+}
+
+// endClick returns what came of a click, and takes back an arming that it left unused.
+function endClick() {
+  aimed = null;
+  if (lock === 'armed') lock = 'locked';
+  if (lock === 'pressing') lock = 'spent';
+  return outcome;
+}
+
+listen();

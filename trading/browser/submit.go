@@ -1,0 +1,229 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+
+	"github.com/orderonce/orderonce/trading"
+)
+
+// dialogTime is how long a dialog must stay before it is taken for a question,
+// and not for a "please wait".
+const dialogTime = time.Second
+
+var errPageChanged = fmt.Errorf("%w: the confirmation page changed at the moment of the press", trading.ErrMismatch)
+
+func notPressed(cause error) error { return fmt.Errorf("%w: %w", trading.ErrNotPressed, cause) }
+
+// pressable is the confirmation page, checked again just before a press.
+type pressable struct {
+	view
+	world  string
+	button aim
+}
+
+// Submit presses once. Every error before the mouse goes down says "not pressed".
+// After it, only the guard's own word that it stopped the press does.
+func (c *checkout) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
+	if c.state().pressed {
+		return trading.Placement{}, errors.New("the submit button of this checkout has been unlocked once already")
+	}
+	before, err := c.check(ctx, press)
+	if err == nil {
+		err = c.pointAt(ctx, before.button)
+	}
+	if err == nil {
+		err = c.unlock(ctx, before.world, press, false)
+	}
+	if err != nil {
+		return trading.Placement{}, notPressed(err)
+	}
+
+	outcome, err := c.strike(ctx, before.world, before.button)
+	switch {
+	case err != nil:
+		return trading.Placement{}, err
+	case outcome == changed:
+		c.process.orderAllowed.Store(false)
+		return trading.Placement{}, notPressed(errPageChanged)
+	case outcome == missed:
+		c.process.orderAllowed.Store(false)
+		return trading.Placement{}, notPressed(fmt.Errorf("%w: the submit button moved away from the pointer", trading.ErrNotUnderstood))
+	}
+	return c.awaitAnswer(ctx, before)
+}
+
+// HandOver unlocks the button for one press by a person, on this page as it now reads.
+func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
+	if c.state().pressed {
+		return notPressed(errors.New("the submit button of this checkout has been unlocked once already"))
+	}
+	before, err := c.check(ctx, press)
+	if err == nil {
+		_, err = ask(ctx, c.tab, page.BringToFront, cdp.Empty{})
+	}
+	if err == nil {
+		c.beginAction()
+		err = c.unlock(ctx, before.world, press, true)
+	}
+	if err != nil {
+		return notPressed(err)
+	}
+	return nil
+}
+
+func (c *checkout) check(ctx context.Context, press trading.Press) (before pressable, err error) {
+	if !c.confirmed {
+		return before, errors.New("this checkout is not on the confirmation page")
+	}
+	if _, err := c.site.Rehearsed(); err != nil {
+		return before, err
+	}
+	button := c.profile.submit.button
+	err = c.await(ctx, func(v view) error {
+		before = pressable{view: v, world: c.state().ownWorld}
+		total, err := c.readConfirmation(ctx)
+		if err != nil {
+			return err
+		}
+		if total != press.TotalYen {
+			return fmt.Errorf("%w: the total is now %d yen, and %d passed the checks", trading.ErrMismatch, total, press.TotalYen)
+		}
+		// Once pressed, the page may be unable to give its HTML.
+		if _, err := c.readHTML(ctx); err != nil {
+			return err
+		}
+		if before.button, err = run[aim](ctx, c.tab, "() => aimAtOne(find(submitButton), true)"); err != nil {
+			return err
+		}
+		return before.button.err(button.at)
+	})
+	return before, err
+}
+
+// unlock arms the guard. For our own press the leave is checked after that, last
+// of all. A person may press at once, so for them it is checked before.
+func (c *checkout) unlock(ctx context.Context, world string, press trading.Press, forPerson bool) error {
+	allowed := func() error {
+		if press.Allowed == nil {
+			return errors.New("Press.Allowed is required")
+		}
+		return errors.Join(press.Allowed(), ctx.Err())
+	}
+	release := func() {
+		c.change(func(s *tabState) { s.pressed = true })
+		c.process.orderAllowed.Store(true)
+	}
+	if forPerson {
+		if err := allowed(); err != nil {
+			return err
+		}
+		release()
+	}
+	_, err := runIn[struct{}](ctx, c.tab, world, "forPerson => arm(forPerson)", forPerson)
+	if err == nil && !forPerson {
+		if err = allowed(); err == nil {
+			release()
+		}
+	}
+	if err != nil {
+		c.relock(ctx, world)
+	}
+	return err
+}
+
+// relock takes back an arming, or failing that closes the window.
+func (c *checkout) relock(ctx context.Context, world string) {
+	c.process.orderAllowed.Store(false)
+	if _, err := runIn[string](context.WithoutCancel(ctx), c.tab, world, "() => endClick()"); err != nil {
+		c.discard(ctx)
+	}
+}
+
+// awaitAnswer gives the page the whole timeout, as a payment can be slow and silent.
+func (c *checkout) awaitAnswer(ctx context.Context, before pressable) (trading.Placement, error) {
+	submit, start := c.profile.submit, time.Now()
+	var dialogSince time.Time
+	for ; time.Since(start) < c.site.cfg.Timeout; _ = pause(ctx, pollEvery+time.Since(start)/20) {
+		if err := ctx.Err(); err != nil {
+			return trading.Placement{}, err
+		}
+		if s := c.state(); s.dialogOpen {
+			return trading.Placement{}, fmt.Errorf("%w: the press opened the %s", trading.ErrChallenge, s.dialog)
+		}
+		placement, v, err := c.placed(ctx)
+		idle, failed := c.idleFor(), c.state().writeFailed
+		switch {
+		case !isNotYet(err):
+			return placement, err
+		case errors.Is(err, errInterrupted):
+			continue
+		// After a request that failed, the page's own "no" may be a guess.
+		case v.shows(submit.refused) && !failed && idle >= settleTime:
+			return placement, fmt.Errorf("%w: at %s", trading.ErrRefused, withoutQuery(v.url))
+		case !slices.ContainsFunc(v.dialogs, func(text string) bool { return !slices.Contains(before.dialogs, text) }):
+			dialogSince = time.Time{}
+		case dialogSince.IsZero() || c.writing():
+			dialogSince = time.Now()
+		case time.Since(dialogSince) > dialogTime && !failed:
+			// On a new document the lock stays: its page was never checked.
+			_, _ = runIn[struct{}](ctx, c.tab, before.world, "() => armInDialog()")
+			return placement, fmt.Errorf("%w: the press opened a dialog", trading.ErrChallenge)
+		}
+		if idle > c.site.patience && (failed || v.status >= http.StatusBadRequest) {
+			return placement, errors.New("the shop answered the press with an error, or not at all")
+		}
+	}
+	return trading.Placement{}, fmt.Errorf("%w: %s after the press, the page does not look as %s says",
+		trading.ErrNotUnderstood, c.site.cfg.Timeout, submit.done[0].at)
+}
+
+// placed reads the order from the page, or says "not yet".
+func (c *checkout) placed(ctx context.Context) (trading.Placement, view, error) {
+	submit := c.profile.submit
+	v, err := c.inspect(ctx, submit.done, submit.refused, submit.unpaid)
+	switch ours := c.site.hosts.allow(v.url); {
+	case !ours && c.state().failure == nil && submit.challengeHosts.allow(v.url):
+		return trading.Placement{}, v, fmt.Errorf("%w: at %s", trading.ErrChallenge, withoutQuery(v.url))
+	case err != nil:
+		return trading.Placement{}, v, err
+	case !v.shows(submit.done):
+		return trading.Placement{}, v, notYet("the page shows no order")
+	case !c.settled():
+		return trading.Placement{}, v, errInterrupted
+	}
+	placement := trading.Placement{Payment: submit.payment}
+	if v.shows(submit.unpaid) {
+		placement.Payment = trading.PaymentByPerson
+	}
+	// The order stands whether or not these can be read: the history has them too.
+	if page, err := c.readPage(ctx, submit.orderNumber, submit.payDeadline); err == nil {
+		placement.OrderNumber = page.maybe(submit.orderNumber)
+		placement.PayDeadline = page.time(submit.payDeadline, page.maybe(submit.payDeadline), submit.zone)
+	}
+	return placement, v, nil
+}
+
+// AwaitPerson outwaits every page but the order's: a person may be working through them.
+func (c *checkout) AwaitPerson(ctx context.Context) (trading.Placement, error) {
+	for {
+		c.change(func(s *tabState) { s.failure = nil })
+		placement, _, err := c.placed(ctx)
+		if err == nil || errors.Is(err, errWindowClosed) {
+			return placement, err
+		}
+		if outcome, _ := run[string](ctx, c.tab, "() => outcome"); outcome == changed {
+			return placement, notPressed(errPageChanged)
+		}
+		if err := pause(ctx, 8*pollEvery); err != nil {
+			return placement, err
+		}
+	}
+}

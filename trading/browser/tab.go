@@ -1,0 +1,280 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+var errWindowClosed = errors.New("the browser's window has closed or crashed")
+
+// tab is one window, and what its events have told of it.
+type tab struct {
+	site    *Site
+	process *process
+	id      target.ID
+	target  *chromedp.Target
+	detach  context.CancelFunc
+
+	mu  sync.Mutex
+	now tabState
+	// requests are those in flight that may change the page: true for a write.
+	requests map[network.RequestID]bool
+	// calm ends when a dialog or a navigation begins, as either holds up the
+	// page's answers to our calls.
+	calm      context.Context
+	interrupt context.CancelFunc
+}
+
+type tabState struct {
+	// shown is the document in the window, and coming the last that was asked for.
+	shown, coming response
+	// navigation is the request for coming, until it commits or fails.
+	navigation network.RequestID
+	// documents counts those that have committed.
+	documents int
+	// ownWorld and pageWorld name the document's two JavaScript contexts.
+	ownWorld, pageWorld string
+	// actedAt is our last action, and busyAt the later of that and the page's last traffic.
+	actedAt, busyAt time.Time
+	// sent counts the navigations and writes since our last action.
+	sent int
+	// writeFailed is true if one of those writes got no answer, or a server's error.
+	writeFailed bool
+	// failure ends the present step.
+	failure error
+	gone    bool
+
+	// pressed is true once the submit button has been unlocked. From then on, a
+	// dialog is a person's to answer.
+	pressed bool
+	// confirming answers yes to the page's confirm box.
+	confirming bool
+	dialogOpen bool
+	// dialog is the message of the last dialog since our last action.
+	dialog string
+	// html is the last that could be read.
+	html []byte
+}
+
+type response struct {
+	url, method string
+	status      int
+	header      http.Header
+	body        []byte
+}
+
+func (p *process) openTab(ctx context.Context) (*tab, error) {
+	// A window of its own: a tab behind another is not drawn.
+	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true)})
+	if err != nil {
+		return nil, err
+	}
+	t := &tab{site: p.site, process: p, id: window.TargetID, requests: map[network.RequestID]bool{}, detach: func() {}}
+	t.calm, t.interrupt = context.WithCancel(p.root)
+	p.mu.Lock()
+	p.tabs[t.id] = t
+	p.mu.Unlock()
+	if err := t.prepare(ctx); err != nil {
+		t.discard(ctx)
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *tab) prepare(ctx context.Context) error {
+	attached, life, detach, err := t.process.attach(ctx, t.id, chromedp.WithListener(t.onEvent))
+	if err != nil {
+		return err
+	}
+	t.target, t.detach = attached, detach
+	detached, err := chromedp.Detached(life)
+	if err != nil {
+		return err
+	}
+	t.process.spawn(func() {
+		select {
+		case <-detached:
+		case <-life.Done():
+		}
+		t.change(func(s *tabState) { s.gone = true; t.interruptCalls() })
+	})
+	// A service worker would answer from its cache, and send requests that no window owns.
+	if _, err := ask(ctx, t, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}); err != nil {
+		return err
+	}
+	_, err = ask(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+		Source: t.site.script(), WorldName: worldName,
+	})
+	return err
+}
+
+// close returns nil once nothing can be done in the window any more.
+func (t *tab) close(ctx context.Context) error {
+	p := t.process
+	if err := p.closeWindow(ctx, t.id); err != nil && p.root.Err() == nil {
+		if ctx.Err() != nil {
+			return fmt.Errorf("close the browser's window: %w", err)
+		}
+		t.site.cfg.Logger.Warn("a window did not close, so the browser is stopped", "error", err)
+		p.cancel()
+	}
+	t.change(func(s *tabState) { s.gone = true })
+	t.detach()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.tabs, t.id)
+	return nil
+}
+
+// discard closes a window that nobody will hold, even if ctx has ended.
+func (t *tab) discard(ctx context.Context) {
+	_ = t.close(context.WithoutCancel(ctx)) // only the context's end makes it fail
+}
+
+func (t *tab) usable() bool {
+	s := t.state()
+	return !s.gone && s.navigation == "" && !s.dialogOpen
+}
+
+func (t *tab) state() tabState {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.now
+}
+
+func (t *tab) change(apply func(*tabState)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	apply(&t.now)
+}
+
+// beginAction forgets what earlier actions brought about.
+func (t *tab) beginAction() {
+	t.change(func(s *tabState) {
+		s.actedAt, s.busyAt = time.Now(), time.Now()
+		s.sent, s.writeFailed, s.failure, s.dialog = 0, false, nil, ""
+	})
+}
+
+// touch gives the page time to react to what was just done in it.
+func (t *tab) touch() {
+	t.change(func(s *tabState) { s.busyAt = time.Now() })
+}
+
+// interruptCalls needs the lock.
+func (t *tab) interruptCalls() {
+	t.interrupt()
+	t.calm, t.interrupt = context.WithCancel(t.process.root)
+}
+
+// onEvent runs on chromedp's goroutine, and must make no call.
+func (t *tab) onEvent(event any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s, frame := &t.now, cdp.FrameID(t.id)
+	switch e := event.(type) {
+	case *runtime.EventExecutionContextCreated:
+		switch own, main := worldOf(e.Context, frame); {
+		case own:
+			s.ownWorld = e.Context.UniqueID
+		case main:
+			s.pageWorld = e.Context.UniqueID
+		}
+	case *runtime.EventExecutionContextsCleared:
+		s.ownWorld, s.pageWorld = "", ""
+	case *network.EventRequestWillBeSent:
+		t.onRequest(e, e.FrameID == frame)
+	case *network.EventResponseReceived:
+		// A script may never read its answer's body, and then the request never finishes.
+		if e.Type != network.ResourceTypeScript {
+			t.onRequestEnd(e.RequestID, e.Response.Status >= http.StatusInternalServerError)
+		}
+	case *network.EventLoadingFinished:
+		t.onRequestEnd(e.RequestID, false)
+	case *network.EventLoadingFailed:
+		t.onRequestEnd(e.RequestID, true)
+		t.onFailure(e)
+	case *page.EventFrameNavigated:
+		if e.Frame.ID == frame {
+			s.shown, s.navigation, s.busyAt, s.html = s.coming, "", time.Now(), nil
+			s.documents++
+			clear(t.requests)
+		}
+	case *page.EventJavascriptDialogOpening:
+		t.onDialog(e)
+	case *page.EventJavascriptDialogClosed:
+		s.dialogOpen, s.busyAt = false, time.Now()
+	case *inspector.EventTargetCrashed:
+		s.gone = true
+		t.interruptCalls()
+	}
+}
+
+func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
+	s, write := &t.now, isWrite(e.Request.Method)
+	switch {
+	case e.Type == network.ResourceTypeDocument && mainFrame:
+		s.navigation = e.RequestID
+		s.sent++
+		t.interruptCalls()
+	case e.Type == network.ResourceTypeXHR, e.Type == network.ResourceTypeFetch:
+		if write {
+			s.sent++
+		}
+	case e.Type != network.ResourceTypeScript:
+		return
+	}
+	s.busyAt = time.Now()
+	t.requests[e.RequestID] = write || t.requests[e.RequestID]
+}
+
+func (t *tab) onRequestEnd(id network.RequestID, failed bool) {
+	if write, ok := t.requests[id]; ok {
+		delete(t.requests, id)
+		t.now.busyAt = time.Now()
+		t.now.writeFailed = t.now.writeFailed || failed && write
+	}
+}
+
+func (t *tab) onFailure(e *network.EventLoadingFailed) {
+	s := &t.now
+	if e.RequestID != s.navigation {
+		return
+	}
+	// An error's status with no body is drawn as the browser's own page, and is judged by that status.
+	if e.ErrorText == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
+		return
+	}
+	s.navigation = ""
+	if !e.Canceled && s.failure == nil {
+		s.failure = fmt.Errorf("%s %s failed: %s", s.coming.method, withoutQuery(s.coming.url), e.ErrorText)
+	}
+}
+
+func (t *tab) onDialog(e *page.EventJavascriptDialogOpening) {
+	s, leaving := &t.now, e.Type == page.DialogTypeBeforeunload
+	s.dialogOpen = true
+	t.interruptCalls()
+	if !leaving {
+		s.dialog = fmt.Sprintf("%s box %q", e.Type, e.Message)
+	}
+	if s.pressed {
+		return
+	}
+	answer := page.HandleJavaScriptDialogParams{Accept: leaving || s.confirming}
+	t.process.spawn(func() {
+		_, _ = cdp.Call(t.process.root, t.target, page.HandleJavaScriptDialog, answer) // a person may have answered first
+	})
+}

@@ -1,0 +1,191 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// refusedNavigation is a window's attempt to leave the allowed hosts.
+type refusedNavigation struct {
+	url   string
+	cause error
+}
+
+func (r *refusedNavigation) Error() string { return "the page was not opened: " + r.cause.Error() }
+func (r *refusedNavigation) Unwrap() error { return r.cause }
+
+var errOrderStopped = errors.New("the page tried to send an order without a press, and the request was stopped")
+
+// watchTraffic holds each page and each script's request until it is judged. It
+// listens to the whole browser, so that no new window or frame gets round it.
+func (p *process) watchTraffic(ctx context.Context) error {
+	paused := cdp.Events(p.root, p.browser, fetch.RequestPaused)
+	p.spawn(func() {
+		for request, err := range paused {
+			if err != nil {
+				// With nobody to judge its requests the browser is of no use.
+				p.cancel()
+				return
+			}
+			p.spawn(func() { p.handle(request) })
+		}
+	})
+	patterns := []*fetch.RequestPattern{{ResourceType: network.ResourceTypeDocument, RequestStage: fetch.RequestStageResponse}}
+	for _, kind := range []network.ResourceType{network.ResourceTypeDocument, network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypePing} {
+		patterns = append(patterns, &fetch.RequestPattern{ResourceType: kind})
+	}
+	if _, err := call(ctx, p, fetch.Enable, fetch.EnableParams{Patterns: patterns}); err != nil {
+		return err
+	}
+	_, err := call(ctx, p, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny"})
+	return err
+}
+
+// handle drops the errors of its calls: they mean that the request is gone.
+func (p *process) handle(request fetch.EventRequestPaused) {
+	t := p.tabOf(target.ID(request.FrameID))
+	if request.ResponseStatusCode != 0 || request.ResponseErrorReason != "" {
+		if t != nil {
+			p.recordAnswer(t, request)
+		}
+	} else if owner, err := p.judge(t, request); err != nil {
+		p.site.cfg.Logger.Warn("a request was stopped", "method", request.Request.Method, "error", err)
+		if owner != nil {
+			owner.change(func(s *tabState) { s.failure = err })
+		}
+		_, _ = call(p.root, p, fetch.FailRequest, fetch.FailRequestParams{RequestID: request.RequestID, ErrorReason: network.ErrorReasonAborted})
+		return
+	}
+	_, _ = call(p.root, p, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: request.RequestID})
+}
+
+// judge returns why a request must not be sent, and the tab that should hear of it.
+func (p *process) judge(t *tab, request fetch.EventRequestPaused) (*tab, error) {
+	site, address := p.site, request.Request.URL
+	if request.ResourceType == network.ResourceTypeDocument {
+		if owner, err := p.judgeNavigation(t, request); err != nil {
+			return owner, err
+		}
+		if t != nil {
+			t.change(func(s *tabState) { s.coming = response{url: address, method: request.Request.Method} })
+		}
+	}
+	if !isWrite(request.Request.Method) {
+		return nil, nil
+	}
+	isOrder := site.profile != nil && site.profile.submit.request != nil && site.profile.submit.request.MatchString(address)
+	if isOrder && !p.orderAllowed.Swap(false) {
+		return t, errOrderStopped
+	}
+	if isOrder || site.hosts.allow(address) || t != nil && t.state().pressed {
+		p.closeIdleSockets(p.root)
+	}
+	return nil, nil
+}
+
+func isWrite(method string) bool {
+	return method != http.MethodGet && method != http.MethodHead && method != http.MethodOptions
+}
+
+func (p *process) judgeNavigation(t *tab, request fetch.EventRequestPaused) (*tab, error) {
+	address := request.Request.URL
+	if t == nil {
+		window, err := call(p.root, p, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(request.FrameID)})
+		if err != nil || window.TargetInfo.Type != "page" {
+			return nil, nil //nolint:nilerr // a frame inside a page is no target, and may show any host
+		}
+		// A window that a page opens has no guard in it.
+		if t = p.tabOf(window.TargetInfo.OpenerID); t != nil && !t.state().pressed {
+			return nil, errors.New("the page opened a new window")
+		}
+	}
+	err := p.site.hosts.checkText(address)
+	if err == nil || t != nil && t.state().pressed && p.site.profile.submit.challengeHosts.allow(address) {
+		return nil, nil
+	}
+	return t, &refusedNavigation{address, err}
+}
+
+// recordAnswer keeps a page's bytes as served, which the browser would decode.
+func (p *process) recordAnswer(t *tab, answer fetch.EventRequestPaused) {
+	got := response{url: answer.Request.URL, method: answer.Request.Method, status: int(answer.ResponseStatusCode), header: http.Header{}}
+	for _, header := range answer.ResponseHeaders {
+		got.header.Add(header.Name, header.Value)
+	}
+	if got.status != 0 && got.header.Get("Location") == "" {
+		body, _ := call(p.root, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: answer.RequestID}) // a page may have none
+		got.body = body.Body
+	}
+	t.change(func(s *tabState) { s.coming = got })
+}
+
+// socketPage is the browser's own page of network tools, in a minimised window.
+type socketPage struct {
+	use    sync.Mutex
+	target *chromedp.Target
+	detach context.CancelFunc
+}
+
+// The lookup follows the command down the same channel, so its answer shows that
+// the sockets are closed. The browser resolves "localhost" by itself.
+const closeIdleSocketsScript = `(async () => {
+	const {sendWithPromise} = await import('chrome://resources/js/cr.js');
+	chrome.send('closeIdleSockets');
+	await sendWithPromise('resolveHost', 'localhost').catch(() => {});
+})()`
+
+// closeIdleSockets makes the next request take a new connection. When one that
+// was used before is reset, the browser sends the request again, even a POST,
+// and one press can make three orders. On a new connection it reports the reset.
+func (p *process) closeIdleSockets(ctx context.Context) {
+	page := &p.sockets
+	page.use.Lock()
+	defer page.use.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout/2)
+	defer cancel()
+	var err error
+	// A person may have closed the window, or it may not have loaded yet.
+	for attempt := 0; attempt < 5 && ctx.Err() == nil; attempt++ {
+		if page.target == nil {
+			if err = p.openSocketPage(ctx); err != nil {
+				break
+			}
+		}
+		var result runtime.EvaluateResult
+		result, err = cdp.Call(ctx, page.target, runtime.Evaluate, runtime.EvaluateParams{Expression: closeIdleSocketsScript, AwaitPromise: new(true)})
+		switch {
+		case err == nil && result.ExceptionDetails == nil:
+			return
+		case err == nil:
+			err = fmt.Errorf("chrome://net-internals: %s", describe(result.ExceptionDetails))
+		case errors.Is(err, chromedp.ErrTargetDetached):
+			page.detach()
+			page.target = nil
+			continue
+		}
+		_ = pause(ctx, pollEvery<<attempt) // the loop checks ctx
+	}
+	p.site.cfg.Logger.Warn("idle connections could not be closed, so the browser may resend a request after a reset", "error", err)
+}
+
+func (p *process) openSocketPage(ctx context.Context) error {
+	page := &p.sockets
+	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{
+		URL: "chrome://net-internals/#sockets", NewWindow: new(true), Background: new(true), WindowState: target.WindowStateMinimized,
+	})
+	if err == nil {
+		page.target, _, page.detach, err = p.attach(ctx, window.TargetID)
+	}
+	return err
+}
