@@ -12,12 +12,12 @@ import (
 
 // A payout that is submitted twice is paid once.
 func Example() {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	q, err := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Scope: orderqueue.ScopeAccount})
 	if err != nil {
 		log.Fatal(err)
 	}
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
 
 	go func() {
 		cfg := orderqueue.WorkConfig{WorkerID: "w1", Account: orderqueue.AnyAccount}
@@ -36,7 +36,7 @@ func Example() {
 	for range 2 {
 		req := orderqueue.Request{ID: "payout-42", Site: "bank", Account: "payee-7", Intent: json.RawMessage(`{"yen": 5000}`)}
 		if _, err := q.Submit(ctx, req); err != nil {
-			log.Fatal(err)
+			fmt.Println(err)
 		}
 	}
 	task, err := q.Wait(ctx, "payout-42")

@@ -34,7 +34,7 @@ type Job struct {
 type Result struct {
 	// Ref is the other system's id for what was done. It becomes the task's SiteOrderID.
 	Ref string
-	// Data is any JSON value for the caller. It becomes the task's Result.
+	// Data is any JSON value of at most 64 KiB, for the caller. It becomes the task's Result.
 	Data json.RawMessage
 }
 
@@ -74,8 +74,9 @@ func (j *Job) Once(ctx context.Context, do func(ctx context.Context) (Result, er
 	err = recovered(func() (err error) { result, err = do(detached); return err })
 
 	j.end.SiteOrderID = result.Ref
-	if bad := checkResult(result.Data); bad != nil {
-		j.end.Detail = fmt.Sprintf("Result.Data was dropped: %v", bad)
+	// With room to spare for the report around it, which must not be refused.
+	if len(result.Data) > maxIntent || checkResult(result.Data) != nil || checkResult(fmt.Appendf(nil, "[%s]", result.Data)) != nil {
+		j.end.Detail = "Result.Data was dropped: it is too large, too deep or not JSON"
 	} else {
 		j.end.Result = result.Data
 	}

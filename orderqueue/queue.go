@@ -8,6 +8,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/periodic"
 )
 
 // Queue applies the rules to a [Store]. It is safe for concurrent use.
@@ -22,6 +23,7 @@ type Queue struct {
 	readers *readers
 	waiting gauge
 	pending gauge
+	sweeper *periodic.Runner
 	sweptAt atomic.Int64 // by cfg.Now, in microseconds
 }
 
@@ -37,7 +39,9 @@ func New(store Store, cfg Config) (*Queue, error) {
 	q := &Queue{store: store, cfg: cfg, polls: newPolls(), readers: newReaders()}
 	q.waiting.limit, q.waiting.what = int64(cfg.MaxWaiting), "calls are waiting"
 	q.pending.limit, q.pending.what = int64(cfg.MaxPending), "writes are pending"
-	return q, nil
+	q.sweeper, err = periodic.New(periodic.Config{Logger: cfg.Logger},
+		periodic.Job{Name: "order-sweep", Every: cfg.sweepEvery(), Run: q.Sweep})
+	return q, err
 }
 
 func (q *Queue) now() time.Time { return storable(q.cfg.Now()) }

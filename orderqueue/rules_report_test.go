@@ -296,6 +296,7 @@ func TestAReportThatCannotBeUnderstoodIsRefused(t *testing.T) {
 		{}, {Terminal: true}, at("bought"), {Outcome: StatusCancelled},
 		{State: StatePaid, Facts: Facts{PayableYen: new(int64(-1))}},
 		{State: StatePaid, Result: json.RawMessage(`{`)},
+		{State: StatePaid, Result: json.RawMessage(strings.Repeat(`["]",`, 33) + "0" + strings.Repeat("]", 33))},
 	} {
 		_, err := s.tryReport(c, r)
 		s.refused(err, ErrInvalid)

@@ -146,7 +146,7 @@ func (d *draft) cancellable() (bool, error) {
 	case d.MayHaveSubmitted:
 		return false, d.refuse("may have been submitted, so it cannot be cancelled")
 	}
-	return !d.Status.clean() && !(d.Status.Active() && d.CancelRequested), nil
+	return !d.Status.clean() && (!d.Status.Active() || !d.CancelRequested), nil
 }
 
 func (d *draft) cancel() error {

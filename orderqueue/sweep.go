@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/orderonce/orderonce/internal/periodic"
 )
 
 // Run sweeps until ctx ends, at a pace that suits the configured times, and
@@ -16,19 +18,15 @@ func (q *Queue) Run(ctx context.Context) error {
 		defer watcher.Wait()
 		watcher.Go(func() { shared.Watch(ctx, q.wakeAll) })
 	}
-	ticker := time.NewTicker(q.cfg.sweepEvery())
-	defer ticker.Stop()
-	for {
-		if err := q.Sweep(ctx); err != nil && ctx.Err() == nil {
-			q.cfg.Logger.ErrorContext(ctx, "sweep failed", "error", err)
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return nil
-		}
-	}
+	return q.sweeper.Run(ctx)
 }
+
+// Routine is the state of one periodic job. Its fields are Name, NextAt,
+// LastSuccessAt, LastError and LastErrorAt.
+type Routine = periodic.Status
+
+// Routines tells how Run's sweeps are going.
+func (q *Queue) Routines() []Routine { return q.sweeper.Status() }
 
 func (q *Queue) wakeAll() {
 	q.polls.stir()

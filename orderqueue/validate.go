@@ -156,8 +156,11 @@ func checkResult(result json.RawMessage) error {
 	switch {
 	case len(result) > maxResult:
 		return coded.New(coded.TooLarge, "result: is larger than %d bytes", maxResult)
-	case len(result) > 0 && !json.Valid(result):
-		return invalid("result: is not valid JSON")
+	case len(result) == 0:
+		return nil
+	}
+	if err := jsontext.CheckDepth(result); err != nil {
+		return invalid("result: %v", err)
 	}
 	return nil
 }

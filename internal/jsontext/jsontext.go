@@ -21,6 +21,31 @@ func Check(data []byte) error {
 	return err
 }
 
+// CheckDepth is the least that JSON must pass to be passed on: it is well formed,
+// and nests no deeper than MaxDepth.
+func CheckDepth(data []byte) error {
+	if err := checkSyntax(data); err != nil {
+		return err
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '}' || c == ']':
+			depth--
+		case c == '{' || c == '[':
+			if depth++; depth > MaxDepth {
+				return tooDeep()
+			}
+		}
+	}
+	return nil
+}
+
 // Digest checks data as Check does, and returns a digest of its meaning. Key
 // order, spacing, escapes and the spelling of a number make no difference.
 // Digests are stored, so the form that is hashed must never change.
@@ -44,13 +69,20 @@ func Scrub(data []byte) []byte {
 	return out
 }
 
+func checkSyntax(data []byte) error {
+	if json.Valid(data) {
+		return nil
+	}
+	err := json.Unmarshal(data, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
+	}
+	return fmt.Errorf("malformed JSON: %w", err)
+}
+
 func canonical(data []byte) ([]byte, error) {
-	if !json.Valid(data) {
-		err := json.Unmarshal(data, new(json.RawMessage))
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("malformed JSON at byte %d: %w", syntax.Offset, err)
-		}
-		return nil, fmt.Errorf("malformed JSON: %w", err)
+	if err := checkSyntax(data); err != nil {
+		return nil, err
 	}
 	w := walker{data: data}
 	form, err := w.value(make([]byte, 0, len(data)+32), 0)
@@ -62,6 +94,10 @@ func canonical(data []byte) ([]byte, error) {
 
 // fault is an error at a place in the document.
 type fault struct{ path, cause string }
+
+func tooDeep() *fault {
+	return &fault{cause: fmt.Sprintf("is nested too deep: the depth limit is %d", MaxDepth)}
+}
 
 func (f *fault) Error() string {
 	if f.path == "" {

@@ -82,6 +82,9 @@ func FuzzDigest(f *testing.F) {
 		if err != nil {
 			return
 		}
+		if err := jsontext.CheckDepth(data); err != nil {
+			t.Fatalf("CheckDepth refuses what Digest takes: %v", err)
+		}
 		var value any
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.UseNumber()

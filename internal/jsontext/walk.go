@@ -34,7 +34,7 @@ func (w *walker) peek() byte {
 func (w *walker) value(out []byte, depth int) ([]byte, *fault) {
 	c := w.peek()
 	if (c == '{' || c == '[') && depth == MaxDepth {
-		return nil, &fault{cause: fmt.Sprintf("is nested too deep: the depth limit is %d", MaxDepth)}
+		return nil, tooDeep()
 	}
 	switch c {
 	case '{':
