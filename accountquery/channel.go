@@ -8,6 +8,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/periodic"
 )
 
 // Channel carries queries to workers and their answers back. Its methods are
@@ -18,6 +19,7 @@ type Channel struct {
 	rules    rules
 	polls    polls
 	watchers watchers
+	jobs     *periodic.Runner
 }
 
 // New returns a channel on store. Every call judges the expiry of what it
@@ -30,7 +32,9 @@ func New(store Store, cfg Config) (*Channel, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Channel{store: store, cfg: cfg, rules: rules{ttl: cfg.TTL, leaseTTL: cfg.LeaseTTL, maxAttempts: cfg.MaxAttempts}}, nil
+	c := &Channel{store: store, cfg: cfg, rules: rules{ttl: cfg.TTL, leaseTTL: cfg.LeaseTTL, maxAttempts: cfg.MaxAttempts}}
+	c.jobs, err = c.newJobs()
+	return c, err
 }
 
 // MaxResultBytes returns the largest result that Answer takes.

@@ -3,9 +3,8 @@ package accountquery
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/orderonce/orderonce/internal/periodic"
 )
@@ -13,27 +12,33 @@ import (
 // batch bounds the rows, or the ids, of one search.
 const batch = 500
 
+const wakeJob = "query-wake"
+
+// JobStatus tells how one of Run's periodic jobs is doing. Its fields are Name,
+// NextAt, LastSuccessAt, LastError and LastErrorAt.
+type JobStatus = periodic.Status
+
+// Jobs returns the status of Run's jobs.
+func (c *Channel) Jobs() []JobStatus { return c.jobs.Status() }
+
+func (c *Channel) newJobs() (*periodic.Runner, error) {
+	pace := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }
+	return periodic.New(periodic.Config{Logger: c.cfg.Logger},
+		periodic.Job{Name: "query-expiry", Every: pace(time.Second, min(c.cfg.LeaseTTL, c.cfg.TTL)), Run: c.ageAll},
+		periodic.Job{Name: wakeJob, Every: time.Second, Run: c.wakeAll},
+		periodic.Job{Name: "query-purge", Every: pace(time.Minute, c.cfg.Retention), Run: c.purge},
+	)
+}
+
 // Run sweeps until ctx ends, and then returns nil. On a [Shared] store it also
 // wakes this channel's waiting calls for what other gateways did.
 func (c *Channel) Run(ctx context.Context) error {
-	pace := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }
-	jobs, err := periodic.New(periodic.Config{Logger: c.cfg.Logger},
-		periodic.Job{Name: "query-expiry", Every: pace(time.Second, min(c.cfg.LeaseTTL, c.cfg.TTL)), Run: c.ageAll},
-		periodic.Job{Name: "query-wake", Every: time.Second, Run: c.wakeAll},
-		periodic.Job{Name: "query-purge", Every: pace(time.Minute, c.cfg.Retention), Run: c.purge},
-	)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
+	var wg sync.WaitGroup
+	defer wg.Wait()
 	if shared, ok := c.store.(Shared); ok {
-		group.Go(func() error {
-			shared.Watch(ctx, func() { jobs.Nudge("query-wake") })
-			return nil
-		})
+		wg.Go(func() { shared.Watch(ctx, func() { c.jobs.Nudge(wakeJob) }) })
 	}
-	group.Go(func() error { return jobs.Run(ctx) })
-	return group.Wait()
+	return c.jobs.Run(ctx)
 }
 
 // Sweep does once what Run repeats. It queues again or ends the queries whose

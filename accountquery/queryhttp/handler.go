@@ -91,16 +91,18 @@ func NewHandler(channel *accountquery.Channel, cfg Config) (http.Handler, error)
 type handler struct{ channel *accountquery.Channel }
 
 func (h handler) submit(r *httpapi.Request) (any, error) {
-	var req accountquery.Request
-	if err := r.Decode(&req, httpapi.Strict); err != nil {
+	var body struct {
+		accountquery.Request
+		ID *string `json:"query_id"`
+	}
+	err := r.Decode(&body, httpapi.Strict)
+	if err == nil {
+		body.Request.ID, err = r.SubmittedID("query_id", body.ID)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if key := r.Header.Get("Idempotency-Key"); req.ID == "" {
-		req.ID = key
-	} else if key != "" && key != req.ID {
-		return nil, coded.New(coded.Invalid, "Idempotency-Key: differs from query_id")
-	}
-	return h.channel.Submit(r.Context(), req)
+	return h.channel.Submit(r.Context(), body.Request)
 }
 
 func (h handler) list(r *httpapi.Request) (any, error) {

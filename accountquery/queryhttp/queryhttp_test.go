@@ -101,6 +101,7 @@ func TestEachRefusalHasItsStatusItsCodeAndItsCause(t *testing.T) {
 	g.want(apiToken, "POST ", `{"site":"shop","kind":"refund"}`, 422, `"code":1002`, "kind:")
 	g.want(apiToken, "POST ", `{"site":"shop","kind":"order_list","queryId":"a"}`, 422, "queryId: unknown field")
 	g.want(apiToken, "POST ", strings.Replace(submitBody, "993", "992", 1), 409, `"code":6007`)
+	g.want(apiToken, "POST ", strings.Replace(submitBody, "aq-1", "", 1), 422, "query_id: is empty")
 	g.want(apiToken, "GET /none", "", 404, `"code":6005`)
 	g.want(apiToken, "GET /a%00b", "", 404, `"code":6005`)
 	g.want(apiToken, "GET ?status=done", "", 422, "status:")
