@@ -1,0 +1,125 @@
+package webhook
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+const (
+	feedWait = 30 * time.Second
+	// gather lets events add up between two writes, so that a burst of orders
+	// does not share the database with a burst of ours.
+	gather = 20 * time.Millisecond
+)
+
+// follow turns the log into an endpoint's deliveries until ctx ends.
+func (d *Dispatcher) follow(ctx context.Context, t *target) {
+	for wait := feedWait; ctx.Err() == nil; {
+		err := d.enqueueNext(ctx, t, wait)
+		pause := gather
+		if wait = feedWait; err != nil && ctx.Err() == nil {
+			d.cfg.Logger.Warn("cannot turn events into webhooks; trying again", "endpoint", t.name, "error", err)
+			wait, pause = 0, failurePause // a queue that is full of waiting calls still serves one that does not wait
+		}
+		_ = httpapi.Sleep(ctx, pause) // the loop's condition sees the end of ctx
+	}
+}
+
+// enqueueNext moves the cursor and adds the deliveries in one transaction, so
+// neither a crash nor a second gateway can skip an event or double it.
+func (d *Dispatcher) enqueueNext(ctx context.Context, t *target, wait time.Duration) error {
+	cursor, err := d.cursor(ctx, t)
+	if err != nil {
+		return err
+	}
+	page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: cursor, Limit: batch, Wait: wait})
+	if err != nil || len(page.Items) == 0 {
+		return err
+	}
+	rows, err := d.rowsFor(t, page.Items)
+	if err != nil {
+		return err
+	}
+	defer t.nudge()
+	return d.write(ctx, func(ctx context.Context, tx bun.Tx) error {
+		moved, err := exec(ctx, tx, "UPDATE webhook_cursors SET seq = ? WHERE endpoint = ? AND seq = ?", page.Next, t.name, cursor)
+		if err != nil || moved == 0 || len(rows) == 0 {
+			return err
+		}
+		_, err = tx.NewInsert().Model(&rows).ExcludeColumn("id").Returning("NULL").Exec(ctx)
+		return err
+	})
+}
+
+func (d *Dispatcher) rowsFor(t *target, events []orderqueue.Event) ([]row, error) {
+	now := sqldb.At(d.now())
+	var rows []row
+	for _, e := range events {
+		if !t.wants(e.Type) {
+			continue
+		}
+		body, err := encode(e)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row{
+			Endpoint: t.name, MessageID: MessageID(e), EventSeq: e.Seq, EventType: e.Type, TaskID: e.TaskID,
+			CreatedAt: now, Status: StatusPending, NextAttemptAt: now, Body: body,
+			Silent: e.Data.Alert != nil && e.Data.Alert.Kind == orderqueue.AlertWebhookDead,
+		})
+	}
+	return rows, nil
+}
+
+// cursor returns the Seq of the last event that was looked at for the endpoint.
+func (d *Dispatcher) cursor(ctx context.Context, t *target) (seq int64, err error) {
+	err = d.db.QueryRowContext(ctx, "SELECT seq FROM webhook_cursors WHERE endpoint = ?", t.name).Scan(&seq)
+	return seq, err
+}
+
+// placeCursor gives a new endpoint its cursor. A cursor past the end of the log
+// belongs to another log, or to one that was restored apart from these tables. It
+// would skip events, so it starts again: a repeat does less harm.
+func (d *Dispatcher) placeCursor(ctx context.Context, t *target) error {
+	cursor, err := d.cursor(ctx, t)
+	known := err == nil
+	if !known && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	end, err := d.lastSeq(ctx)
+	switch {
+	case err != nil:
+	case !known:
+		if !t.fromStart {
+			cursor = end
+		}
+		_, err = d.exec(ctx, "INSERT INTO webhook_cursors (endpoint, seq) VALUES (?, ?) ON CONFLICT DO NOTHING", t.name, cursor)
+	case cursor > end:
+		d.cfg.Logger.Warn("the event log is shorter than it was; sending it from its start", "endpoint", t.name, "had", cursor, "has", end)
+		_, err = d.exec(ctx, "UPDATE webhook_cursors SET seq = 0 WHERE endpoint = ? AND seq = ?", t.name, cursor)
+	}
+	return err
+}
+
+// lastSeq finds the end of the log one bit at a time, as the feed only reads forwards.
+func (d *Dispatcher) lastSeq(ctx context.Context) (int64, error) {
+	var last int64
+	for bit := int64(1) << 62; bit > 0; bit >>= 1 {
+		page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: last + bit - 1, Limit: 1})
+		if err != nil {
+			return 0, err
+		}
+		if len(page.Items) > 0 {
+			last += bit
+		}
+	}
+	return last, nil
+}
