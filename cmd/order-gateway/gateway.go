@@ -25,8 +25,11 @@ type part struct {
 // readParts lets each part read its settings. Each has its own file.
 func readParts(s *settings.Source) []part {
 	return []part{
+		upkeepPart(),
 		queriesPart(s),
 		webhooksPart(s),
+		ratesPart(s),
+		metricsPart(),
 		openAPIPart(),
 	}
 }
