@@ -1,7 +1,7 @@
 # The demo shop: go run ./examples/demoshop
 # docs/profiles.md explains every key.
 version: 1
-site: demoshop
+site: demo
 base_url: http://127.0.0.1:31110
 
 account:

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/trading"
@@ -40,6 +41,7 @@ type checkout struct {
 	line    trading.Line
 	// added and confirmed keep the steps from being repeated or skipped.
 	added, confirmed bool
+	shownToPerson    sync.Once
 }
 
 // Open loads the item's page, and chooses variant, options and quantity there.

@@ -69,8 +69,8 @@ func (t *tab) clickAt(ctx context.Context, target aim, at place) error {
 	if err := t.pointAt(ctx, target); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
-		return err
+	if t.state().ownWorld != world {
+		return errInterrupted
 	}
 	outcome, err := t.strike(ctx, world, target)
 	switch {

@@ -134,7 +134,7 @@ var (
 	foreignSelector  = regexp.MustCompile(`^\(?/|^(?:text|xpath|css)=|>>|:(?:contains|has-text|text|visible)\b`)
 )
 
-// checkSelector catches the usual slips. The browser judges the rest, when it starts.
+// checkSelector catches the usual slips. The browser judges the rest, in a rehearsal.
 func checkSelector(css string) error {
 	bare := quotedInSelector.ReplaceAllString(css, "_")
 	switch {

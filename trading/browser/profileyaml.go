@@ -66,13 +66,20 @@ func (f *profileFile) err() error {
 	return errors.Join(all...)
 }
 
-var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+var (
+	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	blankLine = regexp.MustCompile(`(?m)^[ \t\r\x{a0}\x{3000}]+$`)
+)
 
 // parse returns the top of the file, which is empty after a mistake.
 func (f *profileFile) parse(data []byte) *section {
 	top := value{file: f, place: place{line: 1}}
 	if !f.checkText(data) {
 		return top.section()
+	}
+	if utf8.Valid(data) {
+		// YAML refuses a tab even on a line that is otherwise blank.
+		data = blankLine.ReplaceAll(data, nil)
 	}
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
@@ -111,7 +118,7 @@ func (f *profileFile) checkText(data []byte) bool {
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 			f.fail(place{line: i + 1}, "this is not UTF-8; save the file as UTF-8")
 			return false
-		case strings.ContainsRune("\t\u3000\u00a0", first):
+		case strings.ContainsRune("\t\u3000\u00a0", first) && strings.TrimSpace(line) != "":
 			f.fail(place{line: i + 1}, "indent with plain spaces, not %+q", first)
 			return false
 		}

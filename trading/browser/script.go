@@ -92,13 +92,14 @@ func run[R any](ctx context.Context, t *tab, function string, args ...any) (R, e
 }
 
 func runIn[R any](ctx context.Context, t *tab, world, function string, args ...any) (value R, err error) {
-	params := runtime.CallFunctionOnParams{FunctionDeclaration: function, UniqueContextID: world, ReturnByValue: new(true)}
-	for _, arg := range args {
-		encoded, err := json.Marshal(arg)
-		if err != nil {
-			return value, err
-		}
-		params.Arguments = append(params.Arguments, &runtime.CallArgument{Value: encoded})
+	// The arguments go as one list, since the protocol's encoder drops one that is empty.
+	list, err := json.Marshal(append([]any{}, args...))
+	if err != nil {
+		return value, err
+	}
+	params := runtime.CallFunctionOnParams{
+		FunctionDeclaration: "(list = []) => (" + function + ")(...list)", Arguments: []*runtime.CallArgument{{Value: list}},
+		UniqueContextID: world, ReturnByValue: new(true),
 	}
 	result, err := ask(ctx, t, runtime.CallFunctionOn, params)
 	switch {

@@ -264,8 +264,8 @@ func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) {
 // itemURL gives one form to an item's URL, whether a task, the cart or the history wrote it.
 func (s *Site) itemURL(u *url.URL) (_ *url.URL, variant string) {
 	item, query := s.profile.item, u.Query()
-	u = u.ResolveReference(&url.URL{}) // removes dot segments
-	clean := &url.URL{Scheme: u.Scheme, Host: hostOf(u), Path: cmp.Or(u.Path, "/")}
+	// Resolving removes dot segments, which the browser would follow even when they are escaped.
+	clean := (&url.URL{Scheme: u.Scheme, Host: hostOf(u)}).ResolveReference(&url.URL{Path: cmp.Or(u.Path, "/")})
 	if strings.Contains(strings.ToUpper(u.RawPath), "%2F") {
 		clean.RawPath = u.RawPath
 	}

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/target"
 
 	"github.com/orderonce/orderonce/trading"
 )
@@ -66,9 +65,6 @@ func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
 		return notPressed(errors.New("the submit button of this checkout has been unlocked once already"))
 	}
 	before, err := c.check(ctx, press)
-	if err == nil {
-		_, err = ask(ctx, c.tab, page.BringToFront, cdp.Empty{})
-	}
 	if err == nil {
 		c.beginAction()
 		err = c.unlock(ctx, before.world, press, true)
@@ -213,6 +209,9 @@ func (c *checkout) placed(ctx context.Context) (trading.Placement, view, error) 
 
 // AwaitPerson outwaits every page but the order's: a person may be working through them.
 func (c *checkout) AwaitPerson(ctx context.Context) (trading.Placement, error) {
+	c.shownToPerson.Do(func() {
+		_, _ = call(ctx, c.process, target.ActivateTarget, target.ActivateTargetParams{TargetID: c.id}) // a courtesy
+	})
 	for {
 		c.change(func(s *tabState) { s.failure = nil })
 		placement, _, err := c.placed(ctx)

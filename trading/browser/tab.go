@@ -76,8 +76,9 @@ type response struct {
 }
 
 func (p *process) openTab(ctx context.Context) (*tab, error) {
-	// A window of its own: a tab behind another is not drawn.
-	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true)})
+	// A window of its own, as a tab behind another is not drawn. It must not take
+	// the keyboard from a person who is answering a challenge.
+	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true), Background: new(true)})
 	if err != nil {
 		return nil, err
 	}

@@ -86,6 +86,10 @@ func (p *process) judge(t *tab, request fetch.EventRequestPaused) (*tab, error) 
 	}
 	isOrder := site.profile != nil && site.profile.submit.request != nil && site.profile.submit.request.MatchString(address)
 	if isOrder && !p.orderAllowed.Swap(false) {
+		if t != nil && t.state().pressed {
+			// The page may yet show the answer to its first request.
+			return nil, errors.New("the page tried to send its order again")
+		}
 		return t, errOrderStopped
 	}
 	if isOrder || site.hosts.allow(address) || t != nil && t.state().pressed {

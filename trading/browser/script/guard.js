@@ -42,6 +42,7 @@ function onInput(event) {
     if (lock === 'locked' || lock === 'spent') return stop(event, 'guarded');
     const begins = lock === 'armed' || event.type === 'pointerdown' || event.type === 'keydown';
     if (begins && watched && JSON.stringify(read(watched.query)) !== watched.seen) {
+      if (lock === 'armed') outcome = '';
       lock = 'locked';
       return stop(event, 'changed');
     }
