@@ -14,12 +14,12 @@ const batch = 500
 
 const wakeJob = "query-wake"
 
-// JobStatus tells how one of Run's periodic jobs is doing. Its fields are Name,
+// Routine tells how one of Run's periodic jobs is doing. Its fields are Name,
 // NextAt, LastSuccessAt, LastError and LastErrorAt.
-type JobStatus = periodic.Status
+type Routine = periodic.Status
 
-// Jobs returns the status of Run's jobs.
-func (c *Channel) Jobs() []JobStatus { return c.jobs.Status() }
+// Routines returns the status of Run's jobs.
+func (c *Channel) Routines() []Routine { return c.jobs.Status() }
 
 func (c *Channel) newJobs() (*periodic.Runner, error) {
 	pace := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }

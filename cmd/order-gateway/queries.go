@@ -39,6 +39,7 @@ func queriesPart(s *settings.Source) part {
 		}
 		g.mount(queryhttp.Prefix, handler)
 		g.run(g.queries.Run)
+		g.watch(g.queries.Routines)
 		return nil
 	}}
 }

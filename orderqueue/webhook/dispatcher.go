@@ -115,12 +115,12 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	return err
 }
 
-// JobStatus tells how one of Run's periodic jobs is doing. Its fields are Name,
+// Routine tells how one of Run's periodic jobs is doing. Its fields are Name,
 // NextAt, LastSuccessAt, LastError and LastErrorAt.
-type JobStatus = periodic.Status
+type Routine = periodic.Status
 
-// Jobs returns the status of the jobs that raise alerts and delete old rows.
-func (d *Dispatcher) Jobs() []JobStatus { return d.jobs.Status() }
+// Routines returns the status of the jobs that raise alerts and delete old rows.
+func (d *Dispatcher) Routines() []Routine { return d.jobs.Status() }
 
 func (d *Dispatcher) target(name string) *target {
 	if i := slices.IndexFunc(d.targets, func(t *target) bool { return t.name == name }); i >= 0 {
