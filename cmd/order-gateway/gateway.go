@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/orderonce/orderonce/accountquery"
-	"github.com/orderonce/orderonce/internal/periodic"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
@@ -25,7 +24,7 @@ type part struct {
 // readParts lets each part read its settings. Each has its own file.
 func readParts(s *settings.Source) []part {
 	return []part{
-		upkeepPart(),
+		certificatePart(),
 		queriesPart(s),
 		webhooksPart(s),
 		ratesPart(s),
@@ -51,7 +50,7 @@ type gateway struct {
 	mounts     []mount
 	middleware []func(http.Handler) http.Handler
 	runners    []func(context.Context) error
-	jobs       []func() []periodic.Status
+	watched    []func() []orderqueue.Routine
 }
 
 type mount struct {
@@ -84,7 +83,7 @@ func (g *gateway) assemble(ctx context.Context) (err error) {
 			}
 		}
 	}
-	g.orders, err = orderhttp.NewHandler(g.queue, orderhttp.Config{Tokens: g.tokens, Jobs: g.jobStatus, Logger: g.log})
+	g.orders, err = orderhttp.NewHandler(g.queue, orderhttp.Config{Tokens: g.tokens, Routines: g.routines, Logger: g.log})
 	return err
 }
 
@@ -97,14 +96,13 @@ func (g *gateway) mount(prefix string, handler http.Handler) {
 func (g *gateway) run(work func(context.Context) error) { g.runners = append(g.runners, work) }
 
 // watch adds periodic jobs to the health detail.
-func (g *gateway) watch(jobs func() []periodic.Status) { g.jobs = append(g.jobs, jobs) }
+func (g *gateway) watch(routines func() []orderqueue.Routine) {
+	g.watched = append(g.watched, routines)
+}
 
-func (g *gateway) jobStatus() []orderhttp.Job {
-	var all []orderhttp.Job
-	for _, jobs := range g.jobs {
-		for _, status := range jobs() {
-			all = append(all, orderhttp.Job(status))
-		}
+func (g *gateway) routines() (all []orderqueue.Routine) {
+	for _, routines := range g.watched {
+		all = append(all, routines()...)
 	}
 	return all
 }

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
 	"strconv"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/orderonce/orderonce/internal/httpapi"
-	"github.com/orderonce/orderonce/internal/periodic"
 	"github.com/orderonce/orderonce/internal/settings"
 )
 
@@ -55,27 +51,4 @@ func (a address) listen(log *slog.Logger) (net.Listener, string, error) {
 		log.Warn("serving plain HTTP beyond this machine: set RAKUTEN_GATEWAY_TLS_CERT, or put a TLS proxy in front")
 	}
 	return listener, "http://" + listener.Addr().String(), nil
-}
-
-// certificate follows its files, so that a renewal needs no restart.
-type certificate struct {
-	certFile, keyFile string
-	current           atomic.Pointer[tls.Certificate]
-}
-
-// load keeps the last good pair if the files do not hold one.
-func (c *certificate) load() error {
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if err == nil {
-		c.current.Store(&pair)
-	}
-	return err
-}
-
-func (c *certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return c.current.Load(), nil
-}
-
-func (c *certificate) job() periodic.Job {
-	return periodic.Job{Name: "tls-reload", Every: time.Minute, Run: func(context.Context) error { return c.load() }}
 }

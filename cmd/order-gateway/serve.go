@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/orderonce/orderonce/internal/periodic"
 	"github.com/orderonce/orderonce/internal/version"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )
@@ -29,14 +28,6 @@ func (serveCommand) Run(in *invocation) (err error) {
 }
 
 func (g *gateway) serve(ctx context.Context) error {
-	if c := g.address.certificate; c != nil {
-		reloader, err := periodic.New(periodic.Config{Logger: g.log}, c.job())
-		if err != nil {
-			return err
-		}
-		g.run(reloader.Run)
-		g.watch(reloader.Status)
-	}
 	listener, url, err := g.address.listen(g.log)
 	if err != nil {
 		return err

@@ -55,6 +55,7 @@ func TestInputIsReadInEachFormThatIsAllowed(t *testing.T) {
 		{Strict, "", `{"count":9007199254740993.0,"yen":0}`, sample{Count: 9007199254740993, Yen: new(int64(0))}},
 		{Strict, "", `{"raw":{"n": 9007199254740993, "s":"<&>"}}`, sample{Raw: []byte(`{"n": 9007199254740993, "s":"<&>"}`)}},
 		{Strict, "", `{"at":"2026-07-30T12:00:00+09:00","wait":0.5}`, sample{At: noon, Wait: time.Second / 2}},
+		{Strict, "", `{"at":"2026-07-30 12:00:00.000+0900"}`, sample{At: noon}},
 		{Strict, "at=2026-07-30T12:00:00+09:00&count=&flag=1", "", sample{At: noon, Flag: true}},
 		{Strict, "tags=a,b&tags=c&name=w&wait=1e99", `{"name":"w"}`, sample{Name: "w", Tags: []string{"a", "b", "c"}, Wait: (1<<31 - 1) * time.Second}},
 		{Lenient, "new=1", `{"Name":"x","new":{"a":1,"a":2},"new":1}`, sample{}},

@@ -127,20 +127,19 @@ func setScalar(dst reflect.Value, text string, strictness Strictness) error {
 	return nil
 }
 
-// parseTime reads RFC 3339 with any offset, and returns UTC.
+// parseTime reads RFC 3339 with any offset, and returns UTC. It also takes the
+// offset without a colon, as strftime writes it.
 func parseTime(text string) (time.Time, bool) {
-	mended := []byte(strings.ToUpper(text))
-	const dateLength, offsetLength = len("2006-01-02"), len("+09:00")
-	if len(mended) > dateLength+offsetLength {
-		if mended[dateLength] == ' ' {
-			mended[dateLength] = 'T'
-		}
-		// An unescaped plus in a query string arrives as a space.
-		if sign := len(mended) - offsetLength; mended[sign] == ' ' {
-			mended[sign] = '+'
-		}
+	text = strings.ToUpper(text)
+	if date := len(time.DateOnly); len(text) > date && text[date] == ' ' {
+		text = text[:date] + "T" + text[date+1:]
 	}
-	t, err := time.Parse(time.RFC3339, string(mended))
+	// An unescaped plus in a query string arrives as a space.
+	text = strings.Replace(text, " ", "+", 1)
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		t, err = time.Parse("2006-01-02T15:04:05Z0700", text)
+	}
 	t = t.UTC()
 	return t, err == nil && t.Year() >= 1 && t.Year() <= 9999
 }

@@ -36,8 +36,9 @@ type Tokens = httpapi.Tokens
 // Config configures a handler.
 type Config struct {
 	Tokens Tokens
-	// Jobs, if set, reports the program's periodic jobs for the health detail.
-	Jobs func() []Job
+	// Routines, if set, adds the program's other periodic jobs to the queue's
+	// own in the health detail.
+	Routines func() []orderqueue.Routine
 	// Logger gets the detail of each internal error. The default discards.
 	Logger *slog.Logger
 }
@@ -50,7 +51,7 @@ func NewHandler(queue *orderqueue.Queue, cfg Config) (http.Handler, error) {
 	if queue == nil {
 		return nil, errors.New("orderhttp: the queue is nil")
 	}
-	h := handler{queue: queue, jobs: cfg.Jobs}
+	h := handler{queue: queue, routines: cfg.Routines}
 	router, err := httpapi.NewRouter(cfg.Tokens, cfg.Logger, h.routes()...)
 	if err != nil {
 		return nil, fmt.Errorf("orderhttp: Config.%w", err)
@@ -69,8 +70,8 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 }
 
 type handler struct {
-	queue *orderqueue.Queue
-	jobs  func() []Job
+	queue    *orderqueue.Queue
+	routines func() []orderqueue.Routine
 }
 
 func (h handler) routes() []httpapi.Route {

@@ -54,7 +54,7 @@ func TestALeaseWaitsThirtySecondsByDefaultAndNeverPastTheMaximum(t *testing.T) {
 
 func TestEmptyFieldsArePresentInAnswers(t *testing.T) {
 	r := newRig(t, orderqueue.Config{})
-	r.want("GET /health", "", `{"status":"ok","queued":0,"alerts":[],"active":[],"workers":[],"jobs":[]}`)
+	r.want("GET /health", "", `{"status":"ok","queued":0,"alerts":[],"active":[],"workers":[],"pauses":[]}`)
 	r.want("GET /api/events?after=7", "", `{"items":[],"next":7}`)
 	r.want("GET /api/workers", "", `{"items":[],"total":0}`)
 	r.want("POST /api/pause", "", `{"account":null,"paused":true}`)

@@ -1,8 +1,6 @@
 package orderhttp
 
 import (
-	"time"
-
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/version"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -14,16 +12,8 @@ type Status struct {
 	orderqueue.Health
 	// Version is the gateway's.
 	Version string `json:"version"`
-	Jobs    []Job  `json:"jobs,omitzero"`
-}
-
-// Job says how one of the gateway's periodic jobs has fared.
-type Job struct {
-	Name          string    `json:"name"`
-	NextAt        time.Time `json:"next_at,omitzero"`
-	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
-	LastError     string    `json:"last_error,omitzero"`
-	LastErrorAt   time.Time `json:"last_error_at,omitzero"`
+	// Routines are the periodic jobs, with the last success and error of each.
+	Routines []orderqueue.Routine `json:"jobs,omitzero"`
 }
 
 // openHealth is what anyone may see. It has its own fields, so that what is
@@ -52,9 +42,9 @@ func (h handler) health(r *httpapi.Request) (any, error) {
 		}
 		return open, nil
 	}
-	status := Status{Health: health, Version: version.String()}
-	if h.jobs != nil {
-		status.Jobs = h.jobs()
+	status := Status{Health: health, Version: version.String(), Routines: h.queue.Routines()}
+	if h.routines != nil {
+		status.Routines = append(status.Routines, h.routines()...)
 	}
 	return status, nil
 }
