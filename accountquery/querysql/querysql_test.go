@@ -49,14 +49,22 @@ func channelOn(t *testing.T, db *bun.DB) *accountquery.Channel {
 	return channel
 }
 
+func conforms(t *testing.T, newDB func() *bun.DB) {
+	if err := querytest.TestStore(t.Context(), func() (accountquery.Store, error) { return querysql.New(t.Context(), newDB()) }); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestTheStoreConformsOnSQLite(t *testing.T) {
-	querytest.Run(t, func(t *testing.T) accountquery.Store {
-		return open(t, openSQLite(t, filepath.Join(t.TempDir(), "gateway.db")))
-	})
+	conforms(t, func() *bun.DB { return openSQLite(t, filepath.Join(t.TempDir(), "gateway.db")) })
 }
 
 func TestTheStoreConformsOnPostgreSQL(t *testing.T) {
-	querytest.Run(t, func(t *testing.T) accountquery.Store { return open(t, pgtest.Open(t)) })
+	conforms(t, func() *bun.DB {
+		db := pgtest.Open(t)
+		db.SetMaxIdleConns(1) // every check's pool lasts until the test ends
+		return db
+	})
 }
 
 func TestALeaseSurvivesARestartAndAClosedDatabaseIsBusy(t *testing.T) {

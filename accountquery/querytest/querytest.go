@@ -5,39 +5,74 @@
 package querytest
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"reflect"
-	"testing"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/accountquery"
 )
 
-// Run runs the suite as subtests of t. open returns a new, empty store, and is
-// called once for each subtest.
-func Run(t *testing.T, open func(t *testing.T) accountquery.Store) {
-	for _, c := range []struct {
-		name  string
-		check func(suite)
+// TestStore runs every check, each on a new and empty store from open, which it
+// does not close. The error names each check that failed, and why.
+//
+//	if err := querytest.TestStore(t.Context(), open); err != nil {
+//		t.Fatal(err)
+//	}
+func TestStore(ctx context.Context, open func() (accountquery.Store, error)) error {
+	var failures []error
+	for _, check := range []struct {
+		name string
+		run  func(*suite)
 	}{
-		{"EveryFieldComesBackAsItWasSaved", suite.roundTrip},
-		{"AnIDInUseSavesNothing", suite.idInUse},
-		{"CallersDoNotShareMemoryWithTheStore", suite.ownership},
-		{"SwapRefusesAQueryThatHasChanged", suite.staleSwap},
-		{"SearchesSelectOrderAndPage", suite.searches},
-		{"PurgeDeletesOnlyWhatHadEnded", suite.purge},
-		{"ADeletedQuerysSeqIsNotUsedAgain", suite.seqAfterPurge},
-		{"OfRacingWritesExactlyOneWins", suite.races},
-		{"AQueryLivesThroughTwoAttempts", suite.lifecycle},
-		{"TwoChannelsHandOutEachQueryOnce", suite.twoChannels},
+		{"every field comes back as it was saved", (*suite).roundTrip},
+		{"an id in use saves nothing", (*suite).idInUse},
+		{"callers share no memory with the store", (*suite).ownership},
+		{"a swap refuses a query that has changed", (*suite).staleSwap},
+		{"searches select, order and page", (*suite).searches},
+		{"a purge deletes only what had ended", (*suite).purge},
+		{"a deleted query's Seq is not used again", (*suite).seqAfterPurge},
+		{"of racing writes exactly one wins", (*suite).races},
+		{"a query lives through two attempts", (*suite).lifecycle},
+		{"two channels hand out each query once", (*suite).twoChannels},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.check(suite{t, open(t)}) })
+		store, err := open()
+		if err != nil {
+			return fmt.Errorf("open a store: %w", err)
+		}
+		s := &suite{ctx: ctx, store: store}
+		var wg sync.WaitGroup
+		wg.Go(func() { check.run(s) }) // on its own goroutine, which fatalf can end
+		wg.Wait()
+		if len(s.failures) > 0 {
+			failures = append(failures, fmt.Errorf("%s: %w", check.name, errors.Join(s.failures...)))
+		}
 	}
+	return errors.Join(failures...)
 }
 
+// suite is one check on one store.
 type suite struct {
-	*testing.T
+	ctx   context.Context
 	store accountquery.Store
+
+	mu       sync.Mutex
+	failures []error
+}
+
+func (s *suite) errorf(format string, args ...any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failures = append(s.failures, fmt.Errorf("%.2000s", fmt.Sprintf(format, args...)))
+}
+
+func (s *suite) fatalf(format string, args ...any) {
+	s.errorf(format, args...)
+	runtime.Goexit()
 }
 
 // epoch is on a whole second, whose text is shorter than its neighbours' in most formats.
@@ -61,34 +96,30 @@ func ended(q accountquery.Query, status accountquery.Status, at time.Time) accou
 	return q
 }
 
-func (s suite) must(err error) {
-	s.Helper()
+func (s *suite) must(err error) {
 	if err != nil {
-		s.Fatal(err)
+		s.fatalf("%v", err)
 	}
 }
 
-func (s suite) add(q accountquery.Query) accountquery.Query {
-	s.Helper()
+func (s *suite) add(q accountquery.Query) accountquery.Query {
 	var err error
-	if q.Seq, err = s.store.Add(s.Context(), q); err != nil || q.Seq <= 0 {
-		s.Fatalf("Add(%q) = %d, %v; want a Seq above 0", q.ID, q.Seq, err)
+	if q.Seq, err = s.store.Add(s.ctx, q); err != nil || q.Seq <= 0 {
+		s.fatalf("Add(%q) = %d, %v; want a Seq above 0", q.ID, q.Seq, err)
 	}
 	return q
 }
 
-func (s suite) swap(before, after accountquery.Query, want bool) accountquery.Query {
-	s.Helper()
-	if done, err := s.store.Swap(s.Context(), before, after); err != nil || done != want {
-		s.Fatalf("Swap(%q, %s in attempt %d) = %t, %v; want %t", before.ID, before.Status, before.Attempts, done, err, want)
+func (s *suite) swap(before, after accountquery.Query, want bool) accountquery.Query {
+	if done, err := s.store.Swap(s.ctx, before, after); err != nil || done != want {
+		s.fatalf("Swap(%q, %s in attempt %d) = %t, %v; want %t", before.ID, before.Status, before.Attempts, done, err, want)
 	}
 	return after
 }
 
-func (s suite) wantStored(want accountquery.Query) {
-	s.Helper()
-	got, found, err := s.store.Get(s.Context(), want.ID)
+func (s *suite) wantStored(want accountquery.Query) {
+	got, found, err := s.store.Get(s.ctx, want.ID)
 	if err != nil || !found || !reflect.DeepEqual(got, want) {
-		s.Fatalf("Get(%q) = %t, %v\n got %+v\nwant %+v", want.ID, found, err, got, want)
+		s.fatalf("Get(%q) = %t, %v\n got %+v\nwant %+v", want.ID, found, err, got, want)
 	}
 }

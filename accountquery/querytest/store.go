@@ -11,7 +11,7 @@ import (
 	"github.com/orderonce/orderonce/accountquery"
 )
 
-func (s suite) roundTrip() {
+func (s *suite) roundTrip() {
 	q := queued("aq-1")
 	q.Account = `注文'"; ? %_\`
 	q.Params = json.RawMessage(`{"z":9007199254740993,"a":"<?0 \\ \u00e9 '>","n":1.50}`)
@@ -27,25 +27,25 @@ func (s suite) roundTrip() {
 	failed.Result = json.RawMessage(`{"z":9007199254740993,"a":"\u0000","a":"` + strings.Repeat("出荷", 50_000) + `"}`)
 	s.wantStored(s.swap(q, failed, true))
 
-	if _, found, err := s.store.Get(s.Context(), "AQ-1"); found || err != nil {
-		s.Errorf("Get of an id in another letter case = %t, %v; want false, nil", found, err)
+	if _, found, err := s.store.Get(s.ctx, "AQ-1"); found || err != nil {
+		s.errorf("Get of an id in another letter case = %t, %v; want false, nil", found, err)
 	}
 }
 
-func (s suite) idInUse() {
+func (s *suite) idInUse() {
 	first, second := s.add(queued("aq-1")), queued("aq-1")
 	second.Site = "other"
-	if seq, err := s.store.Add(s.Context(), second); seq != 0 || err != nil {
-		s.Errorf("Add of an id in use = %d, %v; want 0, nil", seq, err)
+	if seq, err := s.store.Add(s.ctx, second); seq != 0 || err != nil {
+		s.errorf("Add of an id in use = %d, %v; want 0, nil", seq, err)
 	}
 	s.wantStored(first)
 }
 
-func (s suite) ownership() {
+func (s *suite) ownership() {
 	given := s.add(queued("aq-1"))
-	got, _, err := s.store.Get(s.Context(), "aq-1")
+	got, _, err := s.store.Get(s.ctx, "aq-1")
 	s.must(err)
-	found, err := s.store.Find(s.Context(), accountquery.Search{})
+	found, err := s.store.Find(s.ctx, accountquery.Search{})
 	s.must(err)
 	for _, q := range append(found, given, got) {
 		clear(q.Params)
@@ -55,7 +55,7 @@ func (s suite) ownership() {
 	s.wantStored(want)
 }
 
-func (s suite) staleSwap() {
+func (s *suite) staleSwap() {
 	q := s.add(queued("aq-1"))
 	first := s.swap(q, leased(q, epoch()), true)
 	s.swap(q, leased(q, epoch()), false)
@@ -69,7 +69,7 @@ func (s suite) staleSwap() {
 	s.swap(missing, leased(missing, epoch()), false)
 }
 
-func (s suite) searches() {
+func (s *suite) searches() {
 	a, b, c, d := queued("a"), queued("b"), queued("c"), queued("d")
 	b.Site, b.Account, c.Kind, c.Account = "other", "main", accountquery.KindOrderDetail, "ma_n"
 	_, b, c, d = s.add(a), s.add(b), s.add(c), s.add(d)
@@ -101,30 +101,29 @@ func (s suite) searches() {
 		{accountquery.Search{DueBy: tokyo.Add(2 * time.Second), OldestFirst: true}, "bc", 2},
 		{accountquery.Search{DueBy: tokyo.Add(time.Hour)}, "cba", 3},
 	} {
-		count, err := s.store.Count(s.Context(), c.search)
+		count, err := s.store.Count(s.ctx, c.search)
 		s.must(err)
 		if ids := s.find(c.search); ids != c.ids || count != c.count {
-			s.Errorf("%+v finds %q and counts %d; want %q and %d", c.search, ids, count, c.ids, c.count)
+			s.errorf("%+v finds %q and counts %d; want %q and %d", c.search, ids, count, c.ids, c.count)
 		}
 	}
 }
 
 // find returns the ids that match, joined.
-func (s suite) find(search accountquery.Search) string {
-	s.Helper()
-	found, err := s.store.Find(s.Context(), search)
+func (s *suite) find(search accountquery.Search) string {
+	found, err := s.store.Find(s.ctx, search)
 	s.must(err)
 	var ids strings.Builder
 	for _, q := range found {
 		if q.Result != nil || q.Params == nil {
-			s.Errorf("Find gives %q with result %s and params %s; want the params alone", q.ID, q.Result, q.Params)
+			s.errorf("Find gives %q with result %s and params %s; want the params alone", q.ID, q.Result, q.Params)
 		}
 		ids.WriteString(q.ID)
 	}
 	return ids.String()
 }
 
-func (s suite) purge() {
+func (s *suite) purge() {
 	cutoff := epoch().Add(time.Minute)
 	for id, status := range map[string]accountquery.Status{
 		"s": accountquery.StatusSucceeded, "f": accountquery.StatusFailed, "e": accountquery.StatusExpired,
@@ -137,30 +136,30 @@ func (s suite) purge() {
 	s.swap(b, leased(b, epoch()), true)
 	s.swap(c, ended(c, accountquery.StatusSucceeded, cutoff.Add(time.Microsecond)), true)
 
-	s.must(s.store.Purge(s.Context(), cutoff))
+	s.must(s.store.Purge(s.ctx, cutoff))
 	if left := s.find(accountquery.Search{}); left != "cba" {
-		s.Errorf("Purge left %q, want %q", left, "cba")
+		s.errorf("Purge left %q, want %q", left, "cba")
 	}
 }
 
-func (s suite) seqAfterPurge() {
+func (s *suite) seqAfterPurge() {
 	old := s.add(queued("aq-1"))
 	s.swap(old, ended(old, accountquery.StatusExpired, epoch()), true)
-	s.must(s.store.Purge(s.Context(), epoch()))
+	s.must(s.store.Purge(s.ctx, epoch()))
 	if renewed := s.add(queued("aq-1")); renewed.Seq <= old.Seq {
-		s.Errorf("Seq %d follows %d", renewed.Seq, old.Seq)
+		s.errorf("Seq %d follows %d", renewed.Seq, old.Seq)
 	}
 	s.swap(old, leased(old, epoch()), false)
 }
 
-func (s suite) races() {
+func (s *suite) races() {
 	race := func(method string, write func() (bool, error)) {
 		var wins atomic.Int32
 		var wg sync.WaitGroup
 		for range 8 {
 			wg.Go(func() {
 				if won, err := write(); err != nil {
-					s.Errorf("%s: %v", method, err)
+					s.errorf("%s: %v", method, err)
 				} else if won {
 					wins.Add(1)
 				}
@@ -168,13 +167,13 @@ func (s suite) races() {
 		}
 		wg.Wait()
 		if wins.Load() != 1 {
-			s.Errorf("%d calls of %s won, want 1", wins.Load(), method)
+			s.errorf("%d calls of %s won, want 1", wins.Load(), method)
 		}
 	}
 	race("Add", func() (bool, error) {
-		seq, err := s.store.Add(s.Context(), queued("aq-1"))
+		seq, err := s.store.Add(s.ctx, queued("aq-1"))
 		return seq != 0, err
 	})
 	q := s.add(queued("aq-2"))
-	race("Swap", func() (bool, error) { return s.store.Swap(s.Context(), q, leased(q, epoch())) })
+	race("Swap", func() (bool, error) { return s.store.Swap(s.ctx, q, leased(q, epoch())) })
 }
