@@ -30,7 +30,9 @@ func newConnector(dsn string) *connector {
 	return &connector{dsn: dsn, driver: &sqlite.Driver{}, turn: make(chan struct{}, 1)}
 }
 
-func (c *connector) Driver() driver.Driver { return c.driver }
+func (c *connector) Driver() driver.Driver { return c }
+
+func (c *connector) Open(name string) (driver.Conn, error) { return c.driver.Open(name) }
 
 func (c *connector) Connect(context.Context) (driver.Conn, error) {
 	opened, err := c.driver.Open(c.dsn)
@@ -65,6 +67,8 @@ type conn struct {
 	driverConn
 	turn       chan struct{}
 	statements map[string]*statement
+	// args is reused from one statement to the next.
+	args []driver.NamedValue
 }
 
 type statement struct {
@@ -120,14 +124,14 @@ func (w writeTx) Rollback() error {
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if s := c.prepared(ctx, query, args); s != nil {
+	if s := c.reusable(ctx, query, args); s != nil {
 		return s.ExecContext(ctx, args)
 	}
 	return c.driverConn.ExecContext(ctx, query, args)
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	s := c.prepared(ctx, query, args)
+	s := c.reusable(ctx, query, args)
 	if s == nil {
 		return c.driverConn.QueryContext(ctx, query, args)
 	}
@@ -139,33 +143,36 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 	return statementRows{rows, s}, nil
 }
 
-// prepared returns nil for a query that the driver should run as usual, which
+// reusable returns nil for a query that the driver should run as usual, which
 // also reports what is wrong with it. One without arguments is not kept, since
 // bun writes its values into the text.
-func (c *conn) prepared(ctx context.Context, query string, args []driver.NamedValue) *statement {
+func (c *conn) reusable(ctx context.Context, query string, args []driver.NamedValue) *statement {
 	if len(args) == 0 {
 		return nil
 	}
-	if s, ok := c.statements[query]; ok {
-		if s.reading {
-			return nil
-		}
+	if s, _ := c.prepared(ctx, query); s != nil && !s.reading {
 		return s
+	}
+	return nil
+}
+
+func (c *conn) prepared(ctx context.Context, query string) (*statement, error) {
+	if s, ok := c.statements[query]; ok {
+		return s, nil
 	}
 	if len(c.statements) >= maxStatements {
 		c.dropStatements()
 	}
 	fresh, err := c.PrepareContext(ctx, query)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	inner, ok := fresh.(driverStmt)
 	if !ok {
-		fresh.Close()
-		return nil
+		return nil, errors.Join(fmt.Errorf("the SQLite driver's %T lacks a method", fresh), fresh.Close())
 	}
 	c.statements[query] = &statement{driverStmt: inner}
-	return c.statements[query]
+	return c.statements[query], nil
 }
 
 func (c *conn) dropStatements() {

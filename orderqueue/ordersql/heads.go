@@ -99,14 +99,10 @@ func (t *txn) moveHead(r, old *orderqueue.Record) {
 			" ORDER BY priority DESC, seq LIMIT 1", route...)
 	}
 	if is {
-		unassigned := int64(0)
-		if r.AssignedWorker == "" {
-			unassigned = 1
-		}
 		t.exec(`INSERT INTO route_heads VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (account, site, assigned_worker, mode)
 			DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id
 			WHERE (excluded.rank, excluded.task_seq) < (route_heads.rank, route_heads.task_seq)`,
-			r.Account, r.Site, r.AssignedWorker, string(r.Mode), unassigned, ^int64(r.Priority), r.Seq, r.ID)
+			r.Account, r.Site, r.AssignedWorker, string(r.Mode), flag(r.AssignedWorker == ""), ^int64(r.Priority), r.Seq, r.ID)
 	}
 }
 

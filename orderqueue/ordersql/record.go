@@ -35,6 +35,7 @@ const (
 	colIntent
 	colRecord
 	colHandover
+	colHeld
 	colOrderedAt
 	colRecentAt
 	colCount
@@ -43,7 +44,7 @@ const (
 const (
 	readColumns = "seq, task_id, site, account, assigned_worker, mode, priority, status, lane, lease_owner, " +
 		"lease_expires_at, lease_count, site_order_id, due_at, created_at, updated_at, intent_json, record_json"
-	allColumns = readColumns + ", handover, ordered_at, recent_at"
+	allColumns = readColumns + ", handover, held, ordered_at, recent_at"
 )
 
 var columnNames = strings.Split(allColumns, ", ")
@@ -53,21 +54,20 @@ const stillOpen = "9999-12-31T23:59:59.999999Z"
 
 // columns returns r's row, without the two JSON columns.
 func columns(r *orderqueue.Record) [colCount]any {
+	held := r.LeaseCount > 0 || r.Releases > 0 || r.MayHaveSubmitted || r.SiteOrderID != "" // for TaskQuery.Leased
 	values := [colCount]any{
 		colSeq: r.Seq, colID: r.ID, colSite: r.Site, colAccount: r.Account, colAssignedWorker: r.AssignedWorker,
 		colMode: string(r.Mode), colPriority: int64(r.Priority), colStatus: string(r.Status), colLane: nullText(r.Lane),
 		colLeaseOwner: nullText(r.LeaseOwner), colLeaseExpiresAt: nullTime(r.LeaseExpiresAt), colLeaseCount: int64(r.LeaseCount),
 		colSiteOrderID: nullText(r.SiteOrderID), colOrderedAt: nullTime(r.OrderedAt), colDueAt: nullTime(r.DueAt),
-		colCreatedAt: sqldb.FormatTime(r.CreatedAt), colUpdatedAt: sqldb.FormatTime(r.UpdatedAt), colHandover: int64(0),
-	}
-	if r.ActiveTask().Handover {
-		values[colHandover] = int64(1)
+		colCreatedAt: sqldb.FormatTime(r.CreatedAt), colUpdatedAt: sqldb.FormatTime(r.UpdatedAt),
+		colHandover: flag(r.ActiveTask().Handover), colHeld: flag(held),
 	}
 	// A new task stays out of the index on recent_at, and is found by its status.
 	switch {
 	case !r.Open:
 		values[colRecentAt] = values[colUpdatedAt]
-	case r.Status != orderqueue.StatusQueued || r.LeaseCount > 0:
+	case r.Status != orderqueue.StatusQueued || held:
 		values[colRecentAt] = stillOpen
 	}
 	return values
@@ -101,13 +101,13 @@ type hidden bool
 // encode returns v as JSON. It leaves <, > and & alone, as a worker's result
 // must come back as it was sent.
 func (s *session) encode(v any) string {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
+	s.text.Reset()
+	encoder := json.NewEncoder(&s.text)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(v); err != nil {
 		s.fail(err)
 	}
-	return string(bytes.TrimSuffix(out.Bytes(), []byte("\n")))
+	return string(bytes.TrimSuffix(s.text.Bytes(), []byte("\n")))
 }
 
 // decodeRecord returns what it can read of a row, and names the rest in Damage.

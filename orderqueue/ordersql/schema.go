@@ -20,6 +20,7 @@ CREATE TABLE tasks (
 	lease_expires_at {{time}},
 	lease_count      BIGINT NOT NULL DEFAULT 0,
 	handover         BIGINT NOT NULL DEFAULT 0,
+	held             BIGINT NOT NULL DEFAULT 0,
 	site_order_id    TEXT,
 	ordered_at       {{time}},
 	due_at           {{time}},

@@ -1,11 +1,11 @@
 package ordersql
 
 import (
+	"bytes"
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -15,11 +15,9 @@ import (
 	"github.com/orderonce/orderonce/internal/sqldb"
 )
 
-// session runs statements in one transaction. It binds arguments in the driver
-// and not through bun, so that a statement is prepared once.
+// session runs statements in one transaction, for one update after another.
 type session struct {
-	ctx      context.Context
-	tx       *sql.Tx
+	runner   sqldb.Runner
 	postgres bool
 
 	// pending holds the writes of the current update. Most updates read first
@@ -33,6 +31,8 @@ type session struct {
 	failure error
 	// broken is an error after which the transaction must not commit.
 	broken error
+	// text is reused by encode.
+	text bytes.Buffer
 }
 
 type write struct {
@@ -43,7 +43,7 @@ type write struct {
 }
 
 func newSession(ctx context.Context, tx bun.Tx) *session {
-	return &session{ctx: ctx, tx: tx.Tx, postgres: sqldb.IsPostgres(tx)}
+	return &session{runner: sqldb.Through(ctx, tx), postgres: sqldb.IsPostgres(tx)}
 }
 
 // exec adds a write to the current update. An error shows in s.failure.
@@ -96,11 +96,9 @@ func (s *session) flush() error {
 		if s.failure != nil {
 			break
 		}
-		result, err := s.tx.ExecContext(s.ctx, s.dialect(w.query), w.args...)
-		if err == nil && w.oneRow {
-			if n, _ := result.RowsAffected(); n != 1 {
-				err = fmt.Errorf("%d rows changed in place of one: %s", n, w.query)
-			}
+		n, err := s.runner.Exec(w.query, w.args)
+		if err == nil && w.oneRow && n != 1 {
+			err = fmt.Errorf("%d rows changed in place of one: %s", n, w.query)
 		}
 		_ = s.check(err)
 	}
@@ -112,7 +110,7 @@ func (s *session) flush() error {
 // savepoint sends the pending writes now, in such a way that they can be undone.
 func (s *session) savepoint() error {
 	if !s.guarded && s.failure == nil {
-		_, err := s.tx.ExecContext(s.ctx, "SAVEPOINT orderonce")
+		_, err := s.runner.Exec("SAVEPOINT orderonce", nil)
 		s.guarded = s.check(err) == nil
 	}
 	return s.flush()
@@ -130,7 +128,7 @@ func (s *session) endUpdate(keep bool) {
 		// This fails if SQLite has rolled back the whole transaction, as it does on a full disk.
 		statement = "ROLLBACK TO orderonce; RELEASE orderonce"
 	}
-	if _, err := s.tx.ExecContext(s.ctx, statement); err != nil {
+	if _, err := s.runner.Exec(statement, nil); err != nil {
 		s.broken = err
 	}
 }
@@ -143,31 +141,7 @@ func (s *session) query(query string, args []any, each func(row)) error {
 	if s.failure != nil || !storable(args) { // such text matches no row
 		return s.failure
 	}
-	rows, err := s.tx.QueryContext(s.ctx, s.dialect(query), args...)
-	if err != nil {
-		return s.check(err)
-	}
-	defer rows.Close()
-
-	var values row
-	var targets []any
-	for rows.Next() {
-		if values == nil {
-			names, err := rows.Columns()
-			if err != nil {
-				return s.check(err)
-			}
-			values, targets = make(row, len(names)), make([]any, len(names))
-			for i := range values {
-				targets[i] = &values[i]
-			}
-		}
-		if err := rows.Scan(targets...); err != nil {
-			return s.check(err)
-		}
-		each(values)
-	}
-	return s.check(rows.Err())
+	return s.check(s.runner.Query(query, args, func(values []driver.Value) { each(values) }))
 }
 
 // number returns the one integer that query selects, or 0 for NULL or no row.
@@ -176,26 +150,9 @@ func (s *session) number(query string, args ...any) (n int64, err error) {
 	return n, err
 }
 
-// dialect numbers the placeholders for PostgreSQL.
-func (s *session) dialect(query string) string {
-	if !s.postgres {
-		return query
-	}
-	var out strings.Builder
-	for n := 1; ; n++ {
-		before, after, found := strings.Cut(query, "?")
-		out.WriteString(before)
-		if !found {
-			return out.String()
-		}
-		out.WriteString("$" + strconv.Itoa(n))
-		query = after
-	}
-}
-
 // row holds the driver's values. SQLite lets any column hold any type, so its
 // methods give the zero value for what they cannot read.
-type row []any
+type row []driver.Value
 
 func (r row) text(i int) string {
 	switch v := r[i].(type) {
@@ -216,6 +173,13 @@ func (r row) time(i int) time.Time {
 	var t sqldb.Time
 	_ = t.Scan(r[i])
 	return t.Time
+}
+
+func flag(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 func nullText(text string) any {

@@ -50,7 +50,7 @@ func (r reader) search(q orderqueue.TaskQuery) (from string, w *where) {
 		w.add("account = ''")
 	}
 	if q.Leased {
-		w.add("lease_count > 0")
+		w.add("held = 1")
 	}
 	w.addIf("site = ?", nullText(q.Site))
 	w.addIf("account = ? AND account <> ''", nullText(q.Account))
@@ -110,11 +110,10 @@ func statusList(statuses []orderqueue.Status) string {
 
 func (r reader) Active() ([]orderqueue.ActiveTask, error) { return r.active(map[string]string{}) }
 
-// active also notes in lanes which task holds each. Its argument is there only
-// because a statement without one is not kept prepared.
+// active also notes in lanes which task holds each.
 func (r reader) active(lanes map[string]string) (active []orderqueue.ActiveTask, err error) {
 	err = r.query(`SELECT task_id, site, account, lease_owner, lease_expires_at, handover, lane
-		FROM tasks WHERE status IN ('leased', 'running') AND task_id <> ?`, []any{""}, func(v row) {
+		FROM tasks WHERE status IN ('leased', 'running')`, nil, func(v row) {
 		active = append(active, orderqueue.ActiveTask{
 			TaskID: v.text(0), Site: v.text(1), Account: v.text(2), WorkerID: v.text(3),
 			LeaseExpiresAt: v.time(4), Handover: v.integer(5) != 0,

@@ -43,7 +43,7 @@ type tally struct {
 func begin(s *session, c *cache) (*txn, error) {
 	t, found := &txn{reader: reader{s}, cache: c}, false
 	err := s.query(`SELECT revision, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
-		FROM queue_state WHERE id = ?`, []any{int64(1)}, func(r row) {
+		FROM queue_state WHERE id = 1`, nil, func(r row) {
 		if revision := r.integer(0); revision != c.revision {
 			*c = cache{revision: revision}
 		}

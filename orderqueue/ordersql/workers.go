@@ -9,11 +9,7 @@ import (
 
 func (r reader) Workers(id string) (workers []orderqueue.Worker, err error) {
 	var w where
-	if id == "" {
-		w.add("worker_id >= ?", "")
-	} else {
-		w.add("worker_id = ?", id)
-	}
+	w.addIf("worker_id = ?", nullText(id))
 	err = r.query("SELECT worker_id, last_seen_at, registration_json FROM workers"+w.String()+" ORDER BY worker_id", w.args, func(v row) {
 		worker := orderqueue.Worker{LastSeenAt: v.time(1)}
 		// The worker's next registration replaces a damaged one.
@@ -35,7 +31,7 @@ func (t *txn) PutWorker(w orderqueue.Worker) error {
 }
 
 func (r reader) Pauses() (pauses []orderqueue.Pause, err error) {
-	err = r.query("SELECT account, since FROM queue_pauses WHERE place >= ? ORDER BY place", []any{int64(0)}, func(v row) {
+	err = r.query("SELECT account, since FROM queue_pauses ORDER BY place", nil, func(v row) {
 		pauses = append(pauses, orderqueue.Pause{Account: v.text(0), Since: v.time(1)})
 	})
 	return pauses, err

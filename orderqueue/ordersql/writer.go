@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/uptrace/bun"
 
@@ -13,12 +12,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-const (
-	// maxBatch bounds how long the first update of a batch waits for its commit.
-	maxBatch = 256
-	// batchTimeout frees the writer from a PostgreSQL server that has gone silent.
-	batchTimeout = time.Minute
-)
+// maxBatch bounds how long the first update of a batch waits for its commit.
+const maxBatch = 256
 
 var (
 	errClosed  = errors.New("the store is closed")
@@ -136,14 +131,9 @@ func (w *writer) lead(ctx context.Context, first *update) {
 		w.answer(batch, err)
 	}()
 
-	err = sqldb.Write(ctx, w.db, component, func(ctx context.Context, tx bun.Tx) error {
+	err = sqldb.WriteWith(ctx, w.db, component, func(runner sqldb.Runner) error {
 		began = true
-		if sqldb.IsPostgres(tx) {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, batchTimeout)
-			defer cancel()
-		}
-		t, err := begin(newSession(ctx, tx), &w.cache)
+		t, err := begin(&session{runner: runner, postgres: sqldb.IsPostgres(w.db)}, &w.cache)
 		if err != nil {
 			return err
 		}

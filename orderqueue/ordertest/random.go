@@ -101,6 +101,7 @@ func (d *dice) writeTask(tx orderqueue.Tx) {
 		r.Status, r.Lane, r.Account, r.UpdatedAt = d.status(), "", d.account(), d.time()
 		r.DueAt, r.OrderedAt, r.Open = seldom(d, d.time()), pick(d, d.time(), time.Time{}), d.chance(2)
 		r.SiteOrderID, r.OtherOrderIDs = seldom(d, d.order()), seldom(d, []string{d.order()})
+		r.Releases, r.MayHaveSubmitted = seldom(d, 1), seldom(d, true)
 		if status := r.Status; status.Active() {
 			lease(r, "lane of "+id)
 			r.Status, r.LeaseOwner, r.LeaseExpiresAt = status, d.worker(), d.time()

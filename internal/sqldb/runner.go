@@ -1,0 +1,171 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/uptrace/bun"
+)
+
+// Runner runs the statements of one transaction, for a path where speed
+// matters. Placeholders are question marks, bound by the driver and not by bun,
+// so that a statement is prepared once. Arguments are strings, int64s or nil.
+type Runner interface {
+	// Exec returns the number of rows that changed.
+	Exec(query string, args []any) (int64, error)
+	// Query calls each for every row, which is valid only during the call.
+	Query(query string, args []any, each func([]driver.Value)) error
+}
+
+// silenceLimit frees a writer from a PostgreSQL server that has gone silent.
+const silenceLimit = time.Minute
+
+// WriteWith is [Write] for a Runner. On a database from [OpenSQLite] it speaks
+// to the driver directly: database/sql starts a goroutine for each transaction
+// and each query, which costs as much as a small query does.
+func WriteWith(ctx context.Context, db *bun.DB, component string, fn func(Runner) error) error {
+	if _, ours := db.Driver().(*connector); !ours {
+		return Write(ctx, db, component, func(ctx context.Context, tx bun.Tx) error { return fn(Through(ctx, tx)) })
+	}
+	held, err := db.DB.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer held.Close()
+	return held.Raw(func(c any) error { return direct{c.(*conn)}.write(ctx, fn) })
+}
+
+// direct is a Runner on one of our SQLite connections.
+type direct struct{ *conn }
+
+func (d direct) write(ctx context.Context, fn func(Runner) error) (err error) {
+	if err := d.awaitTurn(ctx); err != nil {
+		return err
+	}
+	committed := false
+	defer func() {
+		if !committed {
+			_, _ = d.Exec("ROLLBACK", nil) // it fails only if there is no transaction left
+		}
+		<-d.turn
+	}()
+	// Only the wait for another process's lock can be cancelled.
+	if _, err := d.exec(ctx, "BEGIN IMMEDIATE", nil); err != nil {
+		return err
+	}
+	if err := fn(d); err != nil {
+		return err
+	}
+	_, err = d.Exec("COMMIT", nil)
+	committed = err == nil
+	return err
+}
+
+func (d direct) Exec(query string, args []any) (int64, error) {
+	return d.exec(context.Background(), query, args)
+}
+
+func (d direct) exec(ctx context.Context, query string, args []any) (int64, error) {
+	s, err := d.prepared(ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := s.ExecContext(ctx, d.named(args))
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (d direct) Query(query string, args []any, each func([]driver.Value)) (err error) {
+	s, err := d.prepared(context.Background(), query)
+	if err != nil {
+		return err
+	}
+	rows, err := s.QueryContext(context.Background(), d.named(args))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	for row := make([]driver.Value, len(rows.Columns())); ; each(row) {
+		if err := rows.Next(row); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (d direct) named(args []any) []driver.NamedValue {
+	d.args = d.args[:0]
+	for i, arg := range args {
+		d.args = append(d.args, driver.NamedValue{Ordinal: i + 1, Value: arg})
+	}
+	return d.args
+}
+
+// Through returns a Runner on a transaction of database/sql.
+func Through(ctx context.Context, tx bun.Tx) Runner { return through{ctx, tx.Tx, IsPostgres(tx)} }
+
+type through struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	postgres bool
+}
+
+// adapt numbers the placeholders for PostgreSQL, and bounds the wait for it.
+func (t through) adapt(query string) (context.Context, context.CancelFunc, string) {
+	if !t.postgres {
+		return t.ctx, func() {}, query
+	}
+	var out strings.Builder
+	for i, part := range strings.Split(query, "?") {
+		if i > 0 {
+			out.WriteString("$" + strconv.Itoa(i))
+		}
+		out.WriteString(part)
+	}
+	ctx, cancel := context.WithTimeout(t.ctx, silenceLimit)
+	return ctx, cancel, out.String()
+}
+
+func (t through) Exec(query string, args []any) (int64, error) {
+	ctx, cancel, query := t.adapt(query)
+	defer cancel()
+	result, err := t.tx.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (t through) Query(query string, args []any, each func([]driver.Value)) error {
+	ctx, cancel, query := t.adapt(query)
+	defer cancel()
+	rows, err := t.tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil {
+		return err
+	}
+	row, targets := make([]driver.Value, len(names)), make([]any, len(names))
+	for i := range row {
+		targets[i] = (*any)(&row[i])
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		each(row)
+	}
+	return rows.Err()
+}
