@@ -132,7 +132,9 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		return must(g.webhooks.List(ctx, webhook.Filter{Status: webhook.StatusDead})).Total > 0
 	})
 	stop()
-	<-stopped
+	if err := <-stopped; err != nil {
+		t.Error(err)
+	}
 	play(http.StatusOK, `
 		GET /api/webhooks/deliveries?status=dead&endpoint=default
 		POST /api/webhooks/deliveries/1/replay

@@ -59,12 +59,14 @@ func (t Tokens) Validate() error {
 		}
 		return nil
 	}
-	for _, token := range []struct{ name, value string }{{"API", t.API}, {"Worker", t.Worker}, {"Operator", t.Operator}} {
-		if token.value == "" && token.name != "API" {
+	for _, token := range []struct{ name, value string }{
+		{"Tokens.API", t.API}, {"Tokens.Worker", t.Worker}, {"Tokens.Operator", t.Operator},
+	} {
+		if token.value == "" && token.name != "Tokens.API" {
 			continue
 		}
 		if err := CheckToken(token.value); err != nil {
-			return fmt.Errorf("Tokens.%s: %w", token.name, err)
+			return fmt.Errorf("%s: %w", token.name, err)
 		}
 	}
 	return nil
