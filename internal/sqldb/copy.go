@@ -52,7 +52,7 @@ func buildTables(ctx context.Context, source, target bun.Tx) ([]string, error) {
 	if slices.Contains(before, VersionTable) {
 		return nil, errors.New("the PostgreSQL database is not empty: a gateway has already made its tables there")
 	}
-	if err := source.NewRaw("SELECT statements FROM "+VersionTable+" ORDER BY applied_at, component, version").Scan(ctx, &migrations); err != nil {
+	if err := source.NewRaw("SELECT statements FROM "+VersionTable+" ORDER BY rowid").Scan(ctx, &migrations); err != nil {
 		return nil, err
 	}
 	for _, migration := range append([]string{createVersionTable}, migrations...) {

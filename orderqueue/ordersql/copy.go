@@ -30,7 +30,7 @@ func Copy(ctx context.Context, path string, to *bun.DB) (rows map[string]int, er
 	if err := sqldb.Migrate(ctx, from, component, schemaV1); err != nil {
 		return nil, err
 	}
-	queue, err := orderqueue.New(&Store{db: from, writer: writer{db: from}}, orderqueue.Config{})
+	queue, err := orderqueue.New(newStore(from), orderqueue.Config{})
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,13 @@ type Store struct {
 	// file is the lock of a store that opened the database itself.
 	file   *flock.Flock
 	writer writer
+	// views holds a value for each View under way.
+	views chan struct{}
 }
+
+// maxViews is below the size of our pools, so that a flood of reads leaves a
+// connection for the renewals.
+const maxViews = 8
 
 // Open opens the SQLite file at path, in WAL mode with synchronous=FULL, and
 // brings its tables up to date. It creates the file and its folder if need be,
@@ -73,7 +79,11 @@ func New(ctx context.Context, db *bun.DB) (*Store, error) {
 	if err := sqldb.Migrate(ctx, db, component, schemaV1); err != nil {
 		return nil, err
 	}
-	return &Store{db: db, writer: writer{db: db}}, nil
+	return newStore(db), nil
+}
+
+func newStore(db *bun.DB) *Store {
+	return &Store{db: db, writer: writer{db: db}, views: make(chan struct{}, maxViews)}
 }
 
 func checkDurable(ctx context.Context, db *bun.DB) error {
@@ -110,6 +120,12 @@ func (s *Store) Close() error {
 
 // View implements [orderqueue.Store]. It neither waits for a writer nor holds one up.
 func (s *Store) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
+	select {
+	case s.views <- struct{}{}:
+		defer func() { <-s.views }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	return sqldb.Read(ctx, s.db, func(ctx context.Context, tx bun.Tx) error {
 		return fn(reader{newSession(ctx, tx)})
 	})
