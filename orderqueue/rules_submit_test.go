@@ -137,6 +137,7 @@ func TestTheRateIsLockedByTheFirstSubmitAndPricesThePayableYen(t *testing.T) {
 
 	s.report(s.lease("w1", "a"), Report{State: StatePaid, Facts: Facts{PayableYen: new(int64(1001))}})
 	equal(s, "670.67 cents rounded up", *s.get("a").Settlement.AmountMinor, 671)
+	equal(s, "the same in dollars", s.get("a").Settlement.Amount(), "6.71")
 }
 
 func TestListsAreNewestFirstFilteredAndPaged(t *testing.T) {

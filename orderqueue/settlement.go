@@ -25,6 +25,19 @@ type Settlement struct {
 	AmountMinor *int64 `json:"amount_minor,omitzero"`
 }
 
+// Amount returns AmountMinor in whole units of the currency, such as "63.44", or
+// "" while it is unknown.
+func (s *Settlement) Amount() string {
+	if s == nil || s.AmountMinor == nil {
+		return ""
+	}
+	return new(big.Rat).SetFrac(big.NewInt(*s.AmountMinor), s.minorUnits()).FloatString(s.Decimals)
+}
+
+func (s *Settlement) minorUnits() *big.Int {
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(s.Decimals)), nil)
+}
+
 // priced returns a copy of s with the amount for yen.
 func (s *Settlement) priced(yen *int64) *Settlement {
 	if s == nil {
@@ -36,7 +49,7 @@ func (s *Settlement) priced(yen *int64) *Settlement {
 	if yen == nil || !ok {
 		return &out
 	}
-	minor := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(s.Decimals)), nil)
+	minor := s.minorUnits()
 	minor.Mul(minor, big.NewInt(*yen)).Mul(minor, rate.Num())
 	minor, rest := minor.QuoRem(minor, rate.Denom(), new(big.Int))
 	if rest.Sign() > 0 {

@@ -28,6 +28,7 @@ func readParts(s *settings.Source) []part {
 		queriesPart(s),
 		webhooksPart(s),
 		ratesPart(s),
+		consolePart(),
 		metricsPart(),
 		openAPIPart(),
 	}

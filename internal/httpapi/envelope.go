@@ -33,7 +33,8 @@ func refusal(err error) *coded.Error {
 	return &coded.Error{Code: coded.Internal, Msg: "internal error; the gateway's log has the detail", Cause: err}
 }
 
-func statusOf(e *coded.Error) int {
+// Status returns the HTTP status that goes with an error.
+func Status(e *coded.Error) int {
 	switch e.Code {
 	case coded.Unauthorized:
 		return http.StatusUnauthorized
@@ -69,7 +70,7 @@ func (rt *Router) succeed(w http.ResponseWriter, r *http.Request, data any) {
 
 func (rt *Router) fail(w http.ResponseWriter, r *http.Request, err error) {
 	e := refusal(err)
-	rt.refuse(w, r, statusOf(e), e)
+	rt.refuse(w, r, Status(e), e)
 }
 
 func (rt *Router) refuse(w http.ResponseWriter, r *http.Request, status int, e *coded.Error) {

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/orderonce/orderonce/orderqueue/console"
+)
+
+// consolePart serves the operator's pages. It follows the queries and the webhooks.
+func consolePart() part {
+	return part{attach: func(_ context.Context, g *gateway) error {
+		handler, err := console.NewHandler(g.queue, console.Config{
+			Tokens: g.tokens, Queries: g.queries, Webhooks: g.webhooks, Logger: g.log,
+		})
+		if err == nil {
+			g.mount("/console", http.StripPrefix("/console", handler))
+		}
+		return err
+	}}
+}

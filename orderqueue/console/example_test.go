@@ -1,0 +1,26 @@
+package console_test
+
+import (
+	"fmt"
+	"log"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/console"
+)
+
+func Example() {
+	q, _ := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{})
+	pages, err := console.NewHandler(q, console.Config{Tokens: console.Tokens{API: "a-token-of-16-or-more"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/admin/orders/", http.StripPrefix("/admin/orders", pages))
+
+	answer := httptest.NewRecorder()
+	mux.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/admin/orders/", nil))
+	fmt.Println(answer.Code, answer.Header().Get("Location"))
+	// Output: 303 ./sign-in
+}
