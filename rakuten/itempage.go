@@ -17,6 +17,7 @@ import (
 // listing is what an item page offers.
 type listing struct {
 	code, title string
+	selectors   []string
 	skus        []sku
 	options     []option
 	// opens and closes are zero where the page gives no time that can be read.
@@ -41,10 +42,13 @@ type selection struct{ value, label string }
 
 // itemInfo is the part of the site's itemInfoSku that is known.
 type itemInfo struct {
-	ManageNumber  scalar `json:"manageNumber"`
-	Title         scalar `json:"title"`
-	InventoryType string `json:"inventoryType"`
-	SKU           []struct {
+	ManageNumber     scalar `json:"manageNumber"`
+	Title            scalar `json:"title"`
+	InventoryType    string `json:"inventoryType"`
+	VariantSelectors []struct {
+		Label scalar `json:"label"`
+	} `json:"variantSelectors"`
+	SKU []struct {
 		VariantID        scalar   `json:"variantId"`
 		SelectorValues   []scalar `json:"selectorValues"`
 		Hidden           scalar   `json:"hidden"`
@@ -87,6 +91,10 @@ func ReadItem(page evidence.Page) (trading.Item, error) {
 	if err != nil {
 		return trading.Item{}, notUnderstood("%q is not an item's address", clip(page.URL))
 	}
+	return l.item(ref), nil
+}
+
+func (l listing) item(ref ItemRef) trading.Item {
 	item := trading.Item{URL: ref.URL(), Title: l.title, Variants: []trading.Variant{}, Raw: l.raw}
 	for _, s := range l.skus {
 		if !s.hidden {
@@ -96,7 +104,15 @@ func ReadItem(page evidence.Page) (trading.Item, error) {
 	for _, o := range l.options {
 		item.Options = append(item.Options, trading.Option{Name: o.label, Required: o.required, Values: o.values()})
 	}
-	return item, nil
+	return item
+}
+
+// selectorLabel names the i-th selector, such as 色, if the page does.
+func (l listing) selectorLabel(i int) string {
+	if i < len(l.selectors) {
+		return l.selectors[i]
+	}
+	return ""
 }
 
 func readListing(page evidence.Page) (listing, error) {
@@ -131,6 +147,9 @@ func decodeListing(appData string) (listing, error) {
 	// the site to enforce, and does not stop every purchase.
 	l.opens, _ = info.PurchasablePeriod.Start.moment(japan())
 	l.closes, _ = info.PurchasablePeriod.End.moment(japan())
+	for _, selector := range info.VariantSelectors {
+		l.selectors = append(l.selectors, string(selector.Label))
+	}
 	for _, o := range info.CustomizationOptions {
 		opt := option{key: string(o.Key), label: string(cmp.Or(o.Label, o.Key)), required: o.Required == "true"}
 		if opt.label == "" {

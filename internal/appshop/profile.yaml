@@ -8,7 +8,7 @@ account:
   check_url: /order.my.rakuten.co.jp/purchase-history/order-list
 
 pages:
-  signed_out: {url: '/login\.account\.rakuten\.com/sso/'}
+  signed_out: {url: '/login\.account\.rakuten\.com/'}
   challenge: {url: '/login\.account\.rakuten\.com/session/upgrade'}
   blocked: {text: 'Reference #'}
 
