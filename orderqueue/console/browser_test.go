@@ -28,8 +28,11 @@ func openTab(t *testing.T) tab {
 	o := newOffice(t)
 	ctx, cancel := context.WithTimeout(chromiumtest.Start(t), 2*time.Minute)
 	t.Cleanup(cancel)
-	b := tab{o, ctx}
-	b.run(chromedp.Navigate(o.url), chromedp.SendKeys(chromedp.CSS("[name=name]"), "ops"), chromedp.SendKeys(chromedp.CSS("[name=token]"), operatorToken))
+	return tab{o, ctx}
+}
+
+func (b tab) enter() tab {
+	b.run(chromedp.Navigate(b.url), chromedp.SendKeys(chromedp.CSS("[name=name]"), "ops"), chromedp.SendKeys(chromedp.CSS("[name=token]"), operatorToken))
 	b.follow("button")
 	return b
 }
@@ -59,7 +62,7 @@ func (b tab) eval(script string) string {
 }
 
 func TestInABrowserAPersonFindsAStaleTaskResolvesItAndSeesItFinish(t *testing.T) {
-	b := openTab(t)
+	b := openTab(t).enter()
 	b.stale("po-1")
 	b.run(chromedp.WaitVisible(chromedp.CSS("#stuck article a"))) // the page finds it by itself
 	b.follow("#stuck article a")
@@ -87,7 +90,7 @@ func TestInABrowserAPersonFindsAStaleTaskResolvesItAndSeesItFinish(t *testing.T)
 
 func TestInABrowserHostileTextStaysText(t *testing.T) {
 	const hostile = `</pre></script>"'><img src=x onerror="document.title='ran'"><b id=planted>{{.}}`
-	b := openTab(t)
+	b := openTab(t).enter()
 	b.submit("po-1", "main", fmt.Sprintf(`{%q: %q, "n": 9007199254740993}`, hostile, hostile))
 	b.end(b.lease("po-1", true), orderqueue.StatusNeedsHuman, "", orderqueue.Facts{SiteOrderID: hostile, Detail: hostile, EvidenceRef: hostile})
 	must(b.q.Register(t.Context(), orderqueue.Registration{WorkerID: "w", Name: hostile, Account: hostile, NotReady: hostile}))
@@ -118,6 +121,7 @@ func TestInABrowserEveryPageFitsAPhoneAndADesktop(t *testing.T) {
 	must(b.q.Register(t.Context(), orderqueue.Registration{WorkerID: "spare-pc", Account: "second", NotReady: "the account is signed out"}))
 	asked := b.signIn(operatorToken).post("task?id=po-1043", "do", "ask").Request.URL.RawQuery
 	b.answerQuery(accountOrders)
+	b.enter()
 
 	for _, screen := range []struct {
 		name, scheme string
@@ -132,6 +136,9 @@ func TestInABrowserEveryPageFitsAPhoneAndADesktop(t *testing.T) {
 			"spend": "spend", "webhooks": "webhooks", "sign-in": "sign-in", "problem": "task?id=none",
 		} {
 			b.run(chromedp.Navigate(b.url + path))
+			if at := b.eval("location.href"); at != b.url+path {
+				t.Fatalf("%s led to %s", name, at)
+			}
 			b.eval(`document.getElementById("not_ordered")?.setAttribute("open", "")`)
 			if b.eval("document.documentElement.scrollWidth > innerWidth") != "false" {
 				t.Errorf("%s is wider than a %s", name, screen.name)
