@@ -1,6 +1,8 @@
 package trading
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
@@ -14,29 +16,206 @@ type Entry struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	// CreatedAt is when the task was submitted, by the gateway's clock.
 	CreatedAt time.Time `json:"created_at,omitzero"`
-	// Intent is normalized.
+	// Intent is normalized. Title is the item's title on its own page.
 	Intent Intent `json:"intent,omitzero"`
-	// ClaimID is that of the worker's latest lease of the task.
-	ClaimID string `json:"claim_id,omitzero"`
+	Title  string `json:"title,omitzero"`
+	// Steps is the Seq of the newest [Transition].
+	Steps int `json:"steps,omitzero"`
+
+	// ClaimID, LeaseCount, Round and Releases are those of the worker's latest lease.
+	// An entry that was picked up from the gateway has no claim.
+	ClaimID    string `json:"claim_id,omitzero"`
+	LeaseCount int    `json:"lease_count,omitzero"`
+	Round      int    `json:"round,omitzero"`
+	Releases   int    `json:"releases,omitzero"`
+	// Working is true from a lease to its end. Found at start, it shows a crash.
+	Working bool `json:"working,omitzero"`
+	// PageOpen is true while the checkout's page outlives its lease.
+	PageOpen bool `json:"page_open,omitzero"`
+	// Decided is true when the gateway no longer waits for news of that lease.
+	Decided bool `json:"decided,omitzero"`
+
 	// State is the furthest state of the order.
 	State orderqueue.State `json:"state,omitzero"`
 	// Outcome is how the latest lease ended. It is empty until then.
 	Outcome orderqueue.Status `json:"outcome,omitzero"`
+	NoOrder bool              `json:"no_order,omitzero"`
 	orderqueue.Facts
-	// Markers has one for each time that the worker set out to press.
+	// Duplicates are further orders that the task placed.
+	Duplicates []string `json:"duplicates,omitzero"`
+	// Questioned are matching orders, from outside every press, that a person
+	// was asked about. They do not stop a later round.
+	Questioned []string `json:"questioned,omitzero"`
+
+	// Markers has one for each time that a worker set out to press.
 	Markers []Marker `json:"markers,omitzero"`
+	// PayingAt is the payment's marker. It is written before the payment is made.
+	PayingAt time.Time `json:"paying_at,omitzero"`
+
+	// SearchAt is when the history is next searched: for the order if there is
+	// none yet, else for a duplicate. SearchSince is when that began.
+	SearchAt    time.Time `json:"search_at,omitzero"`
+	SearchSince time.Time `json:"search_since,omitzero"`
+	// LookAt is when the monitor next reads the order.
+	LookAt time.Time `json:"look_at,omitzero"`
+	// CheckedAt is when a spot check last read it.
+	CheckedAt time.Time `json:"checked_at,omitzero"`
+	// DeadlineAlert is the cause of the last payment_due alert.
+	DeadlineAlert string `json:"deadline_alert,omitzero"`
+	// Resent describes a gateway that had forgotten the order and was told again.
+	Resent string `json:"resent,omitzero"`
 }
 
 // Marker is written before the permit is asked for. Unless it is void, the
 // button may have been pressed.
 type Marker struct {
-	At      time.Time `json:"at"`
-	ClaimID string    `json:"claim_id,omitzero"`
+	At time.Time `json:"at"`
+	// ClaimID is empty for a press that is known only from the gateway.
+	ClaimID    string `json:"claim_id,omitzero"`
+	LeaseCount int    `json:"lease_count"`
 	// Releases is the task's count at the time. The marker stands until a lease
 	// has a higher one.
 	Releases int   `json:"releases"`
 	TotalYen int64 `json:"total_yen"`
+	// Baseline is true when the history was read before the press, and Listed
+	// has the matching orders that it showed.
+	Baseline bool     `json:"baseline,omitzero"`
+	Listed   []string `json:"listed,omitzero"`
+	// GrantedAt is by the gateway's clock. ClosedAt is when the page closed.
+	GrantedAt time.Time `json:"granted_at,omitzero"`
+	ClosedAt  time.Time `json:"closed_at,omitzero"`
+	// Paid is true when the site accepted the order and left nothing to pay.
+	Paid bool `json:"paid,omitzero"`
 	// Void is true when the process that wrote the marker knows that it placed
 	// no order: it never pressed, or the site clearly refused.
 	Void bool `json:"void,omitzero"`
+	// Cleared is true when a person has decided that it placed no order.
+	Cleared bool `json:"cleared,omitzero"`
+}
+
+func (m Marker) own() bool { return m.ClaimID != "" }
+
+// clone returns a copy whose slices can be changed.
+func (e Entry) clone() Entry {
+	e.Markers = slices.Clone(e.Markers)
+	e.Duplicates = slices.Clone(e.Duplicates)
+	e.Questioned = slices.Clone(e.Questioned)
+	return e
+}
+
+func (e *Entry) hasOrder() bool { return e.SiteOrderID != "" }
+
+// numbers returns all the task's orders.
+func (e *Entry) numbers() []string {
+	if !e.hasOrder() {
+		return nil
+	}
+	return append([]string{e.SiteOrderID}, e.Duplicates...)
+}
+
+// presses returns the markers that may have placed an order.
+func (e *Entry) presses() []Marker {
+	return slices.DeleteFunc(slices.Clone(e.Markers), func(m Marker) bool { return m.Void })
+}
+
+// markerStands reports whether a lease with this count of releases is barred
+// from pressing.
+func (e *Entry) markerStands(releases int) bool {
+	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return !m.Void && m.Releases >= releases })
+}
+
+// marker returns the one that was written under the latest lease, or nil.
+func (e *Entry) marker() *Marker {
+	for i := len(e.Markers) - 1; i >= 0; i-- {
+		if m := &e.Markers[i]; m.own() && m.ClaimID == e.ClaimID {
+			return m
+		}
+	}
+	return nil
+}
+
+// advance moves the order on, and never back.
+func (e *Entry) advance(state orderqueue.State) {
+	if state.After(e.State) {
+		e.State = state
+	}
+}
+
+// paid reports whether the state is one of a live order with nothing left to pay.
+func paid(state orderqueue.State) bool {
+	return state.Placed() && state.After(orderqueue.StateAwaitingPayment)
+}
+
+// final reports whether an order in this state changes no more.
+func final(state orderqueue.State) bool { return state.After(orderqueue.StateShipped) }
+
+// learn takes in what the gateway knows and the journal may not: an order
+// number, the time of a permit, and a press by another machine.
+func (e *Entry) learn(task *orderqueue.Task) {
+	e.CreatedAt = task.CreatedAt
+	if !e.hasOrder() && task.SiteOrderID != "" {
+		e.Facts = task.Facts
+		e.OrderedAt = cmp.Or(task.OrderedAt, task.PermitGrantedAt, task.UpdatedAt)
+		e.advance(orderqueue.StateOrdered)
+	}
+	if e.hasOrder() && e.SiteOrderID == task.SiteOrderID {
+		e.advance(task.KnownState)
+	}
+	for _, number := range taskOrders(task) {
+		if e.hasOrder() && !slices.Contains(e.numbers(), number) {
+			e.Duplicates = append(e.Duplicates, number)
+		}
+	}
+
+	explained := false
+	for i := range e.Markers {
+		m := &e.Markers[i]
+		if m.Releases < task.Releases || m.Void && m.LeaseCount != task.LeaseCount && m.GrantedAt.IsZero() {
+			continue
+		}
+		explained = true
+		if m.Releases == task.Releases && m.GrantedAt.IsZero() {
+			m.GrantedAt = task.PermitGrantedAt
+		}
+	}
+	if !explained && !e.hasOrder() && (task.MayHaveSubmitted || task.OrderKnown()) {
+		e.Markers = append(e.Markers, foreignMarker(task))
+	}
+}
+
+func foreignMarker(task *orderqueue.Task) Marker {
+	m := Marker{
+		At:         cmp.Or(task.PermitGrantedAt, task.CreatedAt),
+		GrantedAt:  task.PermitGrantedAt,
+		LeaseCount: task.LeaseCount,
+		Releases:   task.Releases,
+		ClosedAt:   pagesClosedBy(task),
+	}
+	if task.PayableYen != nil {
+		m.TotalYen = *task.PayableYen
+	}
+	return m
+}
+
+// pagesClosedBy returns a time after which the task's holders can have placed no
+// order, or zero if the gateway's record does not show one.
+func pagesClosedBy(task *orderqueue.Task) time.Time {
+	// A restore also makes a task needs_human, but gives no reason.
+	silent := task.Status == orderqueue.StatusNeedsHuman && task.ErrorCode == 0
+	if !task.Status.Ended() || silent || task.ErrorCode == orderqueue.ReasonChallenge {
+		return time.Time{}
+	}
+	return task.UpdatedAt
+}
+
+func taskOrders(task *orderqueue.Task) []string {
+	if task.SiteOrderID == "" {
+		return task.OtherOrderIDs
+	}
+	return append([]string{task.SiteOrderID}, task.OtherOrderIDs...)
+}
+
+// unresolved reports whether the gateway waits for news or for a person.
+func unresolved(task *orderqueue.Task) bool {
+	return task.Status == orderqueue.StatusStale || task.Status == orderqueue.StatusNeedsHuman
 }

@@ -67,12 +67,21 @@ type Header struct {
 	// ClaimID is saved before the lease call that carries it, so that a restart
 	// gets the same lease back.
 	ClaimID string `json:"claim_id,omitzero"`
-	// CartLine is the line that the worker put in the cart, or was about to.
-	CartLine *Line `json:"cart_line,omitzero"`
+	// CartLine is the line that the worker put in the cart, or was about to, for
+	// the task CartTask. It is the only line that the worker ever removes.
+	CartLine *Line  `json:"cart_line,omitzero"`
+	CartTask string `json:"cart_task,omitzero"`
 	// LastMessage is the Seq of the newest message.
 	LastMessage int64 `json:"last_message,omitzero"`
 	// NotReady is why the worker last took no tasks, or empty.
 	NotReady string `json:"not_ready,omitzero"`
+	// PressedAt is the time of the newest marker.
+	PressedAt time.Time `json:"pressed_at,omitzero"`
+	// RefusedYen is the total that the daily limit last stopped, at RefusedAt.
+	RefusedYen int64     `json:"refused_yen,omitzero"`
+	RefusedAt  time.Time `json:"refused_at,omitzero"`
+	// ScannedAt is when an orphan scan last saw the whole of its part of the history.
+	ScannedAt time.Time `json:"scanned_at,omitzero"`
 	// Reads counts today's reads of the site.
 	Reads Reads `json:"reads,omitzero"`
 	// Jobs holds the schedules of the periodic jobs.

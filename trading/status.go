@@ -19,6 +19,12 @@ type Status struct {
 // ReadStatus reads a worker's status from its journal. It writes nothing, so it
 // works beside a running worker.
 func ReadStatus(ctx context.Context, journal Journal) (Status, error) {
+	never := time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return readJournal(ctx, journal, never)
+}
+
+// readJournal also puts in Open the closed entries that changed since the given time.
+func readJournal(ctx context.Context, journal Journal, since time.Time) (Status, error) {
 	var (
 		status Status
 		err    error
@@ -26,8 +32,7 @@ func ReadStatus(ctx context.Context, journal Journal) (Status, error) {
 	if status.Header, err = journal.Header(ctx); err != nil {
 		return Status{}, fmt.Errorf("read the journal's header: %w", err)
 	}
-	never := time.Date(2200, time.January, 1, 0, 0, 0, 0, time.UTC)
-	if status.Open, err = journal.Entries(ctx, never); err != nil {
+	if status.Open, err = journal.Entries(ctx, since); err != nil {
 		return Status{}, fmt.Errorf("read the journal's entries: %w", err)
 	}
 	if status.Outbox, err = journal.Outbox(ctx); err != nil {

@@ -1,0 +1,175 @@
+package trading
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orderonce/orderonce/internal/tenure"
+	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// ending is how a lease ends.
+type ending struct {
+	outcome orderqueue.Status
+	reason  orderqueue.Reason
+	detail  string
+	// noOrder is true when this lease surely placed no order.
+	noOrder bool
+	// lookOnce has the history searched before the report is made.
+	lookOnce bool
+	// leaveCart is true when the site would not take the removal of the own line.
+	leaveCart bool
+	// unfinished is why there is no final report: a shutdown, or a lost lease.
+	unfinished error
+}
+
+var errCancelled = errors.New("the caller asked for the task to be cancelled")
+
+// reasonFor gives an error its code.
+func reasonFor(err error) orderqueue.Reason {
+	for _, kind := range []struct {
+		err    error
+		reason orderqueue.Reason
+	}{
+		{ErrInvalidIntent, orderqueue.ReasonInvalidIntent},
+		{ErrUnavailable, orderqueue.ReasonUnavailable},
+		{ErrSignedOut, orderqueue.ReasonSignedOut},
+		{ErrChallenge, orderqueue.ReasonChallenge},
+		{ErrNotImplemented, orderqueue.ReasonNotImplemented},
+		{ErrNotUnderstood, orderqueue.ReasonNotUnderstood},
+		{ErrMismatch, orderqueue.ReasonCartMismatch},
+		{errWrongCart, orderqueue.ReasonCartMismatch},
+		{errOverLimit, orderqueue.ReasonOverLimit},
+		{errDailyLimit, orderqueue.ReasonDailyLimit},
+		{tenure.ErrTooLate, orderqueue.ReasonTimedOut},
+		{context.DeadlineExceeded, orderqueue.ReasonTimedOut},
+	} {
+		if errors.Is(err, kind.err) {
+			return kind.reason
+		}
+	}
+	if ours(err) {
+		return 0
+	}
+	return orderqueue.ReasonRefused
+}
+
+// ours reports whether the cause lies with the worker or the gateway, and not
+// with the site.
+func ours(err error) bool {
+	_, fromGateway := errors.AsType[*orderqueue.Error](err)
+	return err == nil || fromGateway || errors.Is(err, errJournal) || errors.Is(err, errEvidence) || errors.Is(err, errCancelled)
+}
+
+// stoppedBy ends an attempt that has no marker.
+func (a *attempt) stoppedBy(ctx context.Context, err error) ending {
+	if lost := a.tenure.Live(); lost != nil {
+		return ending{unfinished: lost, leaveCart: true}
+	}
+	if ctx.Err() != nil || errors.Is(err, errUnconfirmed) {
+		return ending{unfinished: err, leaveCart: true}
+	}
+	end := ending{outcome: orderqueue.StatusNeedsHuman, reason: reasonFor(err), noOrder: true, detail: err.Error()}
+	hopeless := errors.Is(err, ErrInvalidIntent) || errors.Is(err, ErrUnavailable)
+	if hopeless && !a.entry.markerStands(a.lease.Releases) {
+		end.outcome = orderqueue.StatusFailed
+	}
+	end.leaveCart = shutsOut(err) || isThrottled(err)
+	a.judgeSite(err)
+	return end
+}
+
+// judgeSite counts a checkout for or against the site's health.
+func (a *attempt) judgeSite(err error) {
+	a.health.siteAnswered(err, a.now())
+	switch reasonFor(err) {
+	case orderqueue.ReasonRefused, orderqueue.ReasonNotUnderstood, orderqueue.ReasonTimedOut:
+		if !errors.Is(err, tenure.ErrTooLate) {
+			a.health.count(&a.health.failedCheckouts, err, a.now())
+		}
+	}
+}
+
+// notPressed ends an attempt that wrote its marker and did not press.
+func (a *attempt) notPressed(ctx context.Context, what string, err error) ending {
+	a.voidMarker(ctx)
+	end := ending{outcome: orderqueue.StatusNeedsHuman, noOrder: true, detail: what + ": " + err.Error()}
+	if end.reason = reasonFor(err); end.reason == orderqueue.ReasonChallenge {
+		// That code would tell the gateway that an order may yet follow.
+		end.reason = orderqueue.ReasonRefused
+	}
+	end.leaveCart = shutsOut(err) || isThrottled(err)
+	return end
+}
+
+// refused ends an attempt whose press the site clearly turned down.
+func (a *attempt) refused(ctx context.Context, err error) ending {
+	a.voidMarker(ctx)
+	end := ending{outcome: orderqueue.StatusFailed, reason: orderqueue.ReasonRefused, noOrder: true, detail: err.Error()}
+	if errors.Is(err, ErrUnavailable) {
+		end.reason = orderqueue.ReasonUnavailable
+	}
+	return end
+}
+
+func rehearsed(totalYen int64) ending {
+	return ending{
+		outcome: orderqueue.StatusSucceeded, noOrder: true,
+		detail: fmt.Sprintf("dry run: the order would be %s yen, and passed every guard", yen.Format(totalYen)),
+	}
+}
+
+func challenged(err error) ending {
+	return ending{outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonChallenge, detail: err.Error()}
+}
+
+func inDoubt(why string) ending {
+	return ending{outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonOutcomeUnknown, detail: why, lookOnce: true}
+}
+
+func whyInDoubt(err error) string {
+	if err == nil {
+		return "the site accepted the order without showing its number"
+	}
+	return "no clear answer to the press: " + err.Error()
+}
+
+// asItStands is the ending that the journal already has, or that its order implies.
+func (e *Entry) asItStands() ending {
+	if !e.hasOrder() {
+		return ending{outcome: e.Outcome, reason: e.ErrorCode, noOrder: e.NoOrder, detail: e.Detail}
+	}
+	end := ending{outcome: orderqueue.StatusNeedsHuman}
+	switch {
+	case e.State == orderqueue.StateCancelled:
+		end.detail = "the order was placed, and then cancelled"
+	case paid(e.State):
+		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, with nothing left to pay"
+	case e.PageOpen:
+		end.reason, end.detail = orderqueue.ReasonChallenge, "ordered and not paid; the page waits for a person"
+	case !e.Intent.pays():
+		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, and left unpaid as the intent asks"
+	case !e.PayingAt.IsZero():
+		end.reason, end.detail = orderqueue.ReasonOutcomeUnknown, "ordered; a payment was begun and may have gone through, so check before paying"
+	case e.State == orderqueue.StateAwaitingPayment:
+		end.detail = "ordered; a person must pay"
+	default:
+		end.detail = "ordered; the site does not show whether it is paid, and a person must pay if it is not"
+	}
+	return end
+}
+
+// finish makes the final report, and leaves the rest to the background.
+func (w *Worker) finish(ctx context.Context, entry Entry, end ending) {
+	entry = w.book.edit(entry, func(d *draft) {
+		d.Working = false
+		d.conclude(end)
+		w.planSearch(d)
+	})
+	_ = w.book.save(ctx) // the report goes out all the same, and the next obstacle check has the failure
+	signal(w.toSearch)
+	w.log.Info("task ended", "task", entry.TaskID, "outcome", end.outcome, "order", entry.SiteOrderID,
+		"code", int(end.reason), "detail", end.detail)
+}

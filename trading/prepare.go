@@ -1,0 +1,142 @@
+package trading
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// errUnconfirmed means that the gateway would not say that the lease is live.
+var errUnconfirmed = errors.New("the lease could not be renewed")
+
+// offer is an order that has passed the guards, on its confirmation page.
+type offer struct {
+	totalYen int64
+	// baseline is true when the history was read first; listed has its matches.
+	baseline bool
+	listed   []string
+}
+
+// prepare takes the intent as far as it can go without a press. While the site
+// throttles, it gives the account back, waits, and starts again from the item.
+func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err error) {
+	if a.lease.Mode != orderqueue.ModeDryRun && a.cfg.Mode != orderqueue.ModeLive {
+		return o, fmt.Errorf("%w: this worker makes only dry runs", ErrNotImplemented)
+	}
+	// A lease call that was repeated renewed nothing, so the time left is not known.
+	if err := a.tenure.Confirm(ctx); err != nil {
+		return o, fmt.Errorf("%w: %w", errUnconfirmed, err)
+	}
+	a.checkout = &checkout{
+		Worker: a.Worker, owner: a.lease.ID, intent: intent, mayWrite: a.tenure.Live, noted: a.noted,
+		addedElsewhere: !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0,
+	}
+	err = a.patiently(ctx, func() error {
+		if err := a.listBefore(ctx, intent, &o); err != nil {
+			return err
+		}
+		o.totalYen, err = a.reachConfirmation(ctx)
+		return err
+	})
+	if err != nil {
+		return o, err
+	}
+	return o, a.guard(o.totalYen, intent)
+}
+
+func (a *attempt) reachConfirmation(ctx context.Context) (totalYen int64, err error) {
+	c := a.checkout
+	if a.cancelled.Load() {
+		return 0, errCancelled
+	}
+	if err := c.open(ctx); err != nil {
+		return 0, err
+	}
+	if _, attended := c.page.(Attended); a.cfg.SubmitByPerson && !attended && a.lease.Mode != orderqueue.ModeDryRun {
+		return 0, fmt.Errorf("%w: a person is to press, but this site has no page that a person can use", ErrNotImplemented)
+	}
+	if err := c.fillCart(ctx); err != nil {
+		return 0, err
+	}
+	return c.confirm(ctx)
+}
+
+// guard holds the total to the limits.
+func (a *attempt) guard(totalYen int64, intent Intent) error {
+	err := guardTotal(totalYen, a.lease.ApprovedTotalYen, intent.MaxTotalYen, a.cfg.MaxTotalYen)
+	if err == nil {
+		err = guardDay(totalYen, a.spentToday(), a.cfg.DailyMaxTotalYen)
+	}
+	// An order that no day could hold says nothing about this one.
+	dayIsFull := errors.Is(err, errDailyLimit) && totalYen <= a.cfg.DailyMaxTotalYen && a.lease.Mode != orderqueue.ModeDryRun
+	a.edit(func(d *draft) {
+		if d.PayableYen = &totalYen; dayIsFull {
+			d.header.RefusedYen, d.header.RefusedAt = totalYen, d.now
+		}
+		if err == nil {
+			d.report("on the confirmation page, and within the limits")
+		}
+	})
+	if err != nil || a.lease.Mode == orderqueue.ModeDryRun {
+		a.health.count(&a.health.failedCheckouts, nil, a.now()) // the site did its part
+	}
+	return err
+}
+
+// listBefore notes the matching orders that exist already, so that none of them
+// is later taken for this task's. A history that cannot be read stops no order:
+// it only makes adoption stricter.
+func (a *attempt) listBefore(ctx context.Context, intent Intent, o *offer) error {
+	if o.baseline || a.lease.Mode == orderqueue.ModeDryRun {
+		return nil
+	}
+	page, err := a.readPage(ctx, forRecovery, 1)
+	if err != nil {
+		if isThrottled(err) || shutsOut(err) || ctx.Err() != nil {
+			return err
+		}
+		a.log.Warn("cannot read the order history before the order", "task", a.lease.ID, "error", err)
+		return nil
+	}
+	o.baseline = true
+	for _, order := range page.Orders {
+		if fitOf(order, intent, "") != noFit {
+			o.listed = append(o.listed, order.Number)
+		}
+	}
+	return nil
+}
+
+// patiently repeats try while the site throttles it, within the patience.
+func (a *attempt) patiently(ctx context.Context, try func() error) error {
+	for left := a.cfg.Patience; ; {
+		err := try()
+		wait := max(a.heldFor(), time.Second)
+		if !isThrottled(err) || wait > left {
+			return err
+		}
+		if c := a.checkout; c != nil && c.leave(ctx, false) != nil {
+			return err
+		}
+		left -= wait
+		if err := sleep(ctx, wait, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// noted journals a step of the checkout, after its evidence.
+func (a *attempt) noted(step, note string, state orderqueue.State, record evidence.Record) {
+	a.edit(func(d *draft) {
+		news := state.After(d.State)
+		d.advance(state)
+		d.step(step, note, record)
+		if news {
+			d.report("")
+		}
+	})
+}

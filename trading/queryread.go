@@ -1,0 +1,116 @@
+package trading
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/orderonce/orderonce/accountquery"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// readForQuery checks a query's params, and only then touches the site.
+func (w *Worker) readForQuery(ctx context.Context, q accountquery.Query) (queryResult, error) {
+	switch q.Kind {
+	case accountquery.KindOrderList:
+		return w.queryOrderList(ctx, q.Params)
+	case accountquery.KindOrderDetail:
+		return w.queryOrderDetail(ctx, q.Params)
+	case accountquery.KindItemDetail:
+		return w.queryItemDetail(ctx, q.Params)
+	}
+	return nil, failQuery(orderqueue.ReasonNotImplemented, "this worker does not know the kind %q", q.Kind)
+}
+
+// queryOrderList gives up the account between pages, so an order can go first.
+// The list then moves by one, which repeats an order and skips none.
+func (w *Worker) queryOrderList(ctx context.Context, params json.RawMessage) (queryResult, error) {
+	since, maxPages, err := parseOrderListParams(params, w.cfg.Queries.DefaultMaxPages)
+	if err != nil {
+		return nil, err
+	}
+	list := &OrderListResult{Kind: accountquery.KindOrderList, Since: since, MaxPages: maxPages, RawPages: []json.RawMessage{}}
+	seen := map[string]bool{}
+	for n := 1; n <= maxPages; n++ {
+		page, err := w.readPage(ctx, forQuery, n)
+		if err != nil && (n == 1 || ctx.Err() != nil) {
+			return nil, err
+		}
+		if err != nil {
+			list.StoppedBecause = fmt.Sprintf("page %d could not be read (code %d): %v", n, queryReason(err), err)
+			return list, nil
+		}
+		if len(page.Raw) > 0 {
+			list.RawPages = append(list.RawPages, page.Raw)
+		}
+		pastWindow := false // judged by the page's oldest order
+		for _, order := range page.Orders {
+			pastWindow = since != nil && order.PlacedAt.Before(*since)
+			if !pastWindow && !seen[order.Number] {
+				seen[order.Number] = true
+				list.Orders = append(list.Orders, order)
+			}
+		}
+		if list.WindowFullyCovered = page.Last || pastWindow; list.WindowFullyCovered {
+			return list, nil
+		}
+		if len(page.Orders) == 0 {
+			list.StoppedBecause = fmt.Sprintf("page %d is empty, and the site does not say that the history ends there", n)
+			return list, nil
+		}
+	}
+	list.StoppedBecause = fmt.Sprintf("max_pages is %d, and there may be older orders", maxPages)
+	return list, nil
+}
+
+func (w *Worker) queryOrderDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
+	number, err := parseOneTextParam(params, "order_number")
+	if err != nil {
+		return nil, err
+	}
+	detail, err := w.readOrder(ctx, forQuery, number)
+	if err != nil {
+		return nil, err
+	}
+	w.orderRead(ctx, number, detail)
+	result := &OrderDetailResult{
+		Kind: accountquery.KindOrderDetail, OrderNumber: number, Found: detail.Found, RawData: rawData(detail.Raw),
+	}
+	if detail.Found {
+		result.Order, result.StageLabel, result.OrderState = &detail.Order, nilIfZero(detail.StageLabel), nilIfZero(detail.Order.State)
+	}
+	return result, nil
+}
+
+func (w *Worker) queryItemDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
+	itemURL, err := parseOneTextParam(params, "item_url")
+	if err != nil {
+		return nil, err
+	}
+	catalog, ok := w.cfg.Site.(Catalog)
+	if !ok {
+		return nil, failQuery(orderqueue.ReasonNotImplemented, "the site %s does not offer item_detail", w.cfg.SiteName)
+	}
+	// Normalize refuses an address that is not one of the site's items, so a
+	// query cannot send the signed-in browser anywhere else.
+	intent, err := w.cfg.Site.Normalize(Intent{ItemURL: itemURL, Quantity: 1})
+	if errors.Is(err, ErrInvalidIntent) {
+		return nil, badQueryParam("item_url", "%v", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var item Item
+	err = w.read(ctx, forQuery, func(ctx context.Context) (err error) {
+		item, err = catalog.Item(ctx, intent.ItemURL)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &ItemDetailResult{
+		Kind: accountquery.KindItemDetail, ItemURL: intent.ItemURL, Title: item.Title,
+		Variants: append([]Variant{}, item.Variants...), Options: append([]Option{}, item.Options...), RawData: rawData(item.Raw),
+	}, nil
+}

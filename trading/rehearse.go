@@ -1,0 +1,66 @@
+package trading
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// Rehearsal is what a walk to the confirmation page found.
+type Rehearsal struct {
+	// Intent is normalized.
+	Intent Intent
+	// Cart is the cart as it was last read on the way.
+	Cart []Line
+	// TotalYen is the confirmation page's total, or 0 if that was not reached.
+	TotalYen int64
+	// Evidence has a record for each step.
+	Evidence []evidence.Record
+}
+
+// Rehearse takes an intent to its confirmation page, and then takes its line out
+// of the cart again. It needs no gateway, applies no amount limit, and never
+// presses. With an error it returns what it had found by then.
+func (w *Worker) Rehearse(ctx context.Context, intent Intent) (r Rehearsal, err error) {
+	if err := w.enter(ctx); err != nil {
+		return r, err
+	}
+	defer w.running.give()
+	if w.kept != nil {
+		return r, fmt.Errorf("trading: the page of task %s is still open", w.kept.taskID)
+	}
+	if intent.Quantity = cmp.Or(intent.Quantity, 1); intent.Quantity < 0 {
+		return r, fmt.Errorf("%w: the quantity is %d", ErrInvalidIntent, intent.Quantity)
+	}
+	if r.Intent, err = w.cfg.Site.Normalize(intent); err != nil {
+		return r, err
+	}
+
+	c := &checkout{
+		Worker: w, owner: "rehearsal-" + w.now().Format("20060102-150405"), intent: r.Intent,
+		mayWrite: func() error { return nil },
+		noted: func(_, _ string, _ orderqueue.State, record evidence.Record) {
+			if record.Ref != "" {
+				r.Evidence = append(r.Evidence, record)
+			}
+		},
+	}
+	if err = c.open(ctx); err == nil {
+		err = c.fillCart(ctx)
+	}
+	if r.Cart = c.cart; err == nil {
+		r.TotalYen, err = c.confirm(ctx)
+	}
+
+	// An interrupt ends the walk, and not the tidying.
+	opened := c.page != nil
+	err = errors.Join(err, c.leave(context.WithoutCancel(ctx), true))
+	if line := w.book.head().CartLine; opened && line != nil {
+		err = errors.Join(err, fmt.Errorf("%s may still be in the cart; the next checkout removes it", describe(*line)))
+	}
+	return r, errors.Join(err, w.book.save(ctx))
+}
