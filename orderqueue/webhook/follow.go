@@ -15,9 +15,9 @@ import (
 
 const (
 	feedWait = 30 * time.Second
-	// gather lets events add up between two writes, so that a burst of orders
-	// does not share the database with a burst of ours.
-	gather = 20 * time.Millisecond
+	// gather lets work add up between two writes. SQLite has one write lock, and
+	// a burst of orders should not share it with a burst of ours.
+	gather = 50 * time.Millisecond
 )
 
 // follow turns the log into an endpoint's deliveries until ctx ends.

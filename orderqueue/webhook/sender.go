@@ -44,6 +44,7 @@ func (s *sender) run(ctx context.Context) {
 		select {
 		case o := <-s.done:
 			s.collect(o)
+			s.collectTheRest()
 		case <-s.to.wake:
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -78,6 +79,18 @@ func (s *sender) collect(o outcome) {
 	s.ended = append(s.ended, o)
 	if until := o.at.Add(min(o.retryAfter, s.cfg.MaxBackoff)); o.retryAfter > 0 && until.After(s.heldUntil) {
 		s.heldUntil = until
+	}
+}
+
+// collectTheRest gives the other open requests a moment, so that they share a write.
+func (s *sender) collectTheRest() {
+	for moment := time.After(gather); s.inFlight > 0; {
+		select {
+		case o := <-s.done:
+			s.collect(o)
+		case <-moment:
+			return
+		}
 	}
 }
 
