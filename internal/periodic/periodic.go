@@ -103,8 +103,9 @@ func New(cfg Config, jobs ...Job) (*Runner, error) {
 // that are under way, and returns nil.
 func (r *Runner) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
-	for _, s := range r.slots {
-		wg.Go(func() { r.repeat(ctx, s) })
+	for i, s := range r.slots {
+		// Staggered, so that jobs which a jump of the clock makes due start in a fixed order.
+		wg.Go(func() { r.repeat(ctx, s, longestWait-time.Duration(i+1)*time.Millisecond) })
 	}
 	wg.Wait()
 	<-ctx.Done()
@@ -161,11 +162,11 @@ func (r *Runner) find(name string) *slot {
 	return nil
 }
 
-func (r *Runner) repeat(ctx context.Context, s *slot) {
+func (r *Runner) repeat(ctx context.Context, s *slot, longest time.Duration) {
 	for ctx.Err() == nil {
 		_ = r.runIfDue(ctx, s) // the log and the status have it
 		s.mu.Lock()
-		wait := min(s.untilDue(r.cfg.Now()), longestWait)
+		wait := min(s.untilDue(r.cfg.Now()), longest)
 		s.mu.Unlock()
 		select {
 		case <-time.After(wait):
