@@ -145,7 +145,9 @@ func TestInABrowserEveryPageFitsAPhoneAndADesktop(t *testing.T) {
 			}
 			if *screenshots != "" {
 				picture := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
-				must(0, os.WriteFile(filepath.Join(*screenshots, screen.name+"-"+name+".png"), picture, 0o644))
+				file := filepath.Join(*screenshots, screen.name+"-"+name+".png")
+				must(0, os.WriteFile(file, picture, 0o644))
+				t.Log(file)
 			}
 		}
 	}

@@ -1,0 +1,55 @@
+package promises
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
+	var (
+		// Nothing from outside the standard library: no SQL driver, router, browser or metrics.
+		bare     = []string{"database/sql", "net/http", "github.com", "modernc.org", "go.yaml.in"}
+		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics"}
+		sites    = []string{"trading", "rakuten", "evidence", "internal/demoshop", "github.com/chromedp"}
+		pgx      = []string{"github.com/jackc"}
+	)
+	forbidden := map[string][]string{
+		"orderqueue":            slices.Concat(bare, optional, sites, []string{"accountquery"}),
+		"accountquery":          slices.Concat(bare, sites, []string{"orderqueue"}),
+		"trading":               slices.Concat(bare, optional, []string{"rakuten", "trading/browser", "trading/journal"}),
+		"evidence":              slices.Concat(bare, []string{"orderqueue", "trading"}),
+		"orderqueue/ordersql":   slices.Concat(optional, sites, pgx),
+		"orderqueue/orderhttp":  slices.Concat(optional, sites, pgx, []string{"database/sql"}),
+		"accountquery/querysql": slices.Concat(sites, pgx, []string{"orderqueue"}),
+		"orderqueue/webhook":    slices.Concat(sites, pgx),
+		"orderqueue/fx":         slices.Concat(sites, pgx),
+		"orderqueue/console":    slices.Concat(sites, pgx),
+		"trading/journal":       pgx,
+		"trading/browser":       {"rakuten"},
+		"cmd/order-gateway":     sites,
+		"cmd/order-worker":      slices.Concat(optional, pgx),
+	}
+	for _, p := range list(t, "./...") {
+		for _, dependency := range p.Deps {
+			dependency = strings.TrimPrefix(dependency, module)
+			for _, name := range forbidden[p.path()] {
+				if dependency == name || strings.HasPrefix(dependency, name+"/") {
+					t.Errorf("%s links %s", p.path(), dependency)
+				}
+			}
+		}
+		delete(forbidden, p.path())
+	}
+	for path := range forbidden {
+		t.Errorf("there is a rule for %s, and no such package", path)
+	}
+}
+
+func TestTheModuleCanBeInstalledFromOutside(t *testing.T) {
+	for line := range strings.Lines(read(t, root, "go.mod")) {
+		if strings.HasPrefix(line, "replace") || strings.HasPrefix(line, "exclude") {
+			t.Errorf("go install refuses a go.mod with: %s", line)
+		}
+	}
+}
