@@ -74,6 +74,7 @@ func (l Launch) Options() []chromedp.ExecAllocatorOption {
 			"MediaRouter", "DialMediaRouteProvider",
 			// These call the browser's maker.
 			"Translate", "OptimizationHints", "AutofillServerCommunication", "NetworkTimeServiceQuerying",
+			"OptimizationGuideOnDeviceModel", "OptimizationGuideModelExecution",
 			// These keep a page alive, or load one, out of sight.
 			"BackForwardCache", "Prerender2",
 			// These draw parts of the window as web pages, at a process each.

@@ -67,6 +67,9 @@ func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process
 	} else if !locked {
 		return nil, fmt.Errorf("%w: stop the worker or the sign-in window that has %s", ErrInUse, s.cfg.DataDir)
 	}
+	if err := forbidPreconnect(s.cfg.DataDir); err != nil {
+		return nil, errors.Join(fmt.Errorf("set the browser's preferences: %w", err), p.lock.Unlock())
+	}
 
 	// With no window at the start, the browser restores no earlier page, and
 	// outlives the windows that a person closes.

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -33,6 +35,9 @@ func TestAMistakeInAProfileIsNamedWithItsLine(t *testing.T) {
 		{`  add: "#add-to-cart"`, "\tadd: button", `indent with plain spaces, not '\t'`},
 		{`  add: "#add-to-cart"`, "\u3000add: button", `indent with plain spaces, not '\u3000'`},
 		{`  add: "#add-to-cart"`, "  add: {text: \x82\xa0}", "this is not UTF-8"},
+		{`  add: "#add-to-cart"`, "  add:\u00a0button", "write a plain colon and a plain space"},
+		{`  add: "#add-to-cart"`, "  add：button", "write a plain colon and a plain space"},
+		{"version: 1", "```yaml\nversion: 1", "remove this Markdown fence"},
 		{`  add: "#add-to-cart"`, "  add: a: b", "not valid YAML"},
 		{`  added:`, "  title: h1\n  added:", "item.title: is given twice"},
 		{`  added:`, "  aded:", "item.aded: is not a key here; the keys are add, added,"},
@@ -82,6 +87,28 @@ func TestAProfileMeansTheSameHoweverAnEditorSavesIt(t *testing.T) {
 	} {
 		if profile, err := ParseProfile(name, []byte(saved)); err != nil || profile.Digest() != demoProfile(t).Digest() {
 			t.Errorf("%s: another digest, or the error %v", name, err)
+		}
+	}
+}
+
+func TestKanaThatWerePastedInPartsAreComposed(t *testing.T) {
+	if got := demoProfile(t, `"#add-to-cart"`, "{text: かこ\u3099に追加}").item.add.Text; got != "かごに追加" {
+		t.Errorf("got %+q", got)
+	}
+}
+
+func TestForbiddingPreconnectKeepsTheBrowsersOtherPreferences(t *testing.T) {
+	for before, want := range map[string]string{
+		`{"id":9007199254740993,"net":{"a":[1]}}`: `{"id":9007199254740993,"net":{"a":[1],"network_prediction_options":2}}`,
+		`{"cut short`: `{"net":{"network_prediction_options":2}}`,
+	} {
+		dataDir := t.TempDir()
+		path := filepath.Join(dataDir, "Default", "Preferences")
+		must(t, forbidPreconnect(dataDir))
+		must(t, os.WriteFile(path, []byte(before), 0o600))
+		must(t, forbidPreconnect(dataDir))
+		if got, err := os.ReadFile(path); err != nil || string(got) != want {
+			t.Errorf("%s became %s, %v", before, got, err)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // locator finds elements. The page's script takes it as JSON.
@@ -80,8 +82,8 @@ func (l list) source() source {
 	return inMarkup
 }
 
-// squeeze makes spacing irrelevant, as the page's script does.
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+// squeeze makes spacing and the way that accents are encoded irrelevant, as the page's script does.
+func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
 
 func (s *section) locator(key string, n need) *locator {
 	v := s.get(key, n)

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 )
 
 // need says whether a key must be there.
@@ -67,8 +68,9 @@ func (f *profileFile) err() error {
 }
 
 var (
-	yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	blankLine = regexp.MustCompile(`(?m)^[ \t\r\x{a0}\x{3000}]+$`)
+	yamlError    = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	wideAfterKey = regexp.MustCompile(`^[ -]*[a-z_]+(?:：|:[\x{a0}\x{3000}])`)
+	blankLine    = regexp.MustCompile(`(?m)^[ \t\r\x{a0}\x{3000}]+$`)
 )
 
 // parse returns the top of the file, which is empty after a mistake.
@@ -121,6 +123,12 @@ func (f *profileFile) checkText(data []byte) bool {
 		case strings.ContainsRune("\t\u3000\u00a0", first) && strings.TrimSpace(line) != "":
 			f.fail(place{line: i + 1}, "indent with plain spaces, not %+q", first)
 			return false
+		case wideAfterKey.MatchString(line):
+			f.fail(place{line: i + 1}, "write a plain colon and a plain space after the key")
+			return false
+		case strings.HasPrefix(line, "```"):
+			f.fail(place{line: i + 1}, "remove this Markdown fence")
+			return false
 		}
 	}
 	return true
@@ -159,8 +167,11 @@ func (v value) text() string {
 		v.fail("must be text; put quotes around it if it starts with [ or {")
 		return ""
 	}
-	return strings.TrimSpace(v.node.Value)
+	return textOf(v.node)
 }
+
+// textOf composes kana and accents, which text pasted on a Mac can have in parts.
+func textOf(node *yaml.Node) string { return norm.NFC.String(strings.TrimSpace(node.Value)) }
 
 // section is a mapping. It remembers which keys were asked for: any other is unknown.
 type section struct {
@@ -293,6 +304,6 @@ func canonical(node *yaml.Node) string {
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	default:
-		return strconv.QuoteToASCII(strings.TrimSpace(node.Value))
+		return strconv.QuoteToASCII(textOf(node))
 	}
 }

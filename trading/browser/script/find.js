@@ -1,7 +1,7 @@
 // Finding and reading elements. These files run in a world of their own, which
 // shares the page's DOM but which the page's scripts can neither see nor change.
 
-const squeeze = text => (text ?? '').replace(/\s+/g, ' ').trim();
+const squeeze = text => (text ?? '').normalize().replace(/\s+/g, ' ').trim();
 
 function isVisible(element) {
   if (getComputedStyle(element).display === 'contents') return [...element.children].some(isVisible);
@@ -38,7 +38,7 @@ function shownText(element) {
 
 // mayHold spares a large page the layout that innerText costs.
 function mayHold(element, text) {
-  const content = element.textContent.toLowerCase();
+  const content = element.textContent.normalize().toLowerCase();
   return element instanceof HTMLInputElement || [...text.toLowerCase()].every(letter => letter === ' ' || content.includes(letter));
 }
 
