@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orderonce/orderonce/accountquery/queryhttp"
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+	"github.com/orderonce/orderonce/trading/journal"
+)
+
+type serveCommand struct{}
+
+func (*serveCommand) Run(ctx context.Context, a *app) (err error) {
+	if a.worker.Gateway, err = a.orders(); err != nil {
+		return err
+	}
+	if a.worker.Queries.Gateway, err = queryhttp.NewClient(a.gateway); err != nil {
+		return err
+	}
+	return a.withShop(func(s shop) error {
+		if s.browser != nil && a.worker.Mode == orderqueue.ModeLive {
+			if _, err := s.browser.Rehearsed(); err != nil {
+				return settingsError{fmt.Errorf("RAKUTEN_PURCHASE_MODE is live, but %w; run %s rehearse ITEM_URL", err, name)}
+			}
+		}
+		return a.withWorker(ctx, s, func(w *trading.Worker) error { return a.serve(ctx, w) })
+	})
+}
+
+func (a *app) serve(ctx context.Context, w *trading.Worker) error {
+	a.log.Info("serving", "worker", a.worker.WorkerID, "site", a.worker.SiteName, "account", a.worker.Account,
+		"mode", a.worker.Mode, "version", a.worker.Version)
+	if a.worker.Mode == orderqueue.ModeDryRun {
+		a.log.Warn("this worker buys nothing and takes only tasks with mode dry_run; set RAKUTEN_PURCHASE_MODE=live to buy")
+	}
+	defer context.AfterFunc(ctx, func() {
+		a.log.Info("stopping; an order being placed is finished first, unless a second signal comes")
+	})()
+	if err := w.Run(ctx); err != nil {
+		return err
+	}
+	a.log.Info("stopped")
+	return nil
+}
+
+// withWorker holds the journal, and so its lock, for as long as use runs.
+func (a *app) withWorker(ctx context.Context, s shop, use func(*trading.Worker) error) (err error) {
+	// A signal during start-up is a shutdown like any other, not a failure to open.
+	book, err := journal.Open(context.WithoutCancel(ctx), a.journalPath)
+	if err != nil {
+		return fmt.Errorf("RAKUTEN_TRADING_DB_PATH: %w", err)
+	}
+	defer func() { err = errors.Join(err, book.Close()) }()
+
+	cfg := a.worker
+	cfg.Site, cfg.Journal, cfg.Logger = s.site, book, a.log
+	if cfg.Evidence, err = evidence.Open(a.evidenceDir); err != nil {
+		return fmt.Errorf("RAKUTEN_EVIDENCE_DIR: %w", err)
+	}
+	w, err := trading.New(cfg)
+	if err != nil {
+		return err
+	}
+	if err = use(w); errors.Is(err, trading.ErrOtherAccount) {
+		return settingsError{fmt.Errorf("%w; give each site and account its own RAKUTEN_TRADING_DB_PATH", err)}
+	}
+	return err
+}
