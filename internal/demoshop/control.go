@@ -29,6 +29,13 @@ func (s *Shop) SetConditions(c Conditions) {
 	s.conditions = c
 }
 
+// Throttled counts the requests that ThrottlePercent has turned away.
+func (s *Shop) Throttled() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.throttled
+}
+
 // ExpireLogins ends every session. Carts stay.
 func (s *Shop) ExpireLogins() {
 	s.mu.Lock()

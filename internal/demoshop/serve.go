@@ -135,6 +135,7 @@ func (s *Shop) decide(r *http.Request, h handler) reply {
 	case s.conditions.Blocked:
 		return tell(http.StatusForbidden, "blocked", "Access denied", "This client may not use the shop.")
 	case s.dice.IntN(100) < s.conditions.ThrottlePercent:
+		s.throttled++
 		return tooManyRequests(time.Duration(s.conditions.RetryAfterSeconds) * time.Second)
 	}
 	v := visit{Request: r}

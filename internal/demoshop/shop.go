@@ -80,6 +80,7 @@ type Shop struct {
 	drafts          map[string]*draft // by the confirmation form's token
 	orders          []*Order          // oldest first
 	lineCount       int
+	throttled       int
 	presses         int
 	throttledVisits int
 	conditions      Conditions
