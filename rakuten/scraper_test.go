@@ -1,6 +1,7 @@
 package rakuten
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -16,7 +17,7 @@ func TestTheScrapersPurchaseBlockIsPassedOnUntouched(t *testing.T) {
 		if want := `POST /api/item_detail Bearer secret {"url":"` + mugURL + `"}`; got != want {
 			t.Errorf("got the request %s, want %s", got, want)
 		}
-		io.WriteString(w, `{"success":true,"msg":"","code":0,"data":{"purchase":`+block+`}}`)
+		fmt.Fprint(w, `{"success":true,"msg":"","code":0,"data":{"purchase":`+block+`}}`)
 	}))
 	defer server.Close()
 	got, err := newScraper(server.URL, "secret").purchase(t.Context(), mugURL)
@@ -41,7 +42,7 @@ func TestAScrapersFailureIsNamedAndItsRedirectNotFollowed(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(c.status)
-			io.WriteString(w, c.body)
+			fmt.Fprint(w, c.body)
 		}))
 		_, err := newScraper(server.URL, "secret").purchase(t.Context(), mugURL)
 		server.Close()

@@ -2,7 +2,7 @@ package rakuten_test
 
 import (
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -43,7 +43,7 @@ func TestTheSiteKeepsTheContractAtTheJavaScriptShop(t *testing.T) {
 func TestWithoutAProfile(t *testing.T) {
 	t.Parallel()
 	scraper := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, `{"success":true,"code":0,"data":{"purchase":{"id":9007199254740993}}}`)
+		fmt.Fprint(w, `{"success":true,"code":0,"data":{"purchase":{"id":9007199254740993}}}`)
 	}))
 	defer scraper.Close()
 	s := startStandIn(t, rakuten.Config{ScraperURL: scraper.URL + "/"})
@@ -127,13 +127,14 @@ func TestWithoutAProfile(t *testing.T) {
 }
 
 func TestABadConfigIsRefusedWithTheFieldsName(t *testing.T) {
-	other, err := browser.ParseProfile("other.yaml", []byte(appshop.Profile))
+	other, err := browser.LoadProfile("../examples/profiles/demoshop.yaml")
 	must(t, err)
 	for words, cfg := range map[string]rakuten.Config{
-		"ScraperURL must be":             {ScraperURL: "localhost:31107"},
-		"StandInURL must be an http":     {StandInURL: "http://operator:secret@127.0.0.1"},
-		"StandInURL must be on loopback": {StandInURL: "https://shop.invalid"},
-		"DataDir":                        {StandInURL: "http://127.0.0.1:1", Browser: browser.Config{Profile: other}},
+		"ScraperURL must be":                     {ScraperURL: "localhost:31107"},
+		"StandInURL must be an http":             {StandInURL: "http://operator:secret@127.0.0.1"},
+		"StandInURL must be on loopback":         {StandInURL: "https://shop.invalid"},
+		"DataDir":                                {StandInURL: "http://127.0.0.1:1"},
+		`Browser.Profile is for the site "demo"`: {Browser: browser.Config{Profile: other}},
 	} {
 		if _, err := rakuten.New(cfg); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("got %v, want %q in it", err, words)

@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
@@ -32,11 +31,7 @@ func (s *Shop) handler() http.Handler {
 	site.HandleFunc("GET "+historyHost+"/purchase-history/order-list", s.orderList)
 	site.HandleFunc("GET "+historyHost+"/purchase-history/{$}", s.orderDetail)
 	site.HandleFunc("GET "+signInHost+"/", func(w http.ResponseWriter, _ *http.Request) {
-		writeStatic(w, http.StatusOK, "ログイン", `<form method="post"><input type="password" aria-label="パスワード"><button>ログイン</button></form>`)
-	})
-	site.HandleFunc("POST "+signInHost+"/", func(w http.ResponseWriter, r *http.Request) {
-		s.conditions.SignedOut, s.conditions.PasswordAgain = false, false
-		http.Redirect(w, r, cartHost+"/cart", http.StatusSeeOther)
+		writeStatic(w, http.StatusOK, "ログイン", `<label>パスワード <input type="password"></label>`)
 	})
 
 	all := http.NewServeMux()
@@ -44,7 +39,7 @@ func (s *Shop) handler() http.Handler {
 	all.Handle("/favicon.ico", http.NotFoundHandler())
 	all.HandleFunc("/app.js", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
-		io.WriteString(w, app)
+		fmt.Fprint(w, app)
 	})
 	return all
 }
@@ -60,7 +55,7 @@ func (s *Shop) gate(site http.Handler) http.Handler {
 		switch {
 		case s.conditions.Blocked:
 			w.Header().Set("Content-Type", "text/html")
-			io.WriteString(w, "Reference  #18.6f2d3e17.1773100000.1a2b3c4d")
+			fmt.Fprint(w, "Reference  #18.6f2d3e17.1773100000.1a2b3c4d")
 		case s.conditions.Busy:
 			w.Header().Set("Retry-After", "7")
 			writeStatic(w, http.StatusServiceUnavailable, "アクセスが集中しております", "<p>しばらくお待ちください。</p>")
@@ -84,13 +79,13 @@ func (s *Shop) itemPage(w http.ResponseWriter, r *http.Request) {
 	}
 	data := `<script type="application/json" id="item-page-app-data">` + encode(it.appData(strings.ToLower(code))) + "</script>"
 	w.Header().Set("Content-Type", "text/html; charset=EUC-JP")
-	io.WriteString(japanese.EUCJP.NewEncoder().Writer(w), shell("item", it.title, data))
+	fmt.Fprint(japanese.EUCJP.NewEncoder().Writer(w), shell("item", it.title, data))
 }
 
 // writeApp sends a page that shows nothing until its script has run.
 func writeApp(w http.ResponseWriter, view, title string, state object) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	io.WriteString(w, shell(view, title, "<script>window.__INITIAL_STATE__ = "+encode(state)+";</script>"))
+	fmt.Fprint(w, shell(view, title, "<script>window.__INITIAL_STATE__ = "+encode(state)+";</script>"))
 }
 
 func shell(view, title, data string) string {
@@ -106,7 +101,7 @@ func writeStatic(w http.ResponseWriter, status int, title, body string) {
 
 func writeJSON(w http.ResponseWriter, answer object) {
 	w.Header().Set("Content-Type", "application/json")
-	io.WriteString(w, encode(answer))
+	fmt.Fprint(w, encode(answer))
 }
 
 // encode escapes "<", so its result is safe inside a script element.
