@@ -39,6 +39,8 @@ type book struct {
 	loaded  bool
 	header  Header
 	entries map[string]*Entry // each is replaced, never changed
+	// owners gives, by order number, the task in entries that has the order.
+	owners  map[string]string
 	outbox  []Message
 	orphans map[string]bool
 	unsaved Change
@@ -72,9 +74,9 @@ func (b *book) load(ctx context.Context, site, account string) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.loaded, b.header, b.outbox = true, header, status.Outbox
-	b.entries, b.orphans = map[string]*Entry{}, map[string]bool{}
+	b.entries, b.owners, b.orphans = map[string]*Entry{}, map[string]string{}, map[string]bool{}
 	for _, entry := range status.Open {
-		b.entries[entry.TaskID] = &entry
+		b.keep(entry)
 	}
 	for _, orphan := range status.Orphans {
 		b.orphans[orphan.Order.Number] = true
@@ -203,7 +205,7 @@ func (b *book) edit(base Entry, edit func(*draft)) Entry {
 	d.Open = d.Working || d.PageOpen || !d.SearchAt.IsZero() || !d.LookAt.IsZero()
 	if !reflect.DeepEqual(d.Entry, base) {
 		d.UpdatedAt = d.now
-		b.entries[d.TaskID] = new(d.clone())
+		b.keep(d.clone())
 		b.unsaved.Entries = append(b.unsaved.Entries, d.clone())
 	}
 	b.unsaved.Transitions = append(b.unsaved.Transitions, d.transitions...)
@@ -212,6 +214,21 @@ func (b *book) edit(base Entry, edit func(*draft)) Entry {
 		b.post(message)
 	}
 	return d.Entry
+}
+
+// keep needs b.mu.
+func (b *book) keep(entry Entry) {
+	b.entries[entry.TaskID] = &entry
+	for _, number := range entry.numbers() {
+		b.owners[number] = entry.TaskID
+	}
+}
+
+// owner returns the task in memory that has the order, or "".
+func (b *book) owner(number string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.owners[number]
 }
 
 // post needs b.mu.
@@ -236,5 +253,6 @@ func (b *book) forgetOld() {
 	defer b.mu.Unlock()
 	if len(b.unsaved.Entries) == 0 {
 		maps.DeleteFunc(b.entries, func(_ string, e *Entry) bool { return !e.Open && e.UpdatedAt.Before(horizon) })
+		maps.DeleteFunc(b.owners, func(_, taskID string) bool { return b.entries[taskID] == nil })
 	}
 }

@@ -62,6 +62,8 @@ type Entry struct {
 	CheckedAt time.Time `json:"checked_at,omitzero"`
 	// DeadlineAlert is the cause of the last payment_due alert.
 	DeadlineAlert string `json:"deadline_alert,omitzero"`
+	// UnlistedAt is since when the gateway has left the task out of the account's.
+	UnlistedAt time.Time `json:"unlisted_at,omitzero"`
 	// Resent describes a gateway that had forgotten the order and was told again.
 	Resent string `json:"resent,omitzero"`
 }

@@ -20,12 +20,12 @@ var (
 	errDailyLimit = errors.New("daily limit")
 )
 
-// fold makes full-width and half-width forms, and capitals, compare equal.
-func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
-
-// guardTitle stops a URL that has come to show another item.
+// guardTitle stops a URL that has come to show another item. Full-width forms,
+// capitals and spacing make no difference.
 func guardTitle(expected, title string) error {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(fold(text)), " ") }
+	squeeze := func(text string) string {
+		return strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " ")
+	}
 	if !strings.Contains(squeeze(title), squeeze(expected)) {
 		return fmt.Errorf("%w: the item's title is %q, which does not contain %q", ErrMismatch, title, expected)
 	}

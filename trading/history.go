@@ -124,24 +124,12 @@ func (w *Worker) neighbours(ctx context.Context, since time.Time) ([]neighbour, 
 // neighboursFor returns the tasks other than the inquiry's. It spares the call
 // to the gateway when the journal alone knows whose every match is.
 func (w *Worker) neighboursFor(ctx context.Context, q inquiry, h history) ([]neighbour, error) {
-	known, matches := w.book.orderNumbers(), q.matches(h, nil)
-	if !slices.ContainsFunc(matches, func(order Order) bool { return !known[order.Number] }) {
+	matches := q.matches(h, nil)
+	if !slices.ContainsFunc(matches, func(order Order) bool { return w.book.owner(order.Number) == "" }) {
 		return []neighbour{{numbers: orderNumbers(matches)}}, nil
 	}
 	all, err := w.neighbours(ctx, q.since())
 	return slices.DeleteFunc(all, func(n neighbour) bool { return n.taskID == q.TaskID }), err
-}
-
-func (b *book) orderNumbers() map[string]bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	known := make(map[string]bool, len(b.entries))
-	for _, entry := range b.entries {
-		for _, number := range entry.numbers() {
-			known[number] = true
-		}
-	}
-	return known
 }
 
 // intentOf returns the task's intent, normalized. It makes no request.

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/orderonce/orderonce/internal/jsontext"
 )
 
@@ -136,7 +138,7 @@ func jsonCount(value json.RawMessage, limit int64) (*int64, error) {
 	}
 	digits := numberDigits(string(value))
 	if text, err := jsonString(value); err == nil {
-		if parts := wholeNumber.FindStringSubmatch(strings.TrimSpace(fold(text))); parts != nil {
+		if parts := wholeNumber.FindStringSubmatch(strings.TrimSpace(width.Fold.String(text))); parts != nil {
 			digits = parts[1]
 		}
 	}

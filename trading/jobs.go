@@ -29,22 +29,22 @@ func (w *Worker) newJobs() (*periodic.Runner, error) {
 	return periodic.New(periodic.Config{Load: w.loadJob, Save: w.saveJob, Now: w.now, Logger: w.log}, jobs...)
 }
 
-func (w *Worker) loadJob(_ context.Context, name string) (periodic.Status, error) {
+func (w *Worker) loadJob(_ context.Context, name string) (Routine, error) {
 	for _, job := range w.book.head().Jobs {
 		if job.Name == name {
-			return periodic.Status(job), nil
+			return job, nil
 		}
 	}
-	return periodic.Status{}, nil
+	return Routine{}, nil
 }
 
-func (w *Worker) saveJob(ctx context.Context, status periodic.Status) error {
+func (w *Worker) saveJob(ctx context.Context, status Routine) error {
 	w.book.editHead(func(h *Header) {
 		h.Jobs = slices.Clone(h.Jobs)
-		if i := slices.IndexFunc(h.Jobs, func(job JobStatus) bool { return job.Name == status.Name }); i >= 0 {
-			h.Jobs[i] = JobStatus(status)
+		if i := slices.IndexFunc(h.Jobs, func(job Routine) bool { return job.Name == status.Name }); i >= 0 {
+			h.Jobs[i] = status
 		} else {
-			h.Jobs = append(h.Jobs, JobStatus(status))
+			h.Jobs = append(h.Jobs, status)
 		}
 	})
 	return w.book.save(ctx)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/periodic"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -85,7 +86,7 @@ type Header struct {
 	// Reads counts today's reads of the site.
 	Reads Reads `json:"reads,omitzero"`
 	// Jobs holds the schedules of the periodic jobs.
-	Jobs []JobStatus `json:"jobs,omitzero"`
+	Jobs []Routine `json:"jobs,omitzero"`
 }
 
 // Reads is the state of the read quota and of the back-off.
@@ -98,15 +99,9 @@ type Reads struct {
 	HeldUntil time.Time `json:"held_until,omitzero"`
 }
 
-// JobStatus is a periodic job's schedule, and how its last runs went.
-type JobStatus struct {
-	Name          string    `json:"name"`
-	NextAt        time.Time `json:"next_at,omitzero"`
-	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
-	// LastError and LastErrorAt outlive a later success.
-	LastError   string    `json:"last_error,omitzero"`
-	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-}
+// Routine is a periodic job's schedule, and how its last runs went. Its fields
+// are Name, NextAt, LastSuccessAt, LastError and LastErrorAt.
+type Routine = periodic.Status
 
 // Transition is one step in a task's history. Those with evidence make up the
 // evidence index.

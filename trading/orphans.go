@@ -24,9 +24,8 @@ func (w *Worker) scanForOrphans(ctx context.Context) error {
 	}
 	h := w.readHistorySince(ctx, forJob, since)
 
-	known := w.book.orderNumbers()
 	strange := slices.DeleteFunc(slices.Clone(h.orders), func(order Order) bool {
-		return order.PlacedAt.Before(since) || known[order.Number] || w.book.isOrphan(order.Number)
+		return order.PlacedAt.Before(since) || w.book.owner(order.Number) != "" || w.book.isOrphan(order.Number)
 	})
 	if len(strange) > 0 {
 		neighbours, err := w.neighbours(ctx, since)

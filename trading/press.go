@@ -74,7 +74,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 			return err
 		})
 	}
-	if number := placement.OrderNumber; slices.Contains(a.entry.marker().Listed, number) || a.book.orderNumbers()[number] {
+	if number := placement.OrderNumber; slices.Contains(a.entry.marker().Listed, number) || a.book.owner(number) != "" {
 		placement, err = Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
 	}
 	if err == nil {

@@ -28,7 +28,7 @@ func (w *Worker) planSearch(d *draft) {
 }
 
 func (w *Worker) nextSearch(e *Entry, now time.Time) time.Time {
-	age, settle := now.Sub(e.SearchSince), w.cfg.SettleTime
+	age, settle := now.Sub(e.SearchSince).Abs(), w.cfg.SettleTime // the clock may have been put back
 	switch {
 	case !e.hasOrder() && (age < settle || e.PageOpen):
 		return now.Add(min(max(age/2, firstSearch), time.Minute))
@@ -65,7 +65,7 @@ func searching(e *Entry) bool { return !e.SearchAt.IsZero() && !e.Working }
 // search serves every entry that is due with one reading of the history.
 func (w *Worker) search(ctx context.Context) error {
 	now := w.now()
-	entries := w.book.where(func(e *Entry) bool { return searching(e) && due(e.SearchAt, now, w.longestLook()) })
+	entries := w.book.where(func(e *Entry) bool { return searching(e) && due(e.SearchAt, now, max(w.longestLook(), time.Minute)) })
 	if len(entries) == 0 {
 		return nil
 	}
@@ -91,7 +91,7 @@ func (w *Worker) search(ctx context.Context) error {
 			if !d.SearchSince.Equal(entry.SearchSince) {
 				return // a later press, or the adoption, has begun a search of its own
 			}
-			if d.SearchAt = w.nextSearch(&d.Entry, w.now()); over && !d.PageOpen {
+			if d.SearchAt = w.nextSearch(&d.Entry, d.now); over && !d.PageOpen {
 				d.SearchAt = time.Time{}
 			} else if until := d.header.Reads.HeldUntil; until.After(d.SearchAt) {
 				d.SearchAt = until

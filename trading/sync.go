@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,12 +33,21 @@ func (w *Worker) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	listed := make(map[string]bool, len(tasks))
 	for i := range tasks {
-		if task := &tasks[i]; !task.Status.Active() {
+		task := &tasks[i]
+		if listed[task.ID] = true; !task.Status.Active() {
 			if err := w.syncTask(ctx, task, steps); err != nil {
 				return err
 			}
 		}
+	}
+	for _, entry := range w.book.where(func(e *Entry) bool { return e.Open && !listed[e.TaskID] }) {
+		w.book.edit(entry, func(d *draft) {
+			if seen, ok := steps[d.TaskID]; ok && !d.Working && d.Steps == seen {
+				d.unlisted()
+			}
+		})
 	}
 	w.syncedAt = now
 	signal(w.toSearch)
@@ -104,6 +114,7 @@ func (w *Worker) syncTask(ctx context.Context, task *orderqueue.Task, steps map[
 				d.Outcome = task.Status
 			}
 		}
+		d.UnlistedAt = time.Time{}
 		d.Decided = !unresolved(task) || d.ClaimID != "" && task.Round > d.Round
 		if heard && task.LeaseCount != d.LeaseCount && (d.hasOrder() || inDoubt) && !d.PageOpen {
 			d.ClaimID = "" // the gateway would take it for an earlier holder's, whose word closes nothing
@@ -111,6 +122,23 @@ func (w *Worker) syncTask(ctx context.Context, task *orderqueue.Task, steps map[
 		d.remind(task)
 	})
 	return nil
+}
+
+// unlisted deals with an open entry that the gateway does not list for the
+// account. It lists every task that is unresolved or has an order on its way, so
+// this one was decided and sent back to the queue, or else forgotten in a restore.
+func (d *draft) unlisted() {
+	const missing = "not listed"
+	d.Decided = true
+	for i := range d.Markers {
+		d.Markers[i].Cleared = true
+	}
+	// If the task is queued again, a lease ends it better than late news does.
+	d.UnlistedAt = cmp.Or(d.UnlistedAt, d.now)
+	if d.hasOrder() && !final(d.State) && d.Resent != missing && d.now.Sub(d.UnlistedAt) >= margin {
+		d.Resent = missing
+		d.report("the gateway did not list this task, so its order is reported again")
+	}
 }
 
 // remind reports the task's orders again to a gateway that lacks them, once for

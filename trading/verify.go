@@ -211,7 +211,7 @@ func (q inquiry) objection(order Order, neighbours []neighbour) string {
 	})
 	others := rivals(order, neighbours)
 	switch {
-	case len(presses) == 0:
+	case len(presses) == 0 || slices.Contains(q.Questioned, order.Number):
 		return "no known press of this task can have placed it"
 	case !dated:
 		return "it is dated before the press"

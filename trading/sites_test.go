@@ -1,0 +1,87 @@
+package trading_test
+
+import (
+	"context"
+	"time"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+)
+
+// stalePages answers every submit with the page of an older order.
+type stalePages struct {
+	trading.Site
+	number string
+}
+
+type staleCheckout struct {
+	trading.Checkout
+	number string
+}
+
+func (s stalePages) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
+	checkout, err := s.Site.Open(ctx, intent)
+	return staleCheckout{checkout, s.number}, err
+}
+
+func (c staleCheckout) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
+	placement, err := c.Checkout.Submit(ctx, press)
+	placement.OrderNumber = c.number
+	return placement, err
+}
+
+// bareList has a history that shows neither states nor amounts.
+type bareList struct{ trading.Site }
+
+func (s bareList) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
+	page, err := s.Site.Orders(ctx, number)
+	for i := range page.Orders {
+		page.Orders[i].State, page.Orders[i].TotalYen = "", nil
+	}
+	return page, err
+}
+
+// reticent never says that an order is paid, and may know that a submit pays.
+type reticent struct {
+	bareList
+	prepaid bool
+}
+
+func (s reticent) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
+	detail, err := s.Site.Order(ctx, number)
+	if detail.Order.State == orderqueue.StatePaid {
+		detail.Order.State = orderqueue.StateOrdered
+	}
+	return detail, err
+}
+
+func (s reticent) PaysAtSubmit() bool { return s.prepaid }
+
+// countedReads counts the reads of each day in Japan.
+type countedReads struct {
+	trading.Site
+	now func() time.Time
+	on  map[string]int
+}
+
+func (s countedReads) count() { s.on[s.now().UTC().Add(9*time.Hour).Format(time.DateOnly)]++ }
+
+func (s countedReads) Ready(ctx context.Context) error {
+	s.count()
+	return s.Site.Ready(ctx)
+}
+
+func (s countedReads) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
+	s.count()
+	return s.Site.Orders(ctx, number)
+}
+
+func (s countedReads) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
+	s.count()
+	return s.Site.Order(ctx, number)
+}
+
+// forgetful is a journal for a worker that is never restarted.
+type forgetful struct{ trading.Journal }
+
+func (forgetful) Commit(context.Context, trading.Change) error { return nil }
