@@ -47,10 +47,14 @@ func (r *run) workloads() []workload {
 }
 
 func (r *run) compare(ctx context.Context) error {
-	systems := []struct {
+	type entry struct {
 		name string
 		open opener
-	}{{"orderonce", openOurs(false)}, {"river", openRiver}, {"goqite", openGoqite}, {"permit", openOurs(true)}}
+	}
+	systems := []entry{{"orderonce", openOurs(false)}, {"river", openRiver}, {"goqite", openGoqite}, {"permit", openOurs(true)}}
+	if r.postgres != "" {
+		systems = append(systems, entry{"postgres", openPostgres(r.postgres)})
+	}
 
 	for _, w := range r.workloads() {
 		samples := map[string][]float64{}

@@ -25,12 +25,13 @@ import (
 
 // run holds the settings of one run, and collects its results.
 type run struct {
-	quick   bool
-	rounds  int
-	only    *regexp.Regexp
-	dir     string
-	out     io.Writer
-	results map[string]float64
+	quick    bool
+	rounds   int
+	only     *regexp.Regexp
+	dir      string
+	postgres string
+	out      io.Writer
+	results  map[string]float64
 	// program is the gateway's binary, once it is built.
 	program string
 }
@@ -46,6 +47,7 @@ func bench() (err error) {
 	r := &run{out: os.Stdout, results: map[string]float64{}}
 	flag.BoolVar(&r.quick, "quick", false, "only the comparison, in shorter rounds")
 	flag.IntVar(&r.rounds, "rounds", 5, "how often each comparison is repeated")
+	flag.StringVar(&r.postgres, "postgres", "", "also measure our queue on the PostgreSQL server at `URL`, in a schema that is dropped afterwards")
 	asJSON := flag.Bool("json", false, "end with a line of JSON that holds every result")
 	only := flag.String("only", "", "run only the parts whose `pattern` matches, such as cycle16/orderonce or scale")
 	parent := flag.String("dir", "", "`folder` for the databases, on the disk to measure (default: the system's temporary folder)")

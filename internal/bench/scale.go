@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -73,7 +75,7 @@ func scaleCalls(ctx context.Context) []scaleCall {
 	return []scaleCall{
 		{"submit", func(g *gateway) error {
 			receipt, err := g.Submit(ctx, orderqueue.Request{Site: "shop", Account: "free", Intent: payload})
-			claim.TaskID, claim.ClaimID = receipt.ID, rand.Text()
+			claim.TaskID, claim.ClaimID = receipt.ID, ids.New("claim")
 			return err
 		}},
 		{"lease", func(g *gateway) error {
@@ -97,7 +99,8 @@ func scaleCalls(ctx context.Context) []scaleCall {
 }
 
 // fill writes copies of what the real Queue stored for one finished and one
-// queued task, with their events. Through the Queue it would take three times as long.
+// queued task, with their events. Their ids rise, which makes the filling quick,
+// and are spread evenly, so that the random ids that follow land all over the indexes.
 func fill(ctx context.Context, path string, finished, queued int) error {
 	done, waiting, err := specimens(ctx)
 	if err != nil {
@@ -111,10 +114,11 @@ func fill(ctx context.Context, path string, finished, queued int) error {
 	for start := 0; start < finished+queued && err == nil; start += batch {
 		err = store.Update(ctx, func(tx orderqueue.Tx) (err error) {
 			for i := start; i < start+batch && err == nil; i++ {
+				key := fmt.Sprintf("%016x%016x", math.MaxUint64/uint64(finished+queued)*uint64(i), i)
 				if i < finished {
-					err = done.copyTo(tx, account(i%lanes))
+					err = done.copyTo(tx, key, account(i%lanes))
 				} else {
-					err = waiting.copyTo(tx, []string{"busy", "paused"}[i%2])
+					err = waiting.copyTo(tx, key, []string{"busy", "paused"}[i%2])
 				}
 			}
 			return err
@@ -159,12 +163,12 @@ func (s *specimen) load(r orderqueue.Reader, id string) (err error) {
 	return err
 }
 
-func (s *specimen) copyTo(tx orderqueue.Tx, account string) error {
+func (s *specimen) copyTo(tx orderqueue.Tx, key, account string) error {
 	r := s.record
-	r.ID, r.Account, r.Custody = rand.Text(), account, orderqueue.Custody{}
+	r.ID, r.Account, r.Custody = "task-"+key, account, orderqueue.Custody{}
 	r.CreatedAt = time.Now().UTC().Truncate(time.Microsecond)
 	r.UpdatedAt = r.CreatedAt
-	if err := json.Unmarshal(bytes.Replace(s.custody, []byte(specimenClaim), []byte(rand.Text()), 1), &r.Custody); err != nil {
+	if err := json.Unmarshal(bytes.Replace(s.custody, []byte(specimenClaim), []byte("claim-"+key), 1), &r.Custody); err != nil {
 		return err
 	}
 	if _, err := tx.PutTask(&r, nil); err != nil {

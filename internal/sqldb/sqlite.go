@@ -51,7 +51,7 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 		"_txlock": {"immediate"},
 		"_pragma": {
 			fmt.Sprintf("busy_timeout(%d)", LockWait.Milliseconds()),
-			"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)",
+			"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)", "temp_store(MEMORY)",
 		},
 	})
 	if err != nil {

@@ -74,7 +74,12 @@ func (r reader) headPage(accounts []string, after [3]int64, limit int) (page []h
 		err = r.query(query, w.args, collect)
 	case len(accounts) > 0:
 		w.addIn("account", accounts)
-		err = r.query(selectHeads+w.String(), w.args, collect)
+		query := selectHeads + w.String()
+		if len(accounts) == 2 && accounts[0] != accounts[1] {
+			// Most leases ask this, and for IN SQLite would first build a temporary table.
+			query = selectHeads + " WHERE account = ? UNION ALL " + selectHeads + " WHERE account = ?"
+		}
+		err = r.query(query, w.args, collect)
 		slices.SortFunc(page, func(a, b head) int {
 			return cmp.Or(cmp.Compare(a.place[0], b.place[0]), cmp.Compare(a.place[1], b.place[1]), cmp.Compare(a.place[2], b.place[2]))
 		})

@@ -1,17 +1,20 @@
 package ordersql_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -187,5 +190,39 @@ func TestABackupOfAMissingDatabaseCreatesNothing(t *testing.T) {
 	err := ordersql.Backup(t.Context(), filepath.Join(dir, "typo.db"), filepath.Join(dir, "backup.db"))
 	if files := must(os.ReadDir(dir)); !errors.Is(err, fs.ErrNotExist) || len(files) > 0 {
 		t.Errorf("got %v, and the files %v", err, files)
+	}
+}
+
+const restoreVariable = "ORDERONCE_TEST_RESTORE_TO"
+
+func TestARestoreKilledAtAnyMomentLeavesTheOldDatabaseOrThePausedOne(t *testing.T) {
+	if path := os.Getenv(restoreVariable); path != "" {
+		fmt.Println("starting")
+		must(ordersql.Restore(t.Context(), path+".backup", path))
+		return
+	}
+	t.Parallel()
+	live, file, cursor := backedUp(t)
+	// The kills come later and later, until one is too late.
+	for delay := time.Duration(0); ; delay = delay*3/2 + 2*time.Millisecond {
+		path := newPath(t)
+		check(t, errors.Join(os.WriteFile(path, must(os.ReadFile(live)), 0o600), os.WriteFile(path+".backup", must(os.ReadFile(file)), 0o600)))
+		cmd := exec.Command(must(os.Executable()), "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), restoreVariable+"="+path)
+		out := bufio.NewReader(must(cmd.StdoutPipe()))
+		check(t, cmd.Start())
+		must(out.ReadString('\n'))
+		time.Sleep(delay)
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+
+		q := newQueue(open(t, path))
+		if _, err := q.Get(t.Context(), "newer"); err != nil {
+			checkRestored(t, path, cursor)
+			return
+		}
+		if pressed := must(q.Get(t.Context(), "pressed")); pressed.PermitGrantedAt.IsZero() || delay > 20*time.Second {
+			t.Fatalf("after %v the old database has %+v", delay, pressed)
+		}
 	}
 }

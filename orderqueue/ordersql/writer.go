@@ -3,6 +3,7 @@ package ordersql
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -26,8 +27,9 @@ var (
 // in line. A lone caller thus pays for no hand-over.
 type writer struct {
 	db *bun.DB
-	// cache belongs to the leader.
-	cache cache
+	// cache, and the size of the last batch, belong to the leader.
+	cache    cache
+	lastSize int
 
 	mu      sync.Mutex
 	waiting []*update
@@ -106,6 +108,20 @@ func (w *writer) next() *update {
 	return w.pop()
 }
 
+// more returns the next update for a batch of that size, or nil to commit it.
+func (w *writer) more(size int) *update {
+	if size == maxBatch {
+		return nil
+	}
+	u := w.next()
+	if u == nil && size < w.lastSize {
+		// The callers that the last commit answered may be ready to run, and about to come back.
+		runtime.Gosched()
+		u = w.next()
+	}
+	return u
+}
+
 func (w *writer) pop() *update {
 	if len(w.waiting) == 0 {
 		return nil
@@ -128,6 +144,7 @@ func (w *writer) lead(ctx context.Context, first *update) {
 				batch = append(batch, u)
 			}
 		}
+		w.lastSize = len(batch)
 		w.answer(batch, err)
 	}()
 
@@ -139,10 +156,7 @@ func (w *writer) lead(ctx context.Context, first *update) {
 		}
 		for u := first; t.broken == nil; batch = append(batch, u) {
 			u.run(t)
-			if len(batch) == maxBatch {
-				break
-			}
-			if u = w.next(); u == nil {
+			if u = w.more(len(batch)); u == nil {
 				break
 			}
 		}

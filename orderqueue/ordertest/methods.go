@@ -82,7 +82,8 @@ func headOrder(s *suite) {
 		equal("all", headIDs(r, nil), []string{"assigned", "b-high", "a-first", "any"})
 		equal("two accounts", headIDs(r, []string{"", "a"}), []string{"assigned", "a-first", "any"})
 		equal("no accounts", headIDs(r, []string{}), nil)
-		for range r.Heads(nil) {
+		for _, err := range r.Heads(nil) {
+			succeed(err)
 			break // and the transaction must go on working
 		}
 		get(r, "any")

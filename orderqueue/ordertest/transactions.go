@@ -42,9 +42,10 @@ func cancelledUpdates(s *suite) {
 	together(24, func(i int) {
 		ctx, cancel := context.WithCancel(s.ctx)
 		defer cancel()
-		if i%3 == 0 {
+		switch i % 3 {
+		case 0:
 			cancel()
-		} else if i%3 == 1 {
+		case 1:
 			go cancel()
 		}
 		var returned atomic.Bool
