@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/internal/settings/settingstest"
 )
@@ -61,9 +62,9 @@ func TestTheCommandSaysWhyItDoesNotServe(t *testing.T) {
 	dir := t.TempDir()
 	runOnce(t, command(dir, nil, "--help"), 0, "backup", "restore", "RAKUTEN_API_TOKEN")
 	runOnce(t, command(dir, nil, "--version"), 0, "order-gateway ")
-	runOnce(t, command(dir, nil, "bakup"), exitUsage, "backup")
-	runOnce(t, command(dir, nil, "--env-file", "missing.env"), exitUsage, "missing.env")
-	runOnce(t, command(dir, []string{"RAKUTEN_GATEWAY_PORT=x"}), exitUsage, "RAKUTEN_API_TOKEN: is required", "RAKUTEN_GATEWAY_PORT: must be")
+	runOnce(t, command(dir, nil, "bakup"), cli.ExitUsage, "backup")
+	runOnce(t, command(dir, nil, "--env-file", "missing.env"), cli.ExitUsage, "missing.env")
+	runOnce(t, command(dir, []string{"RAKUTEN_GATEWAY_PORT=x"}), cli.ExitUsage, "RAKUTEN_API_TOKEN: is required", "RAKUTEN_GATEWAY_PORT: must be")
 	if files := must(os.ReadDir(dir)); len(files) > 0 {
 		t.Errorf("it left %v", files)
 	}
@@ -71,6 +72,6 @@ func TestTheCommandSaysWhyItDoesNotServe(t *testing.T) {
 	taken := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	environ := []string{"RAKUTEN_API_TOKEN=" + testToken, "RAKUTEN_GATEWAY_PORT=" + strconv.Itoa(taken.Addr().(*net.TCPAddr).Port)}
-	runOnce(t, command(dir, environ), exitFailure, "RAKUTEN_GATEWAY_PORT: ")
-	runOnce(t, command(dir, append(environ, "RAKUTEN_GATEWAY_DB_PATH=.")), exitFailure, "RAKUTEN_GATEWAY_DB_PATH: ")
+	runOnce(t, command(dir, environ), cli.ExitFailure, "RAKUTEN_GATEWAY_PORT: ")
+	runOnce(t, command(dir, append(environ, "RAKUTEN_GATEWAY_DB_PATH=.")), cli.ExitFailure, "RAKUTEN_GATEWAY_DB_PATH: ")
 }

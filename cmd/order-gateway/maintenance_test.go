@@ -5,6 +5,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
@@ -23,13 +24,13 @@ func wantRestored(t *testing.T, client *orderhttp.Client, id string) {
 func TestABackupTakenWhileServingComesBackPausedAndNamesTheLaterTasks(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	runOnce(t, command(dir, nil, "mark-restored"), exitFailure, "RAKUTEN_GATEWAY_DB_PATH")
+	runOnce(t, command(dir, nil, "mark-restored"), cli.ExitFailure, "RAKUTEN_GATEWAY_DB_PATH")
 	p := start(t, dir)
 	must(p.client(t, testToken).Submit(t.Context(), order("before-backup")))
 	runOnce(t, command(dir, nil, "backup", "copy.db"), 0, "copy.db")
-	runOnce(t, command(dir, nil, "backup", "copy.db"), exitFailure, "exists")
+	runOnce(t, command(dir, nil, "backup", "copy.db"), cli.ExitFailure, "exists")
 	must(p.client(t, testToken).Submit(t.Context(), order("after-backup")))
-	runOnce(t, command(dir, nil, "restore", "copy.db"), exitFailure, "in use")
+	runOnce(t, command(dir, nil, "restore", "copy.db"), cli.ExitFailure, "in use")
 	p.kill()
 
 	runOnce(t, command(dir, nil, "restore", "copy.db"), 0, "paused", "after-backup")
@@ -45,11 +46,11 @@ func TestAGatewayMovesToPostgreSQLWithItsTasksAndQueries(t *testing.T) {
 	p := start(t, dir)
 	must(p.client(t, testToken).Submit(t.Context(), order("t")))
 	must(queries(p).Submit(t.Context(), accountquery.Request{ID: "q", Site: "demo", Kind: accountquery.KindOrderList}))
-	runOnce(t, command(dir, postgres, "copy-to-postgres"), exitFailure, "in use")
+	runOnce(t, command(dir, postgres, "copy-to-postgres"), cli.ExitFailure, "in use")
 	p.kill()
-	runOnce(t, command(dir, nil, "copy-to-postgres"), exitUsage, "RAKUTEN_GATEWAY_DB_URL")
+	runOnce(t, command(dir, nil, "copy-to-postgres"), cli.ExitUsage, "RAKUTEN_GATEWAY_DB_URL")
 	runOnce(t, command(dir, postgres, "copy-to-postgres"), 0, "1  tasks")
-	runOnce(t, command(dir, postgres, "backup", "copy.db"), exitUsage, "pg_dump")
+	runOnce(t, command(dir, postgres, "backup", "copy.db"), cli.ExitUsage, "pg_dump")
 
 	p = start(t, t.TempDir(), postgres...)
 	must(queries(p).Get(t.Context(), "q"))
