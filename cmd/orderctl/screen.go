@@ -1,0 +1,222 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// screen prints results to out, and everything else to notes. No text reaches
+// either without passing printable, since intents and reports are other people's.
+type screen struct {
+	out, notes io.Writer
+	json       bool
+	zone       *time.Location
+	// err is the first failed write, so that a full disk is not taken for success.
+	err error
+}
+
+// show prints value as JSON, or else calls forPeople.
+func (s *screen) show(value any, forPeople func()) error {
+	if !s.json {
+		forPeople()
+		return s.err
+	}
+	encoded, err := encode(value)
+	if err != nil {
+		return err
+	}
+	// In compact JSON these can stand only inside a string, where the escape means the same.
+	s.write(escapeUnsafe(string(encoded), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	return s.err
+}
+
+// encode is json.Marshal, except that it leaves the & of a URL as it is.
+func encode(value any) ([]byte, error) {
+	var encoded bytes.Buffer
+	enc := json.NewEncoder(&encoded)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(value)
+	return bytes.TrimSpace(encoded.Bytes()), err
+}
+
+func (s *screen) write(line string) {
+	if s.err == nil {
+		_, s.err = fmt.Fprintln(s.out, line)
+	}
+}
+
+func (s *screen) sayf(format string, args ...any) { s.write(printable(fmt.Sprintf(format, args...))) }
+
+func (s *screen) notef(format string, args ...any) {
+	fmt.Fprintln(s.notes, printable(fmt.Sprintf(format, args...)))
+}
+
+// table lines up the rows under a header of names with spaces between them. An
+// empty cell shows as a dash.
+func (s *screen) table(header string, rows [][]string) {
+	if header != "" {
+		rows = append([][]string{strings.Fields(header)}, rows...)
+	}
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = printable(cmp.Or(cell, "-"))
+			widths[i] = max(widths[i], columns(row[i]))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-columns(cell)+2))
+		}
+		s.write(strings.TrimRight(line.String(), " "))
+	}
+}
+
+// fields prints each label and value whose value is not empty.
+func (s *screen) fields(labelsAndValues ...string) {
+	var rows [][]string
+	for i := 0; i < len(labelsAndValues); i += 2 {
+		if labelsAndValues[i+1] != "" {
+			rows = append(rows, labelsAndValues[i:i+2])
+		}
+	}
+	s.table("", rows)
+}
+
+// showPage prints a list, and says so if it is only a part.
+func showPage[T any](s *screen, page orderqueue.Page[T], noun, header string, row func(T) []string) error {
+	return s.show(page, func() {
+		if len(page.Items) == 0 {
+			s.sayf("No %s.", noun)
+			return
+		}
+		s.table(header, rowsOf(page.Items, row))
+		if page.Total > len(page.Items) {
+			s.notef("These are the newest %d of %d %s; --limit shows more.", len(page.Items), page.Total, noun)
+		}
+	})
+}
+
+func rowsOf[T any](items []T, row func(T) []string) [][]string {
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
+}
+
+func (s *screen) time(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.In(s.zone).Format("2006-01-02 15:04:05 MST")
+}
+
+func money(amount *int64) string {
+	if amount == nil {
+		return ""
+	}
+	return yen.Format(*amount)
+}
+
+func reason(code orderqueue.Reason) string { return when(code != 0, fmt.Sprintf("%d %s", code, code)) }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// join joins the parts that are not empty.
+func join(separator string, parts ...string) (joined string) {
+	for _, part := range parts {
+		joined += when(joined != "" && part != "", separator) + part
+	}
+	return joined
+}
+
+// printable spells out what a terminal would obey: control characters, and those
+// that reorder or break a line.
+func printable(text string) string {
+	return escapeUnsafe(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+func escapeUnsafe(text string, escape func(rune) string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(escape(r))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// columns is the width of text in a terminal.
+func columns(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+// progress tells of work that lasts: on one line in a terminal, and on a new
+// line now and then in a log.
+type progress struct {
+	w        io.Writer
+	verb     string
+	terminal bool
+	due      time.Time
+	shown    int
+}
+
+func (s *screen) progress(verb string) *progress {
+	p := &progress{w: s.notes, verb: verb, due: time.Now().Add(time.Second)}
+	if file, ok := s.notes.(*os.File); ok {
+		info, err := file.Stat()
+		p.terminal = err == nil && info.Mode()&os.ModeCharDevice != 0
+	}
+	return p
+}
+
+func (p *progress) show(done, total int) {
+	if time.Now().Before(p.due) {
+		return
+	}
+	line, gap := fmt.Sprintf("%s %d of %d", p.verb, done, total), 5*time.Second
+	if p.terminal {
+		p.shown, gap = len(line), 100*time.Millisecond
+		fmt.Fprint(p.w, "\r", line)
+	} else {
+		fmt.Fprintln(p.w, line)
+	}
+	p.due = time.Now().Add(gap)
+}
+
+func (p *progress) end() {
+	if p.shown > 0 {
+		fmt.Fprintf(p.w, "\r%*s\r", p.shown, "")
+	}
+}

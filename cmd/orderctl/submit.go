@@ -1,0 +1,272 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/cli"
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+)
+
+type submitCommand struct {
+	File      string `arg:"" optional:"" help:"A JSON or JSON Lines file of orders, or - for standard input."`
+	Check     bool   `help:"Check everything and show what would be submitted, but submit nothing."`
+	Batch     string `default:"order" placeholder:"NAME" help:"An order without an id gets one made of this name and its content. A new name orders the same things again."`
+	AnyIntent bool   `help:"Do not hold an intent with an item_url to the rules of order-worker."`
+
+	Order orderFlags `embed:"" group:"One order, in place of a file"`
+}
+
+type orderFlags struct {
+	ID             string          `help:"Your id for the task."`
+	Site           string          `help:"The shop. The default is RAKUTEN_SITE, or else rakuten."`
+	Mode           orderqueue.Mode `help:"live, which is the default, or dry_run."`
+	Account        string          `help:"Buy only on this account."`
+	Worker         string          `help:"Give it only to this worker."`
+	Priority       int             `help:"Higher goes first."`
+	ExpiresAt      time.Time       `placeholder:"TIME" help:"Do not buy after this, as in 2026-08-01T12:00:00+09:00."`
+	SettleCurrency string          `placeholder:"CODE" help:"Lock the exchange rate of this currency."`
+	Metadata       []string        `sep:"none" placeholder:"NAME=VALUE" help:"Your own note on the task. Repeatable."`
+
+	Item   itemFlags `embed:""`
+	Intent string    `placeholder:"JSON" help:"The whole intent, in place of --item-url and the flags after it."`
+}
+
+type itemFlags struct {
+	ItemURL       string   `name:"item-url" placeholder:"URL" help:"The item to buy."`
+	Quantity      *int     `placeholder:"N" help:"How many; 1 by default."`
+	Variant       string   `placeholder:"ID" help:"The item's variant."`
+	Option        []string `sep:"none" placeholder:"NAME=VALUE" help:"A choice that the item asks for. Repeatable."`
+	MaxTotalYen   *int64   `type:"yen" placeholder:"YEN" help:"The limit for the whole order."`
+	ExpectedTitle string   `placeholder:"TEXT" help:"Stop unless the item's title contains this."`
+	NoPay         bool     `help:"Count an unpaid order as a success."`
+}
+
+func (c *submitCommand) Run(ctx context.Context, a *app) error {
+	orders, err := c.read(ctx, a)
+	if err == nil {
+		err = compareWithGateway(ctx, a, orders)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was submitted:\n%w", err)
+	}
+	if !c.Check {
+		err = send(ctx, a, orders)
+	}
+	return errors.Join(err, c.report(a, orders, err == nil))
+}
+
+// read returns the orders, or all that is wrong with them.
+func (c *submitCommand) read(ctx context.Context, a *app) ([]*order, error) {
+	if len(c.Batch) > 100 || ids.Check("", c.Batch+"-") != nil {
+		return nil, usagef("--batch: must be at most 100 of A-Z a-z 0-9 . _ : -, starting with a letter or digit")
+	}
+	entries, unreadable := c.entries(a)
+	b := batch{name: c.Batch, anyIntent: c.AnyIntent}
+	var faults []error
+	progress := a.progress("checked")
+	defer progress.end()
+	for i, e := range entries {
+		first, err := b.add(ctx, e)
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil:
+			faults = append(faults, e.at(err))
+		case first != nil:
+			a.notef("%s repeats %s: they are one task, %s.", e.place(), first.place(), first.ID)
+		}
+		progress.show(i+1, len(entries))
+	}
+	return b.orders, cli.Usage(errors.Join(firstOf(faults), unreadable))
+}
+
+// firstOf keeps a file that is wrong on every line from filling the screen.
+func firstOf(faults []error) error {
+	const most = 50
+	if len(faults) > most {
+		faults = append(faults[:most], fmt.Errorf("and %d more", len(faults)-most))
+	}
+	return errors.Join(faults...)
+}
+
+func (c *submitCommand) entries(a *app) ([]entry, error) {
+	var (
+		data []byte
+		err  error
+	)
+	switch {
+	case c.File == "":
+		if data, err = c.Order.body(a.site); err != nil {
+			return nil, err
+		}
+		return []entry{{body: data}}, nil
+	case !reflect.ValueOf(c.Order).IsZero():
+		// An ignored --mode dry_run would buy.
+		return nil, errors.New("the flags of one order do not apply to a file; put those fields in each of its orders")
+	case c.File == "-":
+		data, err = io.ReadAll(a.stdin)
+	default:
+		data, err = os.ReadFile(c.File)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readEntries(data)
+}
+
+func (f orderFlags) body(defaultSite string) ([]byte, error) {
+	intent, err := f.intent()
+	if err != nil {
+		return nil, err
+	}
+	metadata, err := pairs("--metadata", f.Metadata)
+	if err != nil {
+		return nil, err
+	}
+	return encode(orderqueue.Request{
+		ID: f.ID, Site: cmp.Or(f.Site, defaultSite), Intent: intent, Priority: f.Priority, Mode: f.Mode, Account: f.Account,
+		AssignedWorker: f.Worker, ExpiresAt: f.ExpiresAt, Metadata: metadata, SettleCurrency: f.SettleCurrency,
+	})
+}
+
+func (f orderFlags) intent() (json.RawMessage, error) {
+	item := f.Item
+	switch {
+	case f.Intent != "" && !reflect.ValueOf(item).IsZero():
+		return nil, errors.New("--intent is the whole intent, so it does not go with --item-url, --quantity and the like")
+	case f.Intent != "":
+		var intent json.RawMessage
+		if err := json.Unmarshal([]byte(f.Intent), &intent); err != nil {
+			return nil, fmt.Errorf("--intent: malformed JSON: %w", err)
+		}
+		return intent, nil
+	case item.ItemURL == "":
+		return nil, errors.New("give a file, --item-url or --intent")
+	case item.Quantity != nil && *item.Quantity < 1:
+		return nil, errors.New("--quantity: must be 1 or more")
+	}
+	options, err := pairs("--option", item.Option)
+	if err != nil {
+		return nil, err
+	}
+	intent := trading.Intent{
+		ItemURL: item.ItemURL, Quantity: *cmp.Or(item.Quantity, new(1)), VariantID: item.Variant, Options: options,
+		MaxTotalYen: item.MaxTotalYen, ExpectedTitle: item.ExpectedTitle,
+	}
+	if item.NoPay {
+		intent.Pay = new(false)
+	}
+	return encode(intent)
+}
+
+// compareWithGateway finds the orders that exist, and the conflicts, and makes no task.
+func compareWithGateway(ctx context.Context, a *app, orders []*order) error {
+	var faults []error
+	progress := a.progress("looked up")
+	defer progress.end()
+	for i, o := range orders {
+		progress.show(i, len(orders))
+		_, err := a.orders.Get(ctx, o.ID)
+		if errors.Is(err, orderqueue.ErrTaskNotFound) {
+			if !o.ExpiresAt.IsZero() && o.ExpiresAt.Before(a.now()) {
+				faults = append(faults, o.at(usagef("expires_at: %s has passed", a.time(o.ExpiresAt))))
+			}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		// Only the gateway knows the first submit's content. As ids are kept for
+		// good, this repeat can do nothing but compare.
+		switch receipt, err := a.orders.Submit(ctx, o.Request); {
+		case errors.Is(err, orderqueue.ErrConflict):
+			faults = append(faults, o.at(err))
+		case err != nil:
+			return err
+		case o.derived && !maps.Equal(receipt.Metadata, o.Metadata):
+			faults = append(faults, o.at(coded.New(coded.Conflict,
+				"task %s is the same order with other metadata; if this is a further order, give it a task_id or a new --batch", o.ID)))
+		default:
+			o.receipt = &receipt
+		}
+	}
+	return firstOf(faults)
+}
+
+// send submits the new orders one by one, as that is their order in the queue.
+func send(ctx context.Context, a *app, orders []*order) error {
+	progress := a.progress("submitted")
+	defer progress.end()
+	for i, o := range orders {
+		if o.receipt != nil {
+			continue
+		}
+		receipt, err := a.orders.Submit(ctx, o.Request)
+		if err != nil {
+			return fmt.Errorf("%w\nStopped there%s. Running the same command again is safe, and submits only what is missing",
+				o.at(err), when(coded.Transient(err) || ctx.Err() != nil, "; task "+o.ID+" may exist"))
+		}
+		o.receipt = &receipt
+		progress.show(i+1, len(orders))
+	}
+	return nil
+}
+
+// submitted is what became of one order.
+type submitted struct {
+	Line int    `json:"line,omitzero"`
+	ID   string `json:"task_id"`
+	// Result is created, exists, or with --check, new.
+	Result string `json:"result"`
+	// Request is what --check would send, and Task is what the gateway has.
+	Request *orderqueue.Request `json:"request,omitzero"`
+	Task    *orderqueue.Task    `json:"task,omitzero"`
+}
+
+func (c *submitCommand) report(a *app, orders []*order, whole bool) error {
+	page := orderqueue.Page[submitted]{Items: []submitted{}}
+	count, recognised := map[string]int{}, false
+	for _, o := range orders {
+		row := submitted{Line: o.line, ID: o.ID}
+		switch {
+		case o.receipt == nil && !c.Check:
+			continue
+		case o.receipt == nil:
+			row.Result, row.Request = "new", &o.Request
+		case o.receipt.Created:
+			row.Result, row.Task = "created", &o.receipt.Task
+		default:
+			row.Result, row.Task = "exists", &o.receipt.Task
+			recognised = recognised || o.derived
+		}
+		count[row.Result]++
+		page.Items, page.Total = append(page.Items, row), page.Total+1
+	}
+	err := showPage(a.screen, page, "task was confirmed", "TASK RESULT STATUS SUBMITTED LINE", func(s submitted) []string {
+		t := cmp.Or(s.Task, &orderqueue.Task{})
+		return []string{s.ID, s.Result, status(*t), a.time(t.CreatedAt), when(s.Line > 0, strconv.Itoa(s.Line))}
+	})
+	switch {
+	case c.Check:
+		a.notef("%d new, %d existing. Nothing was submitted.", count["new"], count["exists"])
+	case whole:
+		a.notef("%d created, %d existing.", count["created"], count["exists"])
+	}
+	if recognised {
+		a.notef("An order without an id is known by its content. To buy the same again, give it an id or a new --batch.")
+	}
+	return err
+}

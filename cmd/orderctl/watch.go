@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orderonce/orderonce/internal/cli"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+type watchCommand struct {
+	IDs   []string `arg:"" optional:"" name:"id" help:"The tasks to wait for. The exit code tells how they ended."`
+	After *int64   `placeholder:"SEQ" help:"Without ids: start after this event, in place of now. 0 is the whole log."`
+	patience
+}
+
+func (c *watchCommand) Run(ctx context.Context, a *app) error {
+	if len(c.IDs) > 0 && c.After != nil {
+		return usagef("--after: does not go with ids")
+	}
+	return c.within(ctx, func(ctx context.Context) error {
+		if len(c.IDs) > 0 {
+			return c.awaitTasks(ctx, a)
+		}
+		return c.followAll(ctx, a)
+	})
+}
+
+func (c *watchCommand) followAll(ctx context.Context, a *app) error {
+	// This call also fails on a wrong address, which Follow would wait out.
+	after, err := lastEvent(ctx, a)
+	if err != nil {
+		return err
+	}
+	if c.After != nil {
+		after = *c.After
+	}
+	a.notef("Following the events after %d.", after)
+	for event, err := range a.orders.Follow(ctx, orderqueue.EventFilter{After: after}) {
+		if ctx.Err() != nil {
+			break // the feed has no other end
+		}
+		if err == nil {
+			err = a.show(event, func() { a.sayf("%s", a.narrate(event)) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastEvent finds the end of the log by doubling and then halving, as the log is
+// kept for good and can only be read forwards.
+func lastEvent(ctx context.Context, a *app) (int64, error) {
+	last, beyond := int64(0), int64(-1)
+	for beyond < 0 || last < beyond {
+		probe := last + (beyond-last)/2
+		if beyond < 0 {
+			probe = 2 * last
+		}
+		page, err := a.orders.Events(ctx, orderqueue.EventFilter{After: probe, Limit: 1})
+		switch {
+		case err != nil:
+			return 0, err
+		case len(page.Items) == 0:
+			beyond = probe
+		default:
+			last = page.Items[0].Seq
+		}
+	}
+	return last, nil
+}
+
+func (c *watchCommand) awaitTasks(ctx context.Context, a *app) error {
+	// A misspelt id is found now, not after the wait for those before it.
+	for _, id := range c.IDs {
+		if _, err := a.orders.Get(ctx, id); err != nil {
+			return err
+		}
+	}
+	var doubts, failures []error
+	for _, id := range c.IDs {
+		t, err := awaitTask(ctx, a, id)
+		if err == nil {
+			err = a.show(t, func() {
+				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), when(t.PayableYen != nil, money(t.PayableYen)+" yen"), reason(t.ErrorCode)))
+			})
+		}
+		if err != nil {
+			return err
+		}
+		switch ending := fmt.Errorf("task %s is %s", t.ID, t.Status); t.Status {
+		case orderqueue.StatusSucceeded:
+		case orderqueue.StatusStale, orderqueue.StatusNeedsHuman:
+			doubts = append(doubts, ending)
+		default:
+			failures = append(failures, ending)
+		}
+	}
+	// Doubt comes first: a script may buy again after a clean failure.
+	return errors.Join(cli.Exit(exitNeedsPerson, errors.Join(doubts...)), cli.Exit(exitNoSuccess, errors.Join(failures...)))
+}
+
+// awaitTask tells of a task's events until it has ended or gone stale.
+func awaitTask(ctx context.Context, a *app, id string) (orderqueue.Task, error) {
+	t, err := a.orders.Get(ctx, id)
+	if err != nil || stopped(t.Status) {
+		return t, err
+	}
+	if t.WaitingFor != nil {
+		a.notef("%s waits: %s", id, t.WaitingFor.Message)
+	}
+	round, leases := t.Round, t.LeaseCount
+	for event, err := range a.orders.Follow(ctx, orderqueue.EventFilter{TaskID: id}) {
+		if err != nil {
+			return t, err
+		}
+		a.notef("%s", a.narrate(event))
+		// The log starts with earlier attempts, whose endings a person has undone.
+		if then := event.Data.Task; then != nil && stopped(then.Status) && then.Round >= round && then.LeaseCount >= leases {
+			break
+		}
+	}
+	return a.orders.Wait(ctx, id)
+}
+
+func stopped(s orderqueue.Status) bool { return s.Ended() || s == orderqueue.StatusStale }
+
+func (s *screen) narrate(e orderqueue.Event) string {
+	var what string
+	switch d := e.Data; {
+	case d.Alert != nil:
+		what = join(": ", string(d.Alert.Kind), d.Alert.Message)
+	case d.Resolution != nil:
+		what = fmt.Sprintf("%s decided %s%s: %s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force"), d.Resolution.Note)
+	case d.Report != nil:
+		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, reason(d.Report.ErrorCode), d.Report.Detail, when(d.Late, "late"))
+	case d.Pause != nil:
+		what = pauseScope(d.Pause.Account)
+	case d.Task != nil:
+		what = when(d.Task.Status.Active(), d.Task.LeaseOwner)
+	}
+	return join("  ", s.time(e.At), string(e.Type), e.TaskID, what)
+}
