@@ -123,9 +123,16 @@ func joined(first, then Change) Change {
 
 // lastOfEach keeps the newest form of each entry.
 func lastOfEach(entries []Entry) []Entry {
-	slices.Reverse(entries)
-	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.TaskID, b.TaskID) })
-	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.TaskID == b.TaskID })
+	places := make(map[string]int, len(entries))
+	kept := entries[:0]
+	for _, entry := range entries {
+		if i, ok := places[entry.TaskID]; ok {
+			kept[i] = entry
+		} else {
+			places[entry.TaskID], kept = len(kept), append(kept, entry)
+		}
+	}
+	return kept
 }
 
 func (b *book) head() Header {
@@ -172,22 +179,19 @@ func (b *book) fetch(ctx context.Context, taskID string) (Entry, bool, error) {
 	return entry, ok, nil
 }
 
-// where returns the entries in memory that pass, ordered by task id.
-func (b *book) where(pass func(*Entry) bool) []Entry {
+// where returns the entries in memory that pass, ordered by task id. They are
+// shared, and must not be changed.
+func (b *book) where(pass func(*Entry) bool) []*Entry {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	var passed []*Entry
 	for _, entry := range b.entries {
 		if pass(entry) {
 			passed = append(passed, entry)
 		}
 	}
-	b.mu.Unlock()
 	slices.SortFunc(passed, func(a, b *Entry) int { return strings.Compare(a.TaskID, b.TaskID) })
-	entries := make([]Entry, len(passed))
-	for i, entry := range passed {
-		entries[i] = entry.clone()
-	}
-	return entries
+	return passed
 }
 
 // edit changes a task's entry, with its history, its messages and the header, as

@@ -116,7 +116,7 @@ func (w *Worker) neighbours(ctx context.Context, since time.Time) ([]neighbour, 
 		all, listed[task.ID] = append(all, n), true
 	}
 	for _, entry := range w.book.where(func(e *Entry) bool { return !listed[e.TaskID] && (e.hasOrder() || len(e.Markers) > 0) }) {
-		all = append(all, neighbourOf(entry, nil))
+		all = append(all, neighbourOf(*entry, nil))
 	}
 	return all, nil
 }

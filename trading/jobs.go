@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (w *Worker) saveJob(ctx context.Context, status Routine) error {
 func (w *Worker) checkDeadlines(ctx context.Context) error {
 	now := w.now()
 	for _, entry := range w.book.where(func(e *Entry) bool { return e.deadlineCause(now) != "" }) {
-		w.book.edit(entry, func(d *draft) {
+		w.book.edit(*entry, func(d *draft) {
 			if cause := d.deadlineCause(now); cause != "" {
 				d.DeadlineAlert = cause
 				d.alert(orderqueue.AlertPaymentDue, cause+" "+stamp(d.PayDeadline),
@@ -86,8 +87,9 @@ func (w *Worker) spotCheck(ctx context.Context) error {
 	now := w.now()
 	entries := w.book.where(func(e *Entry) bool { return paid(e.State) && !e.Working && now.Sub(e.OrderedAt) < spotCheckAge })
 	// Those never checked come first, and among them the oldest, which have had most time to change.
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.OrderedAt.Compare(b.OrderedAt) })
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.CheckedAt.Compare(b.CheckedAt) })
+	slices.SortFunc(entries, func(a, b *Entry) int {
+		return cmp.Or(a.CheckedAt.Compare(b.CheckedAt), a.OrderedAt.Compare(b.OrderedAt))
+	})
 
 	var errs []error
 	for _, entry := range entries[:min(len(entries), spotCheckSize)] {
@@ -99,9 +101,9 @@ func (w *Worker) spotCheck(ctx context.Context) error {
 			break
 		}
 		if err == nil && detail.Found {
-			w.observe(entry, detail.Order, detail.Page)
+			w.observe(*entry, detail.Order, detail.Page)
 		}
-		w.book.edit(entry, func(d *draft) { d.CheckedAt = now })
+		w.book.edit(*entry, func(d *draft) { d.CheckedAt = now })
 	}
 	return errors.Join(firstOf(errs), w.book.save(ctx))
 }

@@ -94,36 +94,42 @@ func (w *Worker) closePage(ctx context.Context) error {
 		c.locked, c.state = true, orderqueue.StateOrdered
 		record, _, _ = c.capture(ctx, "challenge", nil, nil) // a failure stops leasing, and not the news
 	}
-	err := c.leave(ctx, false)
+	closeErr := c.leave(ctx, false)
+	if closeErr == nil || k.placement != nil {
+		w.recordPage(ctx, k, record, closeErr == nil)
+		k.placement = nil
+	}
+	if closeErr != nil {
+		return fmt.Errorf("the page of task %s will not close: %w", k.taskID, closeErr)
+	}
+	w.kept = nil
+	return nil
+}
 
+// recordPage journals and reports that a person finished, that the page closed, or both.
+func (w *Worker) recordPage(ctx context.Context, k *keptPage, record evidence.Record, closed bool) {
 	entry, _ := w.book.recent(k.taskID)
 	w.book.edit(entry, func(d *draft) {
 		if k.placement != nil {
 			d.personFinished(*k.placement, k.since)
 			d.step("challenge", "a person finished it", record)
 		}
-		if err == nil {
+		if closed {
 			d.pageClosed()
 			d.step("page-closed", "", evidence.Record{})
 		}
 		// The gateway's settle time starts with a final report that is no challenge.
+		awaited := k.placement != nil || !d.Decided && d.ErrorCode == orderqueue.ReasonChallenge
 		switch {
-		case k.placement == nil && (err != nil || d.Decided || d.ErrorCode != orderqueue.ReasonChallenge):
-		case d.hasOrder():
+		case awaited && d.hasOrder():
 			d.conclude(d.asItStands())
-		case err == nil && len(d.presses()) > 0:
+		case awaited && closed && len(d.presses()) > 0:
 			d.conclude(inDoubt("the page that waited for a person is closed, and showed no order number"))
 		}
 		w.planSearch(d)
 	})
-	k.placement = nil
 	_ = w.book.save(ctx) // the next obstacle check has it
 	signal(w.toSearch)
-	if err != nil {
-		return fmt.Errorf("the page of task %s will not close: %w", k.taskID, err)
-	}
-	w.kept = nil
-	return nil
 }
 
 // personFinished records the order that the kept page came to show.

@@ -36,7 +36,7 @@ func (w *Worker) orderRead(ctx context.Context, number string, detail OrderDetai
 		return
 	}
 	for _, entry := range w.book.where(func(e *Entry) bool { return e.SiteOrderID == number }) {
-		w.observe(entry, detail.Order, detail.Page)
+		w.observe(*entry, detail.Order, detail.Page)
 	}
 	_ = w.book.save(ctx) // the next obstacle check has it
 }
@@ -59,7 +59,7 @@ func (w *Worker) longestLook() time.Duration { return 24 * w.cfg.MonitorEvery }
 func (w *Worker) monitor(ctx context.Context) error {
 	now := w.now()
 	entries := w.book.where(func(e *Entry) bool { return !e.Working && due(e.LookAt, now, w.longestLook()) })
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.LookAt.Compare(b.LookAt) })
+	slices.SortFunc(entries, func(a, b *Entry) int { return a.LookAt.Compare(b.LookAt) })
 
 	var errs []error
 	if len(entries) > 1 && !w.listHasNoState.Load() {
@@ -74,9 +74,9 @@ func (w *Worker) monitor(ctx context.Context) error {
 		detail, err := w.readOrder(ctx, forJob, entry.SiteOrderID)
 		switch {
 		case err == nil && detail.Found:
-			w.observe(entry, detail.Order, detail.Page)
+			w.observe(*entry, detail.Order, detail.Page)
 		case !stopsAllReads(err):
-			w.book.edit(entry, w.planLook)
+			w.book.edit(*entry, w.planLook)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("order %s: %w", entry.SiteOrderID, err))
@@ -87,12 +87,12 @@ func (w *Worker) monitor(ctx context.Context) error {
 
 // monitorByList serves the entries from the history, and returns those that
 // need their own page.
-func (w *Worker) monitorByList(ctx context.Context, entries []Entry) (left []Entry, err error) {
+func (w *Worker) monitorByList(ctx context.Context, entries []*Entry) (left []*Entry, err error) {
 	missing, barren := len(entries), 0
 	unlisted := func(h history) int {
 		n := 0
-		for i := range entries {
-			if e := &entries[i]; !h.lists(e.SiteOrderID) && !h.covers(e.OrderedAt.Add(-margin)) {
+		for _, e := range entries {
+			if !h.lists(e.SiteOrderID) && !h.covers(e.OrderedAt.Add(-margin)) {
 				n++
 			}
 		}
@@ -117,9 +117,9 @@ func (w *Worker) monitorByList(ctx context.Context, entries []Entry) (left []Ent
 		order, ok := listed[entry.SiteOrderID]
 		switch {
 		case order.State != "":
-			w.observe(entry, order, h.pageOf[order.Number])
+			w.observe(*entry, order, h.pageOf[order.Number])
 		case !ok && h.err == nil && h.readAt.Sub(entry.OrderedAt) < min(w.cfg.SettleTime, 3*w.cfg.MonitorEvery):
-			w.book.edit(entry, w.planLook) // too new to be shown
+			w.book.edit(*entry, w.planLook) // too new to be shown
 		default:
 			left = append(left, entry)
 		}

@@ -127,6 +127,9 @@ func TestAPageThatWillNotCloseCountsAsAnOpenChallenge(t *testing.T) {
 		w.pass(time.Hour)
 		w.want("t1", orderqueue.StatusNeedsHuman, 5104)
 		w.wantNotReady("will not close")
+		if n := w.status().Reads.Total; n > 100 {
+			t.Errorf("%d reads in an hour", n)
+		}
 		w.wantForceNeeded("t1")
 
 		w.process.Heal()

@@ -19,7 +19,7 @@ func (w *Worker) takeUp(ctx context.Context) error {
 	if len(crashed) > 0 {
 		// Its page died with it, however long the gateway now takes to answer.
 		for _, entry := range crashed {
-			w.book.edit(entry, func(d *draft) { d.Working = true; d.pageClosed() })
+			w.book.edit(*entry, func(d *draft) { d.Working = true; d.pageClosed() })
 		}
 		var err error
 		if tasks, err = w.accountTasks(ctx, time.Time{}); err != nil {
@@ -28,13 +28,12 @@ func (w *Worker) takeUp(ctx context.Context) error {
 	}
 	for _, entry := range crashed {
 		i := slices.IndexFunc(tasks, func(t orderqueue.Task) bool { return t.ID == entry.TaskID })
-		entry = w.book.edit(entry, func(d *draft) {
+		w.resume(ctx, w.book.edit(*entry, func(d *draft) {
 			if i >= 0 && d.marker() != nil && !d.marker().Void {
 				d.catchUp(&tasks[i], Intent{})
 			}
 			d.step("restarted", "", evidence.Record{})
-		})
-		w.resume(ctx, entry)
+		}))
 	}
 	if err := w.sync(ctx); err != nil {
 		return err

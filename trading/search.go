@@ -54,7 +54,7 @@ func (w *Worker) keepSearching(ctx context.Context) {
 			}
 			continue
 		}
-		next := slices.MinFunc(pending, func(a, b Entry) int { return a.SearchAt.Compare(b.SearchAt) }).SearchAt
+		next := slices.MinFunc(pending, func(a, b *Entry) int { return a.SearchAt.Compare(b.SearchAt) }).SearchAt
 		// Timers stand still while a machine sleeps, so the clock is read each minute.
 		_ = sleep(ctx, min(next.Sub(w.now()), time.Minute), w.toSearch)
 	}
@@ -71,7 +71,7 @@ func (w *Worker) search(ctx context.Context) error {
 	}
 	p, since := forJob, now
 	for _, entry := range entries {
-		if from := (inquiry{Entry: entry}).since(); from.Before(since) {
+		if from := (inquiry{Entry: *entry}).since(); from.Before(since) {
 			since = from
 		}
 		if !entry.hasOrder() {
@@ -85,9 +85,9 @@ func (w *Worker) search(ctx context.Context) error {
 
 	errs := []error{h.err}
 	for _, entry := range entries {
-		over, err := w.searchOne(ctx, inquiry{Entry: entry}, h)
+		over, err := w.searchOne(ctx, inquiry{Entry: *entry}, h)
 		errs = append(errs, err)
-		w.book.edit(entry, func(d *draft) {
+		w.book.edit(*entry, func(d *draft) {
 			if !d.SearchSince.Equal(entry.SearchSince) {
 				return // a later press, or the adoption, has begun a search of its own
 			}

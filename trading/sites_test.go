@@ -2,7 +2,6 @@ package trading_test
 
 import (
 	"context"
-	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
@@ -56,32 +55,3 @@ func (s reticent) Order(ctx context.Context, number string) (trading.OrderDetail
 }
 
 func (s reticent) PaysAtSubmit() bool { return s.prepaid }
-
-// countedReads counts the reads of each day in Japan.
-type countedReads struct {
-	trading.Site
-	now func() time.Time
-	on  map[string]int
-}
-
-func (s countedReads) count() { s.on[s.now().UTC().Add(9*time.Hour).Format(time.DateOnly)]++ }
-
-func (s countedReads) Ready(ctx context.Context) error {
-	s.count()
-	return s.Site.Ready(ctx)
-}
-
-func (s countedReads) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
-	s.count()
-	return s.Site.Orders(ctx, number)
-}
-
-func (s countedReads) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
-	s.count()
-	return s.Site.Order(ctx, number)
-}
-
-// forgetful is a journal for a worker that is never restarted.
-type forgetful struct{ trading.Journal }
-
-func (forgetful) Commit(context.Context, trading.Change) error { return nil }

@@ -43,7 +43,7 @@ func (w *Worker) sync(ctx context.Context) error {
 		}
 	}
 	for _, entry := range w.book.where(func(e *Entry) bool { return e.Open && !listed[e.TaskID] }) {
-		w.book.edit(entry, func(d *draft) {
+		w.book.edit(*entry, func(d *draft) {
 			if seen, ok := steps[d.TaskID]; ok && !d.Working && d.Steps == seen {
 				d.unlisted()
 			}

@@ -213,7 +213,7 @@ func (q inquiry) objection(order Order, neighbours []neighbour) string {
 	switch {
 	case len(presses) == 0 || slices.Contains(q.Questioned, order.Number):
 		return "no known press of this task can have placed it"
-	case !dated:
+	case !dated || predates(order, q.CreatedAt):
 		return "it is dated before the press"
 	case fitOf(order, q.Intent, q.Title) != exactFit:
 		return "the site does not show it as an order of this item alone"
@@ -221,6 +221,16 @@ func (q inquiry) objection(order Order, neighbours []neighbour) string {
 		return "task " + strings.Join(taskIDs(others), " or ") + " could have placed it too"
 	}
 	return ""
+}
+
+// predates reports whether the order is older than t, however the site rounds its
+// times. It allows nothing for clocks that disagree, as that costs only a doubt.
+func predates(order Order, t time.Time) bool {
+	unit := time.Second
+	if order.PlacedAt.Equal(order.PlacedAt.Truncate(roughly)) {
+		unit = roughly
+	}
+	return order.PlacedAt.Before(t.Truncate(unit))
 }
 
 // verdict is what the history says about a task that has no order number.
