@@ -177,9 +177,12 @@ func (j *judge) checkOwnOrder(r *record) {
 // looksAlike reports whether the owner ordered the task's item by hand while the
 // task was in doubt. No reading of the history can tell that order from the task's.
 func (j *judge) looksAlike(r *record, o *order) bool {
-	const window = 5*time.Minute + maxGatewaySkew
+	slack := time.Second
+	if slices.Contains(j.w.Rates.Mishaps, GatewayClockJump) {
+		slack += maxGatewaySkew
+	}
 	line := o.Lines[0]
-	return !r.doubtedAt.IsZero() && o.PlacedAt.After(r.doubtedAt.Add(-window)) &&
+	return !r.doubtedAt.IsZero() && o.PlacedAt.After(r.doubtedAt.Add(-5*time.Minute-slack)) && o.PlacedAt.After(r.created.Add(-slack)) &&
 		line.ItemURL == tradingtest.ItemURL(r.Item) && (j.w.Terse || line.Quantity == r.Quantity)
 }
 

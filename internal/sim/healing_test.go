@@ -18,18 +18,15 @@ func healed(result Result) bool {
 
 // atRandomInstant is a kill at any instant at which the worker is busy with a task.
 func atRandomInstant(d dice, moments []Moment) (Moment, time.Duration) {
-	var busy time.Duration
-	for _, m := range moments {
-		busy += m.Took
-	}
-	at := d.between(0, busy-1)
-	for _, m := range moments {
-		if at < m.Took {
-			return m, m.Began + at
+	last := moments[len(moments)-1]
+	for {
+		machine, at := d.IntN(2), d.between(moments[0].Began, last.Began+last.Took)
+		for _, m := range slices.Backward(moments) {
+			if m.Machine == machine && m.Began <= at && at < m.Began+m.Took {
+				return m, at
+			}
 		}
-		at -= m.Took
 	}
-	panic("unreachable")
 }
 
 // atRandomCall is a kill just before or just after any call, however short.

@@ -56,10 +56,13 @@ type judge struct {
 // record is the truth about one task.
 type record struct {
 	Task
+	created time.Time
 	summary orderqueue.Summary
 	// limitYen is the highest limit that the task has had.
 	limitYen          int64
 	permits, releases int
+	// withdrawn is true when the gateway has accepted a cancel during a lease.
+	withdrawn bool
 	// doubtedAt is the earliest time at which a worker must assume that it was pressed.
 	doubtedAt time.Time
 	// underWay counts its open pages, and its presses that the shop is still working on.
@@ -88,7 +91,7 @@ func newJudge(w *world) *judge {
 func (j *judge) expect(task Task) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.tasks[task.ID] = &record{Task: task, limitYen: cmp.Or(task.LimitYen, workerLimitYen)}
+	j.tasks[task.ID] = &record{Task: task, created: j.w.now(), limitYen: cmp.Or(task.LimitYen, workerLimitYen)}
 	j.ids = append(j.ids, task.ID)
 }
 
@@ -181,11 +184,14 @@ func (j *judge) follow(event orderqueue.Event) {
 	}
 	r := j.tasks[s.ID]
 	r.summary = *s
-	if event.Type == orderqueue.EventPermitted {
+	switch event.Type {
+	case orderqueue.EventPermitted:
 		r.permits++
+	case orderqueue.EventCancelRequested, orderqueue.EventRequeued:
+		r.withdrawn = event.Type == orderqueue.EventCancelRequested
 	}
 	if s.MayHaveSubmitted && !s.Status.Active() && (r.permits <= r.releases || slices.Contains(j.w.Rates.Mishaps, Restore)) {
-		r.doubtedAt = j.w.start.Add(r.At) // the gateway has no permit's time to give
+		r.doubtedAt = r.created // the gateway has no permit's time to give
 	}
 	if j.w.tracing {
 		said := ""
@@ -212,6 +218,9 @@ func (j *judge) enter(a *account, sale tradingtest.Sale) {
 	r.orders = append(r.orders, o)
 	j.w.count("order")
 	j.w.tracef("SHOP takes order %s for %s, %d yen", sale.Number, r.ID, sale.TotalYen)
+	if r.withdrawn && r.misjudged == 0 {
+		j.fail(TrueEnding, "%s was ordered after its cancel was accepted", r.ID)
+	}
 	if sale.TotalYen > r.limitYen {
 		j.fail(WithinLimit, "order %s of %s costs %d yen, and its limit is %d", sale.Number, r.ID, sale.TotalYen, r.limitYen)
 	}

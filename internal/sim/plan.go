@@ -160,7 +160,7 @@ func Stormy(seed uint64) Plan {
 	}
 	for i := range p.Tasks {
 		t := &p.Tasks[i]
-		t.LimitYen = pick[int64](d, 0, 0, 3000, 3000, 2000, 1500)
+		t.LimitYen = pick[int64](d, 0, 0, 3000, 3000, 1500, 1000*int64(t.Quantity))
 		t.DryRun, t.Unpaid = d.chance(0.05), d.chance(0.1)
 		if d.chance(0.15) {
 			t.ExpiresAfter = d.between(2*time.Second, pick(d, 30*time.Second, 20*time.Minute))
