@@ -243,3 +243,17 @@ func TestABadConfigNamesItsField(t *testing.T) {
 		}
 	}
 }
+
+func TestARetriedTaskDoesNotHideTheBacklogBehindIt(t *testing.T) {
+	s := newScene(t, Config{})
+	s.submit("retried")
+	s.report(s.lease("w1", "retried"), gaveUp())
+	s.submit("waiting")
+	s.pass(time.Hour)
+	s.ok(s.decide("retried", DecisionRetry))
+	s.alerted("queue", AlertTaskUnclaimed)
+
+	s.ok(s.cancel("waiting"))
+	s.pass(time.Minute)
+	s.alerted("queue")
+}

@@ -47,6 +47,11 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 	return first || revived
 }
 
+// isNews tries r on a copy, so that a refused report without news changes nothing.
+func (d *draft) isNews(r Report) bool {
+	return newDraft(d.Record, d.cfg, d.now).record(r, false, false)
+}
+
 // outdates reports whether the task has moved on since r was written.
 func (d *draft) outdates(r *Report) bool {
 	switch {
@@ -110,9 +115,6 @@ func (d *draft) writeRow(r *Report, overwrite bool) {
 
 // advance moves the known state on, and never back.
 func (d *draft) advance(state State) {
-	if state == StateCancelled && d.OrderKnown() {
-		d.Custody.c.OrderCancelled = true
-	}
 	if !state.After(d.KnownState) {
 		return
 	}
@@ -127,6 +129,29 @@ func (d *draft) noteOrder() {
 	d.OrderedAt = cmp.Or(d.OrderedAt, d.PermitGrantedAt, d.now)
 	if d.SiteOrderID != "" {
 		d.endAlert(AlertOrphanOrder, d.SiteOrderID)
+	}
+}
+
+// noteCancelling ends the order's life. A report without its number does so only
+// from a holder that reported the order: any other may mean its own attempt.
+func (d *draft) noteCancelling(r *Report, h *holder) {
+	sameOrder := r.SiteOrderID == d.SiteOrderID
+	if r.SiteOrderID == "" {
+		sameOrder = h != nil && h.Ordered
+	}
+	if r.State == StateCancelled && d.OrderKnown() && sameOrder {
+		d.Custody.c.OrderCancelled = true
+	}
+}
+
+// noteSecondEffect calls a person when, across a release, two holders each say
+// that they did the job, and there are not two numbers to compare.
+func (d *draft) noteSecondEffect(r *Report, h *holder) {
+	if h == nil || h.Ordered || d.Releases == 0 || !r.effective(d.Mode) || r.SiteOrderID != "" && d.SiteOrderID != "" {
+		return
+	}
+	if slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.Ordered }) {
+		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, and two of its leases report success.")
 	}
 }
 

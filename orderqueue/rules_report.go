@@ -60,28 +60,30 @@ func (r *Report) outcome() Status {
 // it keeps that holder's news of an order.
 func (d *draft) report(r Report, digest string) (late bool, err error) {
 	from, h := d.sender(&r)
+	late = from != lastHold || !d.Status.Active()
 	if from == stranger || from == pastHolder {
 		err = coded.New(coded.LeaseInvalid, "worker_id: %s does not hold task %s", r.WorkerID, d.ID)
-	}
-	late = from != lastHold || !d.Status.Active()
-	if from == stranger || digest == d.Custody.c.LastReport {
-		return late, err // a resent report makes no second row or event
+		if from == stranger || !d.isNews(r) {
+			return late, err
+		}
+		digest = "" // sent again once the task is not active, it may count in full
+	} else if digest == d.Custody.c.LastReport {
+		return late, nil // a resent report makes no second row or event
 	}
 
 	// A requeued task is on a new round, which its last holder has no part in.
 	inCharge := from == lastHold && d.Status != StatusQueued
 	closes := inCharge && d.closedBy(&r)
-	before := d.Status
+	before, denied := d.Status, d.deniesOrder()
+	d.noteSecondEffect(&r, h)
 	news := d.record(r, inCharge, closes)
-	if err != nil && !news {
-		return late, err
-	}
 	d.noteSender(&r, h)
+	d.noteCancelling(&r, h)
 
 	switch {
 	case closes:
 		d.moveTo(d.ending(&r, h))
-	case news && (before == StatusQueued || before.clean()):
+	case news && denied:
 		d.Detail = "an order was reported after the task was " + string(before)
 		d.moveTo(StatusNeedsHuman)
 		d.raise(AlertLateOrder, "", "was %s, but worker %s has reported an order%s.", before, r.WorkerID, numbered(r.SiteOrderID))
@@ -101,6 +103,11 @@ func (d *draft) report(r Report, digest string) (late bool, err error) {
 	return late, err
 }
 
+// deniesOrder reports whether the status tells the caller that there is no order.
+func (d *draft) deniesOrder() bool {
+	return d.Status == StatusQueued || d.Status.clean() || d.statusEvent() == EventRehearsed
+}
+
 // closedBy reports whether a report from the last holder sets the status.
 func (d *draft) closedBy(r *Report) bool {
 	if d.Status == StatusNeedsHuman {
@@ -113,7 +120,7 @@ func (d *draft) closedBy(r *Report) bool {
 func (d *draft) ending(r *Report, h *holder) Status {
 	status := r.outcome()
 	switch {
-	case status == StatusSucceeded && d.Mode == ModeDryRun && d.liveOrder():
+	case status == StatusSucceeded && d.Mode == ModeDryRun && d.OrderKnown():
 		return StatusNeedsHuman // "rehearsed" would hide it
 	case status == StatusSucceeded && (r.effective(d.Mode) || d.Status == StatusNeedsHuman):
 		return status
@@ -133,7 +140,7 @@ func (d *draft) noteSender(r *Report, h *holder) {
 	if h == nil {
 		return
 	}
-	h.Ordered = h.Ordered || r.namesOrder()
+	h.Ordered = h.Ordered || r.namesOrder() || r.effective(d.Mode)
 	if h == d.lastHolder() {
 		d.noteUse()
 	}

@@ -134,13 +134,12 @@ func (t *txn) checkWorkers(waiting []*poll) error {
 
 // checkBacklog keeps one alert for all the tasks that nobody takes.
 func (t *txn) checkBacklog() error {
-	oldest, err := oldestQueued(t)
+	oldest, err := waitingSince(t, t.now.Add(-t.cfg.UnclaimedAfter))
 	if err != nil {
 		return err
 	}
 	notice := Notice{Kind: AlertTaskUnclaimed, Subject: "queue", Ended: true}
-	// A task that a person sent back has been waiting only since then.
-	if since := oldest.UpdatedAt; oldest.ID != "" && t.now.Sub(since) > t.cfg.UnclaimedAfter {
+	if since := oldest.UpdatedAt; oldest.ID != "" {
 		count, err := t.CountTasks(withStatus(StatusQueued))
 		if err != nil {
 			return err
@@ -150,4 +149,26 @@ func (t *txn) checkBacklog() error {
 	}
 	_, err = t.notify(notice)
 	return err
+}
+
+// waitingSince returns the oldest task that has been queued since before cutoff,
+// or a zero record. One that a person sent back has been waiting only since then.
+func waitingSince(r Reader, cutoff time.Time) (Record, error) {
+	query := withStatus(StatusQueued)
+	query.OldestFirst = true
+	for query.Limit = 1; ; query.Limit = min(query.Limit*8, maxLimit) {
+		records, err := r.Tasks(query)
+		for _, record := range records {
+			switch {
+			case record.UpdatedAt.Before(cutoff):
+				return record, err
+			case !record.CreatedAt.Before(cutoff):
+				return Record{}, err // and the rest are newer still
+			}
+		}
+		if len(records) < query.Limit || err != nil {
+			return Record{}, err
+		}
+		query.Offset += len(records)
+	}
 }

@@ -1,0 +1,273 @@
+package orderqueue_test
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	. "github.com/orderonce/orderonce/orderqueue" //nolint:revive // see scenario_test.go
+)
+
+// To search further: go test -run RandomCommands -rapid.seed=0 -rapid.checks=20000
+func TestThePromisesHoldUnderRandomCommands(t *testing.T) {
+	settings := map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.steps": "80", "rapid.nofailfile": "true"}
+	flag.Visit(func(given *flag.Flag) { delete(settings, given.Name) })
+	for name, value := range settings {
+		if err := flag.Set(name, value); err != nil {
+			t.Fatal(err)
+		}
+	}
+	// Cancels and restores are rare, as they leave little to happen afterwards.
+	deck := strings.Fields(strings.Repeat("lease permit report wait resolve reclaim lease report ", 4) + "renew cancel restore renew")
+	rapid.Check(t, func(t *rapid.T) {
+		g := newGame(t)
+		commands := map[string]func(*rapid.T){
+			"lease": g.lease, "reclaim": g.reclaim, "renew": g.renew, "permit": g.permit, "report": g.report,
+			"resolve": g.resolve, "cancel": g.cancel, "wait": g.wait, "restore": g.restore,
+		}
+		t.Repeat(map[string]func(*rapid.T){"": g.check, "play": func(t *rapid.T) { commands[oneOf(t, "command", deck...)](t) }})
+	})
+}
+
+// game plays callers, workers and people against a queue, and remembers what
+// they were told.
+type game struct {
+	q      *Queue
+	store  Store
+	scope  Scope
+	now    time.Time
+	ids    []string
+	told   map[string]*told
+	claims int
+}
+
+// told is what the answers about one task add up to.
+type told struct {
+	leases []Claim
+	// Since the last release: the request that got the permit, whether a lease
+	// had no claim, and whether the gateway was restored.
+	grant               *PermitRequest
+	claimless, restored bool
+	cancelled           bool
+	// numbers are the acknowledged order numbers. live are those that nobody has
+	// since called cancelled, and that no person has abandoned.
+	numbers []string
+	live    map[string]bool
+	// cleared is true once a person, or whoever may have submitted, denied an order.
+	cleared          bool
+	rounds, releases int
+	before           Record
+}
+
+func oneOf[T any](t *rapid.T, label string, values ...T) T {
+	return rapid.SampledFrom(values).Draw(t, label)
+}
+
+func newGame(t *rapid.T) *game {
+	g := &game{
+		store: NewMemoryStore(), scope: oneOf(t, "scope", ScopeGlobal, ScopeSite, ScopeAccount),
+		now: time.Date(2026, 7, 27, 9, 0, 0, 0, time.UTC), ids: []string{"a", "b"}, told: map[string]*told{},
+	}
+	var err error
+	g.q, err = New(g.store, Config{Scope: g.scope, Now: func() time.Time { return g.now }})
+	accepted(t, err)
+	for _, id := range g.ids {
+		req := request(id)
+		req.Account, req.Mode = oneOf(t, "account", "", "x"), oneOf(t, "mode", ModeLive, ModeLive, ModeLive, ModeDryRun)
+		req.ExpiresAt = oneOf(t, "expiry", time.Time{}, time.Time{}, g.now.Add(3*time.Minute), g.now.Add(time.Hour))
+		_, err := g.q.Submit(t.Context(), req)
+		accepted(t, err)
+		g.told[id] = &told{live: map[string]bool{}}
+	}
+	return g
+}
+
+// accepted fails the test for any error but the refusals given.
+func accepted(t *rapid.T, err error, refusals ...error) bool {
+	t.Helper()
+	if err != nil && !slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }) {
+		t.Fatalf("unexpected error: %v", err)
+	}
+	return err == nil
+}
+
+func (g *game) newClaim(t *rapid.T) Claim {
+	c := Claim{WorkerID: oneOf(t, "worker", "w1", "w2")}
+	if g.claims++; oneOf(t, "with a claim", true, true, true, false) {
+		c.ClaimID = fmt.Sprint("claim-", g.claims)
+	}
+	return c
+}
+
+// someClaim is most often a task's latest lease, and else an earlier one, one
+// without its claim id, or one that the gateway never gave.
+func (g *game) someClaim(t *rapid.T) (Claim, *told) {
+	id := oneOf(t, "task", g.ids...)
+	k := g.told[id]
+	if len(k.leases) == 0 {
+		return Claim{TaskID: id, WorkerID: "w1"}, k
+	}
+	c := k.leases[len(k.leases)-1]
+	switch oneOf(t, "sender", "last", "last", "last", "last", "any", "any", "no claim", "unknown") {
+	case "any":
+		c = oneOf(t, "lease", k.leases...)
+	case "no claim":
+		c.WorkerID, c.ClaimID = oneOf(t, "worker", "w1", "w2", "w3"), ""
+	case "unknown":
+		c.ClaimID = "unknown"
+	}
+	return c, k
+}
+
+func (g *game) leased(c Claim, lease *Lease) {
+	c.TaskID = lease.ID
+	k := g.told[lease.ID]
+	k.leases, k.cleared = append(k.leases, c), false
+	k.claimless = k.claimless || c.ClaimID == ""
+}
+
+func (g *game) lease(t *rapid.T) {
+	c := g.newClaim(t)
+	req := LeaseRequest{
+		WorkerID: c.WorkerID, ClaimID: c.ClaimID,
+		Account: oneOf(t, "account", "x", "x", "y", AnyAccount, ""), Mode: oneOf(t, "mode", ModeLive, ModeLive, "", ModeDryRun),
+	}
+	lease, err := g.q.Lease(t.Context(), req)
+	if accepted(t, err); lease == nil {
+		return
+	}
+	k := g.told[lease.ID]
+	switch handedOver := k.before.Status.Active() && k.before.ActiveTask().Handover; {
+	case k.before.Status != StatusQueued && !handedOver:
+		t.Fatalf("a %s task was leased", k.before.Status)
+	case lease.Mode == ModeDryRun && req.Mode == "", lease.Mode == ModeLive && req.Mode == ModeDryRun:
+		t.Fatalf("a %s task went to a worker in mode %q", lease.Mode, req.Mode)
+	case k.before.Account != "" && req.Account != k.before.Account && req.Account != AnyAccount:
+		t.Fatalf("a task of account %s went to a worker of %q", k.before.Account, req.Account)
+	}
+	g.leased(c, lease)
+}
+
+func (g *game) reclaim(t *rapid.T) {
+	c := g.newClaim(t)
+	c.TaskID = oneOf(t, "task", g.ids...)
+	if lease, err := g.q.Reclaim(t.Context(), c); accepted(t, err, ErrNotAllowed) {
+		// Without a claim it counts as such only until it is handed over.
+		k := g.told[c.TaskID]
+		claimless := k.claimless
+		g.leased(c, lease)
+		k.claimless = claimless
+	}
+}
+
+func (g *game) renew(t *rapid.T) {
+	c, k := g.someClaim(t)
+	if _, err := g.q.Renew(t.Context(), c); accepted(t, err, ErrLeaseLost) {
+		if !g.now.Before(k.before.LeaseExpiresAt) {
+			t.Fatal("a lease that was over was renewed")
+		}
+		k.claimless = k.claimless || k.before.ActiveTask().Handover
+	}
+}
+
+func (g *game) permit(t *rapid.T) {
+	c, k := g.someClaim(t)
+	req := PermitRequest{Claim: c, RequestID: oneOf(t, "request", "r1", "r2")}
+	if _, err := g.q.Permit(t.Context(), req); !accepted(t, err, ErrLeaseLost, ErrPermitRefused) {
+		return
+	}
+	switch task := k.before; {
+	case c.ClaimID == "" || len(k.leases) == 0 || c != k.leases[len(k.leases)-1] || !g.now.Before(task.LeaseExpiresAt):
+		t.Fatal("a permit went to a claim without the live lease")
+	case k.grant != nil && *k.grant == req:
+	case k.grant != nil || k.claimless || k.restored:
+		t.Fatal("a permit was granted when a submit may have happened, with no release")
+	case task.Mode != ModeLive || k.cancelled || task.OrderKnown() || !task.ExpiresAt.IsZero() && !g.now.Before(task.ExpiresAt):
+		t.Fatal("a permit was granted for a task that must not be bought")
+	}
+	k.grant = &req
+}
+
+func (g *game) report(t *rapid.T) {
+	c, k := g.someClaim(t)
+	r := oneOf(t, "report",
+		at(StateInCart), gaveUp(), noOrder(), stuck(ReasonOutcomeUnknown), stuck(ReasonChallenge), stuck(ReasonOverLimit),
+		Report{State: StateFailed, Terminal: true}, Report{State: StateCancelled, Terminal: true}, at(StateCancelled),
+		order(StateOrdered, "N-1"), order(StateShipped, "N-1"), order(StateCancelled, "N-1"), order(StateOrdered, "N-2"),
+		at(StateOrdered), bought("N-1"), Report{Outcome: StatusSucceeded}, Report{Outcome: StatusSucceeded, NoOrder: true})
+	r.Claim = c
+	if _, err := g.q.Report(t.Context(), r); !accepted(t, err, ErrLeaseLost) {
+		if c.ClaimID != "" {
+			t.Fatal("a report with a claim was refused")
+		}
+		return
+	}
+	if n := r.SiteOrderID; n != "" && !slices.Contains(k.numbers, n) {
+		// A refused report may have brought the number first, and a person abandoned it since.
+		k.numbers, k.live[n] = append(k.numbers, n), !slices.Contains(numbersOf(&k.before), n)
+	}
+	if r.State == StateCancelled {
+		delete(k.live, cmp.Or(r.SiteOrderID, k.before.SiteOrderID))
+	}
+	deniesOwnPress := r.NoOrder && k.grant != nil && k.grant.Claim == c
+	k.cleared = k.cleared || deniesOwnPress || len(k.leases) == 1 && k.claimless && k.leases[0] == c
+}
+
+func (g *game) resolve(t *rapid.T) {
+	id := oneOf(t, "task", g.ids...)
+	k := g.told[id]
+	r := Resolution{
+		TaskID: id, LeaseCount: k.before.LeaseCount, Actor: "ops", Note: "checked", Force: rapid.Bool().Draw(t, "force"),
+		Decision: oneOf(t, "decision", DecisionNotOrdered, DecisionRetry, DecisionNotOrdered, DecisionAbandon, DecisionOrdered),
+	}
+	if _, err := g.q.Resolve(t.Context(), r); !accepted(t, err, ErrNotAllowed) || r.Decision == DecisionOrdered {
+		return
+	}
+	if recent := k.grant != nil && g.now.Sub(k.before.PermitGrantedAt) < settleTime; (recent || k.restored) && !r.Force {
+		t.Fatalf("%s needed no force while an order could still show", r.Decision)
+	}
+	if r.Decision == DecisionAbandon {
+		k.cleared = true
+		clear(k.live)
+		return
+	}
+	k.rounds, k.cancelled = k.rounds+1, false
+	if r.Decision == DecisionNotOrdered {
+		k.releases, k.grant, k.claimless, k.restored = k.releases+1, nil, false, false
+	}
+}
+
+func (g *game) cancel(t *rapid.T) {
+	id := oneOf(t, "task", g.ids...)
+	if task, err := g.q.Cancel(t.Context(), id); accepted(t, err, ErrNotAllowed) {
+		k := g.told[id]
+		if !k.cancelled && (k.grant != nil || k.claimless || k.restored || len(k.numbers) > 0) {
+			t.Fatal("a task that may have been bought was cancelled")
+		}
+		k.cancelled = task.Status == StatusCancelled || task.Status.Active()
+	}
+}
+
+func (g *game) wait(t *rapid.T) {
+	g.now = g.now.Add(oneOf(t, "for", leaseTTL, time.Minute, leaseTTL-time.Microsecond, settleTime))
+	if rapid.Bool().Draw(t, "sweep") {
+		accepted(t, g.q.Sweep(t.Context()))
+	}
+}
+
+func (g *game) restore(t *rapid.T) {
+	accepted(t, g.q.MarkRestored(t.Context()))
+	accepted(t, g.q.Resume(t.Context(), ""))
+	for _, k := range g.told {
+		if status := k.before.Status; status != StatusSucceeded && status != StatusCancelled {
+			k.restored, k.cleared = true, false
+		}
+	}
+}
