@@ -6,6 +6,7 @@ import (
 	"errors"
 	"image/png"
 	"maps"
+	"net/http"
 	"testing"
 	"time"
 
@@ -125,7 +126,7 @@ func TestTheShopsAnswerToThePressIsReadAsItIs(t *testing.T) {
 		_, err = c.Submit(t.Context(), leave(1000))
 		wantDoubt(t, err)
 		shown := c.Snapshot(t.Context())
-		if _, err := png.Decode(bytes.NewReader(shown.PNG)); err != nil || shown.Status != 502 || shown.Method != "POST" || !bytes.Contains(shown.HTML, []byte("Bad gateway")) {
+		if _, err := png.Decode(bytes.NewReader(shown.PNG)); err != nil || shown.Status != 502 || shown.Method != http.MethodPost || !bytes.Contains(shown.HTML, []byte("Bad gateway")) {
 			t.Errorf("the snapshot is %s %s, HTTP %d; its screenshot: %v", shown.Method, shown.URL, shown.Status, err)
 		}
 		rig.wantShopSaw(t, 1, 1)
@@ -162,7 +163,7 @@ func TestAShopThatHangsAfterThePressIsDoubtAndItsPageCanBeClosed(t *testing.T) {
 	cancel()
 	wantDoubt(t, <-result)
 	eventually(t, "the window knows of its request", func() bool { return !c.usable() })
-	if shown := c.Snapshot(t.Context()); shown.Method != "POST" || shown.Status != 0 || len(shown.HTML) == 0 {
+	if shown := c.Snapshot(t.Context()); shown.Method != http.MethodPost || shown.Status != 0 || len(shown.HTML) == 0 {
 		t.Errorf("the snapshot is %s %s, HTTP %d, with %d bytes", shown.Method, shown.URL, shown.Status, len(shown.HTML))
 	}
 	must(t, c.Close(t.Context()))

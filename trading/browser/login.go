@@ -50,13 +50,19 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: address, NewWindow: new(true)}); err != nil {
+	// The browser drops session cookies with its last window, so a second one outlasts theirs.
+	keeper, err := p.openMinimised(ctx, "about:blank")
+	if err == nil {
+		_, err = call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: address, NewWindow: new(true)})
+	}
+	if err != nil {
 		p.kill()
 		return err
 	}
+	isTheirs := func(window *target.Info) bool { return window.TargetID != keeper }
 	// The browser itself goes if they quit it, and that is an end like any other.
 	for pause(ctx, 8*pollEvery) == nil {
-		if windows, err := p.windows(ctx); err != nil || len(windows) == 0 {
+		if windows, err := p.windows(ctx); err != nil || !slices.ContainsFunc(windows, isTheirs) {
 			break
 		}
 	}

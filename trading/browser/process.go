@@ -170,6 +170,13 @@ func (p *process) windows(ctx context.Context) ([]*target.Info, error) {
 	return slices.DeleteFunc(all.TargetInfos, func(info *target.Info) bool { return info.Type != "page" }), err
 }
 
+func (p *process) openMinimised(ctx context.Context, address string) (target.ID, error) {
+	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{
+		URL: address, NewWindow: new(true), Background: new(true), WindowState: target.WindowStateMinimized,
+	})
+	return window.TargetID, err
+}
+
 // closeWindow returns once a window, and those that it opened, are gone.
 func (p *process) closeWindow(ctx context.Context, id target.ID) error {
 	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout)

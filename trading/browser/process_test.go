@@ -45,6 +45,8 @@ func TestAReadingWindowThatAPersonClosesIsOpenedAgain(t *testing.T) {
 func TestASignInOutlastsItsWindowAndWorksWithoutAProfile(t *testing.T) {
 	t.Parallel()
 	var signedIn atomic.Bool
+	waiting, leaveWindow := context.WithCancel(t.Context())
+	defer leaveWindow()
 	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/html")
 		switch r.URL.Path {
@@ -54,6 +56,8 @@ func TestASignInOutlastsItsWindowAndWorksWithoutAProfile(t *testing.T) {
 			http.Redirect(w, r, "/welcome", http.StatusSeeOther)
 		case "/welcome":
 			signedIn.Store(true)
+			<-waiting.Done()
+			_, _ = io.WriteString(w, "<script>window.close()</script>")
 		default:
 			_, _ = io.WriteString(w, "cookies: "+r.Header.Get("Cookie"))
 		}
@@ -61,10 +65,8 @@ func TestASignInOutlastsItsWindowAndWorksWithoutAProfile(t *testing.T) {
 	t.Cleanup(shop.Close)
 	site := ownSite(t, nil, shop.URL)
 
-	ctx, leaveWindow := context.WithCancel(t.Context())
-	defer leaveWindow()
 	ended := make(chan error, 1)
-	go func() { ended <- site.login(ctx, "/login", true) }()
+	go func() { ended <- site.login(t.Context(), "/login", true) }()
 	eventually(t, "the owner has signed in", signedIn.Load)
 	second := newSite(t, nil, shop.URL, site.cfg.DataDir)
 	_, err := second.Load(t.Context(), Visit{URL: "/"})

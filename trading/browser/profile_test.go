@@ -140,22 +140,22 @@ func TestNormalizeGivesOneFormAndRefusesWhatIsNotAnItemOfTheShop(t *testing.T) {
 	site, err := New(Config{Profile: profile, BaseURL: "https://shop.example.com", DataDir: t.TempDir()})
 	must(t, err)
 	for pasted, want := range map[string]string{
-		" https://SHOP.example.com:443/item/tea?utm_source=x#top\n": "https://shop.example.com/item/tea/ ",
-		"https://shop.example.com/item/お茶/?variant=m&id=7":          "https://shop.example.com/item/%E3%81%8A%E8%8C%B6/?id=7 m",
-		"https://shop.example.com/item/%e3%81%8a/":                  "https://shop.example.com/item/%E3%81%8A/ ",
-		"https://a.cdn.example.com/item/tea/":                       "https://a.cdn.example.com/item/tea/ ",
-		"https://shop.example.com/item/../":                         "",
-		"https://shop.example.com/item/%2e%2e/":                     "",
-		"https://shop.example.com/checkout/place":                   "",
-		"http://shop.example.com/item/tea/":                         "",
-		"https://shop.example.com:8443/item/tea/":                   "",
-		"https://shop.example.com.evil.example/item/tea/":           "",
-		"https://evilcdn.example.com/item/tea/":                     "",
-		"https://shop.example.com@evil.example/item/tea/":           "",
-		`https://evil.example\@shop.example.com/item/tea/`:          "",
-		"javascript://shop.example.com/item/tea/":                   "",
+		"https://SHOP.example.com:443/item/tea?utm_source=x#top": "https://shop.example.com/item/tea/ ",
+		"https://shop.example.com/item/お茶/?variant=m&id=7":       "https://shop.example.com/item/%E3%81%8A%E8%8C%B6/?id=7 m",
+		"https://shop.example.com/item/%e3%81%8a/":               "https://shop.example.com/item/%E3%81%8A/ ",
+		"https://a.cdn.example.com/item/tea/":                    "https://a.cdn.example.com/item/tea/ ",
+		"https://shop.example.com/item/../":                      "",
+		"https://shop.example.com/item/%2e%2e/":                  "",
+		"https://shop.example.com/checkout/place":                "",
+		"http://shop.example.com/item/tea/":                      "",
+		"https://shop.example.com:8443/item/tea/":                "",
+		"https://shop.example.com.evil.example/item/tea/":        "",
+		"https://evilcdn.example.com/item/tea/":                  "",
+		"https://shop.example.com@evil.example/item/tea/":        "",
+		`https://evil.example\@shop.example.com/item/tea/`:       "",
+		"javascript://shop.example.com/item/tea/":                "",
 	} {
-		intent, err := site.Normalize(trading.Intent{ItemURL: pasted})
+		intent, err := site.Normalize(trading.Intent{ItemURL: " " + pasted + "\n"})
 		if got := intent.ItemURL + " " + intent.VariantID; want == "" && !errors.Is(err, trading.ErrInvalidIntent) || want != "" && (err != nil || got != want) {
 			t.Errorf("%q gave %q, %v; want %q", pasted, got, err, want)
 		}

@@ -28,7 +28,7 @@ func TestTheBrowserListensOnNoPortAndTheSiteOpensNone(t *testing.T) {
 	must(t, err)
 	_, port, _ := net.SplitHostPort(shop.Host)
 	// Finding the shop's own port shows that the search works.
-	want := append(before, "tcp/"+port)
+	want := slices.Concat(before, []string{"tcp/" + port})
 	slices.Sort(want)
 	if got := ports(t, os.Getpid()); !slices.Equal(got, slices.Compact(want)) {
 		t.Errorf("this process listens on %v, want just the shop's ports %v", got, want)

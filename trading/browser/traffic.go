@@ -3,17 +3,13 @@ package browser
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"sync"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
-	"github.com/chromedp/chromedp"
 )
 
 // refusedNavigation is a window's attempt to leave the allowed hosts.
@@ -132,64 +128,4 @@ func (p *process) recordAnswer(t *tab, answer fetch.EventRequestPaused) {
 		got.body = body.Body
 	}
 	t.change(func(s *tabState) { s.coming = got })
-}
-
-// socketPage is the browser's own page of network tools, in a minimised window.
-type socketPage struct {
-	use    sync.Mutex
-	target *chromedp.Target
-	detach context.CancelFunc
-}
-
-// The lookup follows the command down the same channel, so its answer shows that
-// the sockets are closed. The browser resolves "localhost" by itself.
-const closeIdleSocketsScript = `(async () => {
-	const {sendWithPromise} = await import('chrome://resources/js/cr.js');
-	chrome.send('closeIdleSockets');
-	await sendWithPromise('resolveHost', 'localhost').catch(() => {});
-})()`
-
-// closeIdleSockets makes the next request take a new connection. When one that
-// was used before is reset, the browser sends the request again, even a POST,
-// and one press can make three orders. On a new connection it reports the reset.
-func (p *process) closeIdleSockets(ctx context.Context) {
-	page := &p.sockets
-	page.use.Lock()
-	defer page.use.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout/2)
-	defer cancel()
-	var err error
-	// A person may have closed the window, or it may not have loaded yet.
-	for attempt := 0; attempt < 5 && ctx.Err() == nil; attempt++ {
-		if page.target == nil {
-			if err = p.openSocketPage(ctx); err != nil {
-				break
-			}
-		}
-		var result runtime.EvaluateResult
-		result, err = cdp.Call(ctx, page.target, runtime.Evaluate, runtime.EvaluateParams{Expression: closeIdleSocketsScript, AwaitPromise: new(true)})
-		switch {
-		case err == nil && result.ExceptionDetails == nil:
-			return
-		case err == nil:
-			err = fmt.Errorf("chrome://net-internals: %s", describe(result.ExceptionDetails))
-		case errors.Is(err, chromedp.ErrTargetDetached):
-			page.detach()
-			page.target = nil
-			continue
-		}
-		_ = pause(ctx, pollEvery<<attempt) // the loop checks ctx
-	}
-	p.site.cfg.Logger.Warn("idle connections could not be closed, so the browser may resend a request after a reset", "error", err)
-}
-
-func (p *process) openSocketPage(ctx context.Context) error {
-	page := &p.sockets
-	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{
-		URL: "chrome://net-internals/#sockets", NewWindow: new(true), Background: new(true), WindowState: target.WindowStateMinimized,
-	})
-	if err == nil {
-		page.target, _, page.detach, err = p.attach(ctx, window.TargetID)
-	}
-	return err
 }

@@ -214,14 +214,15 @@ func (t *tab) load(ctx context.Context, address string) error {
 	defer cancel()
 	result, err := cdp.Call(bounded, t.target, page.Navigate, page.NavigateParams{URL: address})
 	for err == nil && t.state().documents == before {
-		if s := t.state(); s.gone {
+		switch s := t.state(); {
+		case s.gone:
 			err = errWindowClosed
-		} else if result.ErrorText != "net::ERR_ABORTED" {
+		case result.ErrorText != "net::ERR_ABORTED":
 			err = pause(bounded, pollEvery/5)
-		} else if s.failure == nil {
+		case s.failure == nil:
 			return fmt.Errorf("%w: %s is not a page", trading.ErrNotUnderstood, withoutQuery(address))
-		} else {
-			break
+		default:
+			return nil
 		}
 	}
 	if err == nil {

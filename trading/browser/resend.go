@@ -1,0 +1,133 @@
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/chromedp/cdproto"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+// When a connection that was used before is reset, the browser sends its request
+// again, even a POST, and one press can make three orders. On a new connection it
+// reports the reset. So every write is given a new connection.
+
+// socketPage is the browser's own page of network tools, in a minimised window.
+type socketPage struct {
+	mu     sync.Mutex
+	target *chromedp.Target
+	detach context.CancelFunc
+}
+
+// The lookup follows the command down the same channel, so its answer shows that
+// the sockets are closed. The browser resolves "localhost" by itself.
+const closeIdleSocketsScript = `(async () => {
+	const {sendWithPromise} = await import('chrome://resources/js/cr.js');
+	chrome.send('closeIdleSockets');
+	await sendWithPromise('resolveHost', 'localhost').catch(() => {});
+})()`
+
+// closeIdleSockets only warns if it fails: the worker still counts the orders.
+func (p *process) closeIdleSockets(ctx context.Context) {
+	page := &p.sockets
+	page.mu.Lock()
+	defer page.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout/2)
+	defer cancel()
+	var err error
+	// Twice, as a person may have closed the window.
+	for range 2 {
+		if page.target == nil {
+			if err = p.openSocketPage(ctx); err != nil {
+				break
+			}
+		}
+		if _, err = page.evaluate(ctx, closeIdleSocketsScript); !errors.Is(err, chromedp.ErrTargetDetached) {
+			break
+		}
+		page.detach()
+		page.target = nil
+	}
+	if err != nil {
+		p.site.cfg.Logger.Warn("idle connections could not be closed, so the browser may resend a request after a reset", "error", err)
+	}
+}
+
+func (p *process) openSocketPage(ctx context.Context) error {
+	page := &p.sockets
+	window, err := p.openMinimised(ctx, "chrome://net-internals/#sockets")
+	if err != nil {
+		return err
+	}
+	if page.target, _, page.detach, err = p.attach(ctx, window); err != nil {
+		return err
+	}
+	for {
+		loaded, err := page.evaluate(ctx, "location.href !== 'about:blank' && document.readyState === 'complete'")
+		if _, replaced := errors.AsType[*cdproto.Error](err); loaded || err != nil && !replaced {
+			return err
+		}
+		if err := pause(ctx, pollEvery); err != nil {
+			return err
+		}
+	}
+}
+
+// evaluate reports whether the expression is true.
+func (s *socketPage) evaluate(ctx context.Context, expression string) (bool, error) {
+	result, err := cdp.Call(ctx, s.target, runtime.Evaluate, runtime.EvaluateParams{Expression: expression, AwaitPromise: new(true)})
+	switch {
+	case err != nil:
+		return false, err
+	case result.ExceptionDetails != nil:
+		return false, fmt.Errorf("chrome://net-internals: %s", describe(result.ExceptionDetails))
+	}
+	return string(result.Result.Value) == "true", nil
+}
+
+// neverPredict is the browser's value for "preload pages: never".
+const neverPredict = "2"
+
+// forbidPreconnect stops the browser from opening connections ahead of need. It
+// resends a request that is reset on one of those, as it does on a used one, and
+// one can open just after [process.closeIdleSockets]. No flag sets this.
+func forbidPreconnect(dataDir string) error {
+	path := filepath.Join(dataDir, "Default", "Preferences")
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	all := membersOf(data)
+	network := membersOf(all["net"])
+	if string(network["network_prediction_options"]) == neverPredict {
+		return nil
+	}
+	network["network_prediction_options"] = json.RawMessage(neverPredict)
+	if all["net"], err = json.Marshal(network); err != nil {
+		return err
+	}
+	if data, err = json.Marshal(all); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
+
+// membersOf starts afresh where the JSON is no object, as the browser would.
+func membersOf(data []byte) map[string]json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(data, &members) != nil || members == nil {
+		return map[string]json.RawMessage{}
+	}
+	return members
+}
