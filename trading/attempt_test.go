@@ -210,6 +210,29 @@ func TestAStrayCartLineStopsTheTaskAndIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestTheCartMustHoldExactlyTheIntent(t *testing.T) {
+	for name, alter := range map[string]func(*trading.Line){
+		"item":           func(l *trading.Line) { l.ItemURL = coffee },
+		"variant":        func(l *trading.Line) { l.VariantID = "S" },
+		"quantity":       func(l *trading.Line) { l.Quantity = 1 },
+		"another option": func(l *trading.Line) { l.Options = map[string]string{"wrap": "no"} },
+		"no option":      func(l *trading.Line) { l.Options = nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			quick(t, func(w *world) {
+				w.restart(func(c *trading.Config) { c.Site = alteredCart{w.shop, alter} })
+				w.shop.Edit(tea, func(p *tradingtest.Product) {
+					p.Variants, p.Options = []trading.Variant{{ID: "L", PriceYen: 1200}}, []trading.Option{{Name: "wrap"}}
+				})
+				w.submit("t1", tea, `"quantity":2`, `"variant_id":"L"`, `"options":{"wrap":"yes"}`)
+				w.once()
+				w.wantText(w.want("t1", orderqueue.StatusNeedsHuman, 5103).Detail, `in variant "L" with "wrap": "yes"`)
+				w.wantShop(0, 0)
+			})
+		})
+	}
+}
+
 func TestAnAddWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	quick(t, func(w *world) {
 		adds := w.count(tradingtest.OpAdd)

@@ -119,7 +119,7 @@ func (c Config) withDefaults() (Config, error) {
 		{"OrphanScanEvery", &c.OrphanScanEvery, time.Hour, true},
 	} {
 		if *d.value < 0 && (*d.value != Off || !d.canBeOff) {
-			return c, fmt.Errorf("Config.%s is %s: it must be positive", d.field, *d.value)
+			return c, fmt.Errorf("%s is %s: it must be positive", "Config."+d.field, *d.value)
 		}
 		*d.value = cmp.Or(*d.value, d.standard)
 	}

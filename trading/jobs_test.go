@@ -201,15 +201,27 @@ func TestAnOrphanNamesTheUnresolvedTaskThatItMayBelongTo(t *testing.T) {
 	})
 }
 
-func TestAnotherMachinesOrderIsNoOrphan(t *testing.T) {
+func TestAnOrderThatOnlyTheGatewayKnowsIsNoOrphanHoweverManyTasksItLists(t *testing.T) {
 	quick(t, func(w *world) {
-		w.once()
-		w.submit("t1", tea)
-		w.newMachine("w2").once()
 		w.restart(func(c *trading.Config) { c.SyncEvery = 24 * time.Hour })
+		w.once()
+		other := w.newMachine("w2")
+		w.submit("t1", tea)
+		other.once()
+		for i := range 500 { // more than a page of newer tasks
+			id := fmt.Sprint("newer", i)
+			w.submit(id, coffee)
+			lease, err := w.queue.Lease(w.Context(), orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: id, Account: "main"})
+			w.must(err)
+			_, err = w.queue.Report(w.Context(), orderqueue.Report{
+				Claim: orderqueue.Claim{TaskID: lease.ID, WorkerID: "w3", ClaimID: id}, Outcome: orderqueue.StatusFailed,
+			})
+			w.must(err)
+		}
 		w.pass(time.Hour)
-		w.inject(fault{Op: tradingtest.OpWorkerTasks, Skip: 1, Err: tradingtest.ErrDropped, Times: tradingtest.Always})
-		w.troubled()
+		asked := w.count(tradingtest.OpWorkerTasks)
+		w.once()
+		w.wantEqual("pages of tasks", int(asked.Load()), 2)
 		w.wantAlerts(orderqueue.AlertOrphanOrder, 0)
 	})
 }

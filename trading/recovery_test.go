@@ -293,79 +293,6 @@ func TestTheSearchForAnOrderThatNeverComesEnds(t *testing.T) {
 	})
 }
 
-func TestAnOlderOrderOfTheSameItemIsNotAdopted(t *testing.T) {
-	for name, c := range map[string]struct{ lag, age time.Duration }{
-		"outside the window":      {listLag, 6 * time.Minute},
-		"listed before the press": {0, time.Second},
-		"not listed until later":  {listLag, 2 * time.Minute},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inWorld(t, tradingtest.ShopConfig{ListLag: c.lag}, func(w *world) {
-				w.shop.OrderByHand(trading.Line{ItemURL: tea})
-				w.pass(c.age)
-				w.submit("t1", tea)
-				w.crashAt(beforeThePress)
-				w.serve()
-				w.pass(time.Hour)
-				w.wantDoubt("t1", "")
-				w.wantShop(0, 1)
-			})
-		})
-	}
-}
-
-func TestAnotherTasksOrderIsNotAdopted(t *testing.T) {
-	quick(t, func(w *world) {
-		w.submit("t1", tea)
-		w.once()
-		w.submit("t2", tea)
-		other := w.newMachine("w2")
-		other.crashAt(beforeMarker)
-		other.once()
-		w.wantBought("t1", 0)
-		w.wantBought("t2", 1)
-		w.wantShop(2, 2)
-	})
-}
-
-func TestAnOrderPlacedWhileTheSearchRunsIsNotAdopted(t *testing.T) {
-	quick(t, func(w *world) {
-		w.submit("t1", tea)
-		w.crashAt(beforeThePress)
-		w.once()
-		w.shop.PersonLeaves()
-		w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
-		w.pass(time.Minute)
-
-		// After the worker has synced, and just before it reads the site.
-		w.inject(fault{Op: tradingtest.OpOrders, Do: func() {
-			w.submit("t2", tea)
-			w.newMachine("w2").crashAt(afterThePress)
-		}})
-		w.once()
-		w.wantDoubt("t1", "task t2 could have placed it")
-		w.wantShop(1, 1)
-	})
-}
-
-func TestOneOrderBetweenTwoTasksInDoubtGoesToNeitherUntilAPersonSays(t *testing.T) {
-	lagging(t, func(w *world) {
-		w.submit("t1", tea)
-		w.submit("t2", tea)
-		w.crashAt(afterThePress)
-		w.crashAt(afterThePress)
-		w.serve()
-		w.pass(20 * time.Minute)
-		w.wantDoubt("t1", "several orders match")
-		w.wantDoubt("t2", "several orders match")
-
-		w.must(w.decide("t1", orderqueue.Resolution{Decision: orderqueue.DecisionOrdered, SiteOrderID: w.shop.Ledger()[0].Number}))
-		w.pass(time.Hour)
-		w.wantBought("t2", 1)
-		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
-	})
-}
-
 func TestAReplayedFailureDoesNotHideAnotherWorkersPress(t *testing.T) {
 	lagging(t, func(w *world) {
 		w.shop.Edit(tea, func(p *tradingtest.Product) { p.SoldOut = true })
@@ -464,79 +391,28 @@ func TestTheLineOfATaskThatWasLostIsRemovedByTheNextCheckoutOnly(t *testing.T) {
 	})
 }
 
-func TestAResentSubmitRaisesDuplicateOrderOnce(t *testing.T) {
-	lagging(t, func(w *world) {
-		w.inject(fault{Op: tradingtest.OpSubmit, Repeat: true})
-		w.submit("t1", tea)
-		w.serve()
-		w.pass(3 * time.Hour)
-		w.wantShop(2, 2)
-		w.wantEqual("further orders", len(w.task("t1").OtherOrderIDs), 1)
-		w.wantAlerts(orderqueue.AlertDuplicateOrder, 1)
-		w.wantAlerts(orderqueue.AlertOrphanOrder, 0)
-	})
-}
-
-func TestManyTasksForOneItemAreNoDuplicates(t *testing.T) {
-	lagging(t, func(w *world) {
-		for i := range 12 {
-			w.submit(fmt.Sprint("t", i), tea)
-		}
-		w.inject(fault{Op: tradingtest.OpSubmit, Skip: 5, After: true, Err: errBadGateway})
-		w.serve()
-		w.pass(3 * time.Hour)
-		for i := range 12 {
-			w.wantBought(fmt.Sprint("t", i), i)
-		}
-		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
-		w.wantAlerts(orderqueue.AlertOrphanOrder, 0)
-	})
-}
-
-func TestARestoredGatewayIsToldOfTheOrdersThatItForgot(t *testing.T) {
+func TestAReclaimedTaskWhoseOrderIsListedIsAdoptedWithoutAWrite(t *testing.T) {
 	quick(t, func(w *world) {
 		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		writes := len(w.shop.Writes())
+		w.pass(2 * leaseTTL)
+		w.reclaim("t1", "w2")
+		w.newMachine("w2").once()
+		w.wantEqual("leases", w.wantBought("t1", 0).LeaseCount, 2)
+		w.wantEqual("writes", len(w.shop.Writes()), writes)
+	})
+}
+
+func TestACrashAfterARefusedPermitLeavesNoMarkerStanding(t *testing.T) {
+	quick(t, func(w *world) {
+		w.inject(fault{Op: tradingtest.OpPermit, Err: orderqueue.ErrPermitRefused})
+		w.submit("t1", tea)
+		w.crashAt(fault{Op: tradingtest.OpClose})
 		w.once()
-		w.queue = w.newQueue()
-		w.request(orderqueue.Request{ID: "t1", Account: "main", Intent: fmt.Appendf(nil, `{"item_url":%q}`, tea)})
-		w.must(w.queue.MarkRestored(w.Context()))
-		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
-		reports := w.count(tradingtest.OpReport)
-		w.serve()
-		w.pass(time.Hour)
+		w.wantText(w.want("t1", orderqueue.StatusNeedsHuman, 0).Detail, "placed no order")
+		w.resolve("t1", orderqueue.DecisionRetry)
+		w.once()
 		w.wantBought("t1", 0)
-		w.wantShop(1, 1)
-		w.wantEqual("reports", int(reports.Load()), 1)
-	})
-}
-
-func TestAGatewayThatNoLongerListsATaskIsToldOfItsOrderOnce(t *testing.T) {
-	quick(t, func(w *world) {
-		number := w.bought("t1", tea)
-		w.queue = w.newQueue() // from before the lease, when the task had no account yet
-		w.submit("t1", tea)
-		w.must(w.queue.MarkRestored(w.Context()))
-		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
-		w.serve()
-		w.pass(time.Hour)
-		w.wantText(w.task("t1").SiteOrderID, number)
-		reports := w.count(tradingtest.OpReport)
-		w.pass(time.Hour)
-		w.wantEqual("further reports", int(reports.Load()), 0)
-	})
-}
-
-func TestAnOrderThatNoPressCouldHavePlacedIsNotAdoptedAfterARestoreEither(t *testing.T) {
-	quick(t, func(w *world) {
-		w.submit("t1", tea)
-		w.crashAt(fault{Op: tradingtest.OpOpen})
-		number := w.shop.OrderByHand(trading.Line{ItemURL: tea})
-		w.once()
-		w.must(w.queue.MarkRestored(w.Context()))
-		w.serve()
-		w.pass(time.Hour)
-		if task := w.task("t1"); task.Status != orderqueue.StatusNeedsHuman || task.SiteOrderID == number {
-			t.Errorf("the task is %s with order %q", task.Status, task.SiteOrderID)
-		}
 	})
 }

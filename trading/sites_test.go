@@ -2,6 +2,7 @@ package trading_test
 
 import (
 	"context"
+	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
@@ -55,3 +56,28 @@ func (s reticent) Order(ctx context.Context, number string) (trading.OrderDetail
 }
 
 func (s reticent) PaysAtSubmit() bool { return s.prepaid }
+
+// undated has a history without dates.
+type undated struct{ trading.Site }
+
+func (s undated) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
+	page, err := s.Site.Orders(ctx, number)
+	for i := range page.Orders {
+		page.Orders[i].PlacedAt = time.Time{}
+	}
+	return page, err
+}
+
+// alteredCart shows each line of the cart changed.
+type alteredCart struct {
+	trading.Site
+	alter func(*trading.Line)
+}
+
+func (s alteredCart) Cart(ctx context.Context) (trading.Cart, error) {
+	cart, err := s.Site.Cart(ctx)
+	for i := range cart.Lines {
+		s.alter(&cart.Lines[i])
+	}
+	return cart, err
+}
