@@ -161,9 +161,6 @@ func (c *config) readPurchase(s *settings.Source) {
 	w.DailyMaxTotalYen = int64(s.Int("RAKUTEN_DAILY_MAX_TOTAL_YEN", 0, 1, math.MaxInt))
 	w.PersonWait = s.Seconds("RAKUTEN_PERSON_WAIT_SECONDS", 10*time.Minute)
 	w.SubmitByPerson = s.Choice("RAKUTEN_SUBMIT_BY", "worker", "worker", "person") == "person"
-	if w.SubmitByPerson && (!c.usesBrowser() || c.browser.Headless) {
-		s.Failf("RAKUTEN_SUBMIT_BY", "is person, which needs a browser window: a site profile, a display, and no RAKUTEN_BROWSER_HEADLESS")
-	}
 }
 
 func (c *config) readPace(s *settings.Source) {

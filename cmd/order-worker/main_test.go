@@ -151,7 +151,7 @@ func TestABadSettingStopsTheWorkerWithItsName(t *testing.T) {
 		"RAKUTEN_SITE_PROFILE=no-such.yaml":                "no-such.yaml",
 		"RAKUTEN_DEMO_SHOP_URL=127.0.0.1:31110":            "http://",
 		"RAKUTEN_SCRAPER_BASE_URL=scraper":                 "http",
-		"RAKUTEN_SUBMIT_BY=person":                         "window",
+		"RAKUTEN_SUBMIT_BY=robot":                          "worker, person",
 		"RAKUTEN_BROWSER_HEADLESS=sometimes":               "true or false",
 		"RAKUTEN_GATEWAY_CA_FILE=main.go":                  "no PEM",
 		"RAKUTEN_SPOT_CHECK_SECONDS=-1":                    "seconds",
@@ -178,6 +178,15 @@ func TestWithoutAGatewayTheWorkerSaysSoAndItsOtherCommandsWork(t *testing.T) {
 	m.shop.SetConditions(demoshop.Conditions{SignInRefused: true})
 	m.run("status --json", 0, `"sign_in": "signed_out"`)
 	m.run("status --offline", 0, "not asked")
+}
+
+func TestAPersonCannotBeAskedToPressWithoutAWindow(t *testing.T) {
+	m := newMachine(t)
+	m.set("RAKUTEN_SUBMIT_BY=person")
+	m.run("serve", 2, "RAKUTEN_SUBMIT_BY", "window")
+	m.set("RAKUTEN_SITE_PROFILE="+demoProfile, "RAKUTEN_BROWSER_HEADLESS=true")
+	m.run("serve", 2, "RAKUTEN_SUBMIT_BY", "window")
+	m.run("status --offline", 0, "not been rehearsed")
 }
 
 func TestTheWorkerBuysNothingUntilItIsLive(t *testing.T) {
@@ -209,6 +218,7 @@ func TestAfterAPurchaseStatusShowsItAndEvidenceNoticesAChange(t *testing.T) {
 
 	m.set("RAKUTEN_ACCOUNT=another")
 	m.run("serve", 2, "its own RAKUTEN_TRADING_DB_PATH")
+	m.run("status", 0, `belongs to account "ops"`)
 }
 
 func TestTheDefaultWorkerIDIsValidAndKeepsAccountsApart(t *testing.T) {

@@ -15,6 +15,11 @@ import (
 type serveCommand struct{}
 
 func (*serveCommand) Run(ctx context.Context, a *app) (err error) {
+	// Checked only here, so that status and evidence work from a terminal without a display.
+	if a.worker.SubmitByPerson && (!a.usesBrowser() || a.browser.Headless) {
+		return settingsError{errors.New("RAKUTEN_SUBMIT_BY is person, which needs a browser window: " +
+			"a site profile, a display, and RAKUTEN_BROWSER_HEADLESS not true")}
+	}
 	if a.worker.Gateway, err = a.orders(); err != nil {
 		return err
 	}

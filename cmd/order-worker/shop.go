@@ -76,7 +76,8 @@ func (*loginCommand) Run(ctx context.Context, a *app) error {
 				return err
 			}
 		}
-		if err := a.checkSignIn(ctx, s); err != nil {
+		// An interrupt is one way to close the window, and the answer is still wanted.
+		if err := a.checkSignIn(context.WithoutCancel(ctx), s); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.out, "Signed in at %s.\n", a.worker.SiteName)

@@ -113,6 +113,9 @@ func (st status) print(out io.Writer) error {
 		t.row("Journal", "none yet at "+st.JournalPath)
 	} else {
 		t.row("Journal", st.JournalPath+", since "+when(st.Journal.StartedAt))
+		if j := st.Journal; !j.StartedAt.IsZero() && (j.Site != st.Site || j.Account != st.Account) {
+			t.row("Warning", fmt.Sprintf("the journal belongs to account %q at %q, so this worker cannot use it", j.Account, j.Site))
+		}
 		t.journal(st.Journal)
 	}
 	return t.Flush()

@@ -22,8 +22,8 @@ func (c *pauseCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	health, err := a.showPauses(ctx)
-	declares := func(w orderqueue.Worker) bool { return w.Account == c.Account || w.Account == orderqueue.AnyAccount }
-	if err == nil && c.Account != "" && !slices.ContainsFunc(health.Workers, declares) {
+	serves := func(w orderqueue.Worker) bool { return declares(w, c.Account) }
+	if err == nil && c.Account != "" && !slices.ContainsFunc(health.Workers, serves) {
 		a.notef("No worker has declared the account %s. Is it spelt right?", c.Account)
 	}
 	return err

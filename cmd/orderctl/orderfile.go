@@ -59,6 +59,9 @@ func readEntries(data []byte) ([]entry, error) {
 			if item > 1 && !r.take(",") {
 				return entries, fmt.Errorf("line %d: malformed JSON: a comma or ] must follow item %d", r.line, item-1)
 			}
+			if r.take("]") {
+				return entries, fmt.Errorf("line %d: malformed JSON: there is a comma before the closing ]", r.line)
+			}
 			e, err := r.entry(item)
 			if err != nil {
 				return entries, err

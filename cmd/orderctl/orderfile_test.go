@@ -49,6 +49,7 @@ func TestADamagedFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	wide := saved(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), both)
 	for file, want := range map[string]string{
 		"":                                       "no order",
+		"[" + first + ",\n]":                     "line 2: malformed JSON: there is a comma before",
 		"[]\n":                                   "no order",
 		saved(japanese.ShiftJIS, "\n"+second):    "line 2: is not UTF-8",
 		saved(utf32.All[0], both):                "UTF-32",

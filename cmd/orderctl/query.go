@@ -106,7 +106,7 @@ func (c *earlierQuery) Run(ctx context.Context, a *app) error {
 		return a.show(q, func() { a.showAnswer(q) })
 	}
 	return cmp.Or(a.show(q, func() {}), cli.Exit(exitNoSuccess,
-		fmt.Errorf("query %s %s: %s", q.ID, q.Status, join(": ", reason(orderqueue.Reason(q.ErrorCode)), q.ErrorMessage))))
+		fmt.Errorf("query %s %s: %s", q.ID, q.Status, cause(orderqueue.Reason(q.ErrorCode), q.ErrorMessage))))
 }
 
 // showAnswer prints a result in a form that it does not know as it came.
@@ -120,6 +120,7 @@ func (s *screen) showAnswer(q accountquery.Query) {
 	switch {
 	case json.Unmarshal(q.Result, &list) == nil && list.Kind == accountquery.KindOrderList:
 		s.showOrders(list.Orders)
+		s.notef("A shop may list an order only some minutes after it takes it.")
 		if !list.WindowFullyCovered {
 			s.sayf("This is not the whole period%s, so a missing order proves nothing.", when(list.StoppedBecause != "", " ("+list.StoppedBecause+")"))
 		}

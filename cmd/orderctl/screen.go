@@ -135,6 +135,11 @@ func money(amount *int64) string {
 
 func reason(code orderqueue.Reason) string { return when(code != 0, fmt.Sprintf("%d %s", code, code)) }
 
+// cause joins a code and its detail, which often starts with the code's own words.
+func cause(code orderqueue.Reason, detail string) string {
+	return join(": ", reason(code), strings.TrimPrefix(detail, when(code != 0, code.String()+": ")))
+}
+
 func when(condition bool, text string) string {
 	if condition {
 		return text

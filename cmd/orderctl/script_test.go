@@ -112,7 +112,7 @@ func work(ts *testscript.TestScript, _ bool, args []string) {
 	client, err := orderhttp.NewClient(clientOf(ts))
 	ts.Check(err)
 	defer client.Close()
-	_, err = client.Register(ctx, orderqueue.Registration{WorkerID: "w1", Name: "東京", Account: "*", NotReady: ts.Getenv("NOT_READY")})
+	_, err = client.Register(ctx, orderqueue.Registration{WorkerID: "w1", Name: "東京", Sites: []string{"demo"}, Account: "*", NotReady: ts.Getenv("NOT_READY")})
 	ts.Check(err)
 	lease, err := client.Lease(ctx, orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: claim.ClaimID, Account: "*", Mode: orderqueue.ModeLive})
 	if ts.Check(err); lease == nil {

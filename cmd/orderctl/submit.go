@@ -7,14 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"reflect"
 	"strconv"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/cli"
-	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
@@ -58,6 +56,9 @@ func (c *submitCommand) Run(ctx context.Context, a *app) error {
 	orders, err := c.read(ctx, a)
 	if err == nil {
 		err = compareWithGateway(ctx, a, orders)
+	}
+	if err == nil {
+		err = noteUnserved(ctx, a, orders)
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was submitted:\n%w", err)
@@ -170,59 +171,6 @@ func (f orderFlags) intent() (json.RawMessage, error) {
 		intent.Pay = new(false)
 	}
 	return encode(intent)
-}
-
-// compareWithGateway finds the orders that exist, and the conflicts, and makes no task.
-func compareWithGateway(ctx context.Context, a *app, orders []*order) error {
-	var faults []error
-	progress := a.progress("looked up")
-	defer progress.end()
-	for i, o := range orders {
-		progress.show(i, len(orders))
-		_, err := a.orders.Get(ctx, o.ID)
-		if errors.Is(err, orderqueue.ErrTaskNotFound) {
-			if !o.ExpiresAt.IsZero() && o.ExpiresAt.Before(a.now()) {
-				faults = append(faults, o.at(usagef("expires_at: %s has passed", a.time(o.ExpiresAt))))
-			}
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		// Only the gateway knows the first submit's content. As ids are kept for
-		// good, this repeat can do nothing but compare.
-		switch receipt, err := a.orders.Submit(ctx, o.Request); {
-		case errors.Is(err, orderqueue.ErrConflict):
-			faults = append(faults, o.at(err))
-		case err != nil:
-			return err
-		case o.derived && !maps.Equal(receipt.Metadata, o.Metadata):
-			faults = append(faults, o.at(coded.New(coded.Conflict,
-				"task %s is the same order with other metadata; if this is a further order, give it a task_id or a new --batch", o.ID)))
-		default:
-			o.receipt = &receipt
-		}
-	}
-	return firstOf(faults)
-}
-
-// send submits the new orders one by one, as that is their order in the queue.
-func send(ctx context.Context, a *app, orders []*order) error {
-	progress := a.progress("submitted")
-	defer progress.end()
-	for i, o := range orders {
-		if o.receipt != nil {
-			continue
-		}
-		receipt, err := a.orders.Submit(ctx, o.Request)
-		if err != nil {
-			return fmt.Errorf("%w\nStopped there%s. Running the same command again is safe, and submits only what is missing",
-				o.at(err), when(coded.Transient(err) || ctx.Err() != nil, "; task "+o.ID+" may exist"))
-		}
-		o.receipt = &receipt
-		progress.show(i+1, len(orders))
-	}
-	return nil
 }
 
 // submitted is what became of one order.

@@ -27,7 +27,7 @@ func (c *getCommand) Run(ctx context.Context, a *app) error {
 		if len(t.Reports) > 0 {
 			a.write("")
 			a.table("REPORTED STATE ORDER YEN DETAIL", rowsOf(t.Reports, func(r orderqueue.ReportRow) []string {
-				return []string{a.time(r.ReportedAt), string(r.State), r.SiteOrderID, money(r.PayableYen), join(": ", reason(r.ErrorCode), r.Detail)}
+				return []string{a.time(r.ReportedAt), string(r.State), r.SiteOrderID, money(r.PayableYen), cause(r.ErrorCode, r.Detail)}
 			}))
 		}
 		if commands := a.openCommands(t); len(commands) > 0 {
@@ -57,8 +57,7 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Payable yen", money(t.PayableYen),
 		"Pay by", s.time(t.PayDeadline),
 		"Settlement", settlement,
-		"Error", reason(t.ErrorCode),
-		"Detail", t.Detail,
+		"Detail", cause(t.ErrorCode, t.Detail),
 		"Site", t.Site,
 		"Account", t.Account,
 		"Intent", compact(t.Intent),

@@ -136,7 +136,7 @@ func (s *screen) narrate(e orderqueue.Event) string {
 	case d.Resolution != nil:
 		what = fmt.Sprintf("%s decided %s%s: %s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force"), d.Resolution.Note)
 	case d.Report != nil:
-		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, reason(d.Report.ErrorCode), d.Report.Detail, when(d.Late, "late"))
+		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), when(d.Late, "late"))
 	case d.Pause != nil:
 		what = pauseScope(d.Pause.Account)
 	case d.Task != nil:

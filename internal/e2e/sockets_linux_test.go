@@ -49,10 +49,10 @@ func TestTheWorkerListensOnNoSocket(t *testing.T) {
 	worker := s.worker()
 	s.submit("tea", "tea", 1)
 	press.await(t)
-	busy := worker.listeners()
+	got := worker.listeners()
 	press.release()
 	s.await("tea", orderqueue.StatusSucceeded)
-	if got := append(busy, worker.listeners()...); len(got) > 0 {
+	if got = append(got, worker.listeners()...); len(got) > 0 {
 		t.Errorf("the worker listens on %q", got)
 	}
 }

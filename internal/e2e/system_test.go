@@ -214,6 +214,6 @@ func (s *system) checkLedger() {
 		}
 	}
 	if alerts := s.alerts(orderqueue.AlertDuplicateOrder); len(alerts) > 0 {
-		s.Errorf("false alarms: %+v", alerts)
+		s.Errorf("duplicate_order was raised: %+v", alerts)
 	}
 }
