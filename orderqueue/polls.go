@@ -80,6 +80,20 @@ func (ps *polls) wake(chosen func(*poll) bool) int {
 	return before - len(ps.waiting)
 }
 
+// wakeFirst wakes the longest-waiting poll that fits the route. Called inside the
+// transaction that queues a task, it lets a store commit the lease together with
+// the submit. The poll may find its lane busy, and then waits again.
+func (ps *polls) wakeFirst(route Route) {
+	found := false
+	ps.wake(func(p *poll) bool {
+		if found || !p.req.fits(route) {
+			return false
+		}
+		found = true
+		return true
+	})
+}
+
 // wakeClaim wakes the repeats of a call that has got its lease. The worker may
 // be listening to one of those, and have given up on the first.
 func (ps *polls) wakeClaim(claimID string) {

@@ -83,6 +83,7 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 			return err
 		}
 		d, created = submitted(req, content, rate, t.cfg, t.now), true
+		q.polls.wakeFirst(d.Head().Route)
 		return t.save(d, nil)
 	})
 	if err != nil {

@@ -226,3 +226,30 @@ func TestWaitReturnsWhenTheTaskEndsOrGoesStale(t *testing.T) {
 		equal(s, "the status", task.Status, StatusStale)
 	})
 }
+
+// slowCommits answers each update only when a value is sent on commit.
+type slowCommits struct {
+	Store
+	commit chan struct{}
+}
+
+func (s slowCommits) Update(ctx context.Context, fn func(Tx) error) error {
+	defer func() { <-s.commit }()
+	return s.Store.Update(ctx, fn)
+}
+
+func TestAWaitingLeaseJoinsTheSubmitsCommitAndIsNotAnsweredBeforeIt(t *testing.T) {
+	inBubble(t, Config{}, func(s *scene, updates *atomic.Int64) {
+		poll := s.waitFor(s.Context(), LeaseRequest{WorkerID: "w1"})
+		store := s.store.(*meddledStore)
+		slow := slowCommits{store.Store, make(chan struct{})}
+		store.Store = slow
+		before := updates.Load()
+		go s.submit("a")
+		synctest.Wait()
+		equal(s, "the updates that wait for a commit", updates.Load()-before, 2)
+		equal(s, "the answers to the poll", len(poll), 0)
+		close(slow.commit)
+		s.atOnce(poll, "a")
+	})
+}

@@ -27,9 +27,8 @@ var (
 // in line. A lone caller thus pays for no hand-over.
 type writer struct {
 	db *bun.DB
-	// cache, and the size of the last batch, belong to the leader.
-	cache    cache
-	lastSize int
+	// cache belongs to the leader.
+	cache cache
 
 	mu      sync.Mutex
 	waiting []*update
@@ -114,8 +113,8 @@ func (w *writer) more(size int) *update {
 		return nil
 	}
 	u := w.next()
-	if u == nil && size < w.lastSize {
-		// The callers that the last commit answered may be ready to run, and about to come back.
+	if u == nil {
+		// A caller that the last commit answered, or a poll that this batch woke, may be about to join.
 		runtime.Gosched()
 		u = w.next()
 	}
@@ -144,7 +143,6 @@ func (w *writer) lead(ctx context.Context, first *update) {
 				batch = append(batch, u)
 			}
 		}
-		w.lastSize = len(batch)
 		w.answer(batch, err)
 	}()
 
