@@ -24,6 +24,8 @@ func TestNoOtherStepCanPressTheSubmitButton(t *testing.T) {
 		"a twin outside its area":    confirmation(totalRow, appButton, `<button class="next" onclick="fetch('/order', {method: 'POST'})">注文を確定する</button>`),
 		"a script that clicks it":    confirmation(totalRow, orderForm, `<p class="next" onclick="order.click()">次へ</p>`),
 		"a script that submits":      confirmation(totalRow, orderForm, `<p class="next" onclick="form.submit()">次へ</p>`),
+		"a script that does so late": confirmation(totalRow, orderForm, `<p class="next" onclick="fetch('/item').then(() => form.submit())">次へ</p>`),
+		"a script with no click":     confirmation(totalRow, orderForm, `<script>order.click()</script>`),
 		"a choice that submits":      confirmation(totalRow, orderForm, `<select id="slot" onchange="document.forms[0].requestSubmit()"><option>Any<option>Morning</select>`),
 		"a script with the request":  confirmation(totalRow, appButton, `<p class="next" onclick="fetch('/api/order', {method: 'POST'})">次へ</p>`),
 	} {

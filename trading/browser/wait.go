@@ -117,9 +117,10 @@ func (t *tab) look(ctx context.Context, sets ...marks) (view, error) {
 	}
 	all := append(marks{}, slices.Concat(sets...)...)
 	seen, err := run[*struct {
-		URL     string
-		Dialogs []string
-		Holds   []bool
+		URL      string
+		HeldBack bool
+		Dialogs  []string
+		Holds    []bool
 	}](ctx, t, "marks => look(marks)", all)
 	after := t.state()
 	switch {
@@ -127,6 +128,8 @@ func (t *tab) look(ctx context.Context, sets ...marks) (view, error) {
 		return view{}, err
 	case seen == nil || after.documents != before.documents || after.failure != nil:
 		return view{}, errInterrupted
+	case seen.HeldBack && !after.pressed:
+		return view{}, errOrderStopped
 	case strings.HasPrefix(seen.URL, "chrome-error:"):
 		seen.URL = after.shown.url
 	}

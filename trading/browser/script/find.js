@@ -131,6 +131,7 @@ function look(marks) {
   const text = document.body ? textOf(document.body) : '';
   return {
     url: location.href,
+    heldBack,
     dialogs: select('dialog[open], [role=dialog], [role=alertdialog], [aria-modal=true]', document).filter(isVisible).map(textOf),
     holds: marks.map(mark =>
       (!mark.title || squeeze(document.title).includes(mark.title)) &&

@@ -10,6 +10,9 @@ let watched = null;
 let aimed = null;
 // outcome is what came of the last click: landed, missed, guarded or changed.
 let outcome = '';
+// heldBack is true once the page's own script has tried to order. That may come
+// well after the click that set it off, so it is kept for the next look.
+let heldBack = false;
 
 // guarded returns the submit button, and any twin of it that the locator leaves out.
 function guarded() {
@@ -32,13 +35,18 @@ function stop(event, why) {
   if (!outcome || outcome === 'landed' && why === 'guarded' && lock === 'locked') outcome = why;
 }
 
+function holdBack(event) {
+  stop(event, 'guarded');
+  heldBack = true;
+}
+
 function onInput(event) {
   if (event.key !== undefined && event.key !== 'Enter' && event.key !== ' ') return;
   const path = event.composedPath();
   if (aimed && event.isTrusted && outcome !== 'landed' && (outcome || !path.includes(aimed))) return stop(event, 'missed');
   if (guarded().some(button => path.includes(button))) {
     // What the page does by script after the press is part of that press.
-    if (!event.isTrusted) return isUnlocked() || stop(event, 'guarded');
+    if (!event.isTrusted) return isUnlocked() || holdBack(event);
     if (lock === 'locked' || lock === 'spent') return stop(event, 'guarded');
     const begins = lock === 'armed' || event.type === 'pointerdown' || event.type === 'keydown';
     if (begins && watched && JSON.stringify(read(watched.query)) !== watched.seen) {
@@ -54,7 +62,7 @@ function onInput(event) {
 }
 
 function onSubmit(event) {
-  if (!isUnlocked() && orderForms().includes(event.target)) stop(event, 'guarded');
+  if (!isUnlocked() && orderForms().includes(event.target)) holdBack(event);
 }
 
 // form.submit() fires no submit event, but it does navigate.
@@ -63,7 +71,7 @@ function onNavigate(event) {
   const actionOf = form => new URL(form.getAttribute('action') || location.href, document.baseURI).href;
   const isOrder = event.sourceElement ? orderForms().includes(event.sourceElement.form ?? event.sourceElement)
     : orderForms().some(form => actionOf(form) === event.destination.url);
-  if (isOrder) stop(event, 'guarded');
+  if (isOrder) holdBack(event);
 }
 
 // listen runs again before every click, since document.open() drops listeners.
