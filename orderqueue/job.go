@@ -16,6 +16,8 @@ import (
 // and no person is called. A timeout is never certain.
 var ErrNoEffect = errors.New("no effect")
 
+var errSpent = errors.New("orderqueue: Once may be called only once, and only while the handler runs")
+
 // Job is a task in the hands of a [Work] handler.
 type Job struct {
 	Task
@@ -45,10 +47,12 @@ type Result struct {
 // A shutdown does not end do's context; losing the lease and [WorkConfig.Timeout]
 // do. A Ref that do returns beside an error is kept too.
 func (j *Job) Once(ctx context.Context, do func(ctx context.Context) (Result, error)) error {
-	j.mu.Lock()
+	if !j.mu.TryLock() { // to wait would hang a call from within do
+		return errSpent
+	}
 	defer j.mu.Unlock()
 	if j.spent {
-		return errors.New("orderqueue: Once may be called only once, and only while the handler runs")
+		return errSpent
 	}
 	if j.spent = true; j.Mode == ModeDryRun {
 		return nil

@@ -75,12 +75,15 @@ func Work(ctx context.Context, source Source, cfg WorkConfig, handle func(ctx co
 	for i := range errs {
 		loops.Go(func() {
 			defer stop()
+			errs[i] = errGoexit // it stands only if loop never returns
 			errs[i] = w.loop(ctx)
 		})
 	}
 	loops.Wait()
 	return errors.Join(errs...)
 }
+
+var errGoexit = errors.New("orderqueue: a handler ended its goroutine, and its task is left to go stale")
 
 type jobWorker struct {
 	source Source
@@ -97,12 +100,18 @@ func (w *jobWorker) loop(ctx context.Context) error {
 		if job == nil {
 			return err
 		}
-		if report, ok := job.run(ctx, w.handle); ok {
-			err = w.report(ctx, report)
-		}
-		if job.tenure.Stop(); err != nil {
+		if err := w.finish(ctx, job); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// finish runs the job, reports its end and lets go of its lease.
+func (w *jobWorker) finish(ctx context.Context, job *Job) error {
+	defer job.tenure.Stop()
+	if report, ok := job.run(ctx, w.handle); ok {
+		return w.report(ctx, report)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -63,6 +64,9 @@ func TestHowAJobEnds(t *testing.T) {
 		"Once called twice": {func(ctx context.Context, j *Job, b *bank) error {
 			return errors.Join(j.Once(ctx, b.pay), j.Once(ctx, b.pay))
 		}, StatusSucceeded, 1},
+		"Once called within Once": {func(ctx context.Context, j *Job, b *bank) error {
+			return j.Once(ctx, func(ctx context.Context) (Result, error) { return Result{}, j.Once(ctx, b.pay) })
+		}, StatusNeedsHuman, 0},
 		"a result that is not JSON": {func(ctx context.Context, j *Job, b *bank) error {
 			return j.Once(ctx, func(context.Context) (Result, error) { b.payments.Add(1); return Result{Data: []byte("{")}, nil })
 		}, StatusSucceeded, 1},
@@ -225,6 +229,19 @@ func TestWorkReturnsWhatItCannotGetPast(t *testing.T) {
 		err := s.work(lossy{s.q, func(call string) error { return map[string]error{"report": io.EOF}[call] }}, WorkConfig{}, b.handle)()
 		if err == nil || !strings.Contains(err.Error(), "task a ended as succeeded (P-1)") {
 			t.Fatalf("got %v, want the outcome that was not delivered", err)
+		}
+	})
+}
+
+func TestAHandlerThatEndsItsGoroutineLetsGoOfItsLease(t *testing.T) {
+	inBubble(t, Config{}, func(s *scene, _ *atomic.Int64) {
+		s.submit("a")
+		stop := s.work(s.q, WorkConfig{}, func(context.Context, *Job) error { runtime.Goexit(); return nil })
+		time.Sleep(time.Hour)
+		s.ok(s.q.Sweep(s.Context()))
+		s.is("a", StatusStale)
+		if err := stop(); err == nil || !strings.Contains(err.Error(), "ended its goroutine") {
+			t.Errorf("got %v, want the cause", err)
 		}
 	})
 }
