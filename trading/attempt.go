@@ -153,7 +153,8 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 		return end
 	}
 	_, attended := c.page.(Attended)
-	pressed := a.entry.marker() != nil && !a.entry.marker().Void
+	m := a.entry.marker()
+	pressed := m != nil && !m.Void && !m.Refused
 	// Without a page that a person can use, a challenge before the press only shuts the worker out.
 	forPerson := end.reason == orderqueue.ReasonChallenge && (attended || pressed)
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -60,7 +61,8 @@ func reasonFor(err error) orderqueue.Reason {
 // with the site.
 func ours(err error) bool {
 	_, fromGateway := errors.AsType[*orderqueue.Error](err)
-	return err == nil || fromGateway || errors.Is(err, errJournal) || errors.Is(err, errEvidence) || errors.Is(err, errCancelled)
+	return err == nil || fromGateway || errors.Is(err, errJournal) || errors.Is(err, errEvidence) ||
+		errors.Is(err, errCancelled) || errors.Is(err, errUncounted)
 }
 
 // stoppedBy ends an attempt that has no marker.
@@ -106,8 +108,14 @@ func (a *attempt) notPressed(ctx context.Context, what string, err error) ending
 
 // refused ends an attempt whose press the site clearly turned down.
 func (a *attempt) refused(ctx context.Context, err error) ending {
-	a.voidMarker(ctx)
-	end := ending{outcome: orderqueue.StatusFailed, reason: orderqueue.ReasonRefused, noOrder: true, detail: err.Error()}
+	// If this cannot be saved and the process dies, the press is in doubt.
+	_ = a.commit(ctx, func(d *draft) { d.marker().Refused = true; d.step("refused", "", evidence.Record{}) })
+	return refusal(err)
+}
+
+// refusal looks before it fails the task, since a caller may then buy again at once.
+func refusal(err error) ending {
+	end := ending{outcome: orderqueue.StatusFailed, reason: orderqueue.ReasonRefused, noOrder: true, lookOnce: true, detail: err.Error()}
 	if errors.Is(err, ErrUnavailable) {
 		end.reason = orderqueue.ReasonUnavailable
 	}

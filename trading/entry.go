@@ -88,14 +88,34 @@ type Marker struct {
 	ClosedAt  time.Time `json:"closed_at,omitzero"`
 	// Paid is true when the site accepted the order and left nothing to pay.
 	Paid bool `json:"paid,omitzero"`
-	// Void is true when the process that wrote the marker knows that it placed
-	// no order: it never pressed, or the site clearly refused.
+	// ForPerson is true when a person was to press, or to pass a challenge after
+	// the press. An order can be listed before they have finished.
+	ForPerson bool `json:"for_person,omitzero"`
+	// Void is true when the process that wrote the marker knows that it never pressed.
 	Void bool `json:"void,omitzero"`
+	// Refused is true when the site clearly turned the press down. That answer may
+	// have been to a copy that the network sent, so the marker still stands.
+	Refused bool `json:"refused,omitzero"`
 	// Cleared is true when a person has decided that it placed no order.
 	Cleared bool `json:"cleared,omitzero"`
 }
 
 func (m Marker) own() bool { return m.ClaimID != "" }
+
+// accountsFor reports whether the marker is for the press that the gateway
+// has on record, and not for an earlier one.
+func (m Marker) accountsFor(task *orderqueue.Task) bool {
+	switch {
+	case m.Releases < task.Releases:
+		return false
+	case m.LeaseCount == task.LeaseCount || !m.own():
+		return true
+	case m.Void && m.GrantedAt.IsZero():
+		return false
+	}
+	// The task has had another lease since, which may be the one that got the permit.
+	return task.PermitGrantedAt.IsZero() || task.PermitGrantedAt.Sub(cmp.Or(m.GrantedAt, m.At)).Abs() <= margin
+}
 
 // clone returns a copy whose slices can be changed.
 func (e Entry) clone() Entry {
@@ -118,6 +138,11 @@ func (e *Entry) numbers() []string {
 // presses returns the markers that may have placed an order.
 func (e *Entry) presses() []Marker {
 	return slices.DeleteFunc(slices.Clone(e.Markers), func(m Marker) bool { return m.Void })
+}
+
+// awaited counts the presses for which an order is to be expected.
+func (e *Entry) awaited() int {
+	return len(slices.DeleteFunc(e.presses(), func(m Marker) bool { return m.Refused }))
 }
 
 // markerStands reports whether a lease with this count of releases is barred
@@ -172,7 +197,7 @@ func (e *Entry) learn(task *orderqueue.Task) {
 	explained := false
 	for i := range e.Markers {
 		m := &e.Markers[i]
-		if m.Releases < task.Releases || m.Void && m.LeaseCount != task.LeaseCount && m.GrantedAt.IsZero() {
+		if !m.accountsFor(task) {
 			continue
 		}
 		explained = true
@@ -192,6 +217,7 @@ func foreignMarker(task *orderqueue.Task) Marker {
 		LeaseCount: task.LeaseCount,
 		Releases:   task.Releases,
 		ClosedAt:   pagesClosedBy(task),
+		ForPerson:  task.ErrorCode == orderqueue.ReasonChallenge,
 	}
 	if task.PayableYen != nil {
 		m.TotalYen = *task.PayableYen

@@ -94,7 +94,7 @@ func guardDay(total, spent, limit int64) error {
 func (e *Entry) spentSince(since time.Time) (sum int64) {
 	if !e.hasOrder() {
 		for _, m := range e.Markers {
-			if !m.Void && !m.Cleared && (m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)) {
+			if !m.Void && !m.Refused && !m.Cleared && (m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)) {
 				sum += m.TotalYen
 			}
 		}

@@ -312,3 +312,6 @@ func (w *world) wantEqual(what string, got, want int) {
 		w.Fatalf("%s: got %d, want %d", what, got, want)
 	}
 }
+
+// newDisk, given to restart, loses the journal.
+func newDisk(c *trading.Config) { c.Journal = tradingtest.NewJournal() }

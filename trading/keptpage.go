@@ -87,6 +87,9 @@ func (w *Worker) closePage(ctx context.Context) error {
 		k.stopWatching()
 		<-k.answered
 	}
+	if entry, _ := w.book.recent(k.taskID); k.placement != nil && w.olderThanPress(entry, k.placement.OrderNumber) {
+		k.placement = nil // the search finds the task's own, if there is one
+	}
 	c := &checkout{Worker: w, owner: k.taskID, page: k.page}
 	var record evidence.Record
 	if k.placement != nil {

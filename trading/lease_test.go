@@ -169,3 +169,39 @@ func TestAnOrderGapSeparatesOrdersAcrossARestart(t *testing.T) {
 		w.wantBought("t2", 1)
 	})
 }
+
+func TestAWorkerThatWakesInAnothersCheckoutWritesNothing(t *testing.T) {
+	quick(t, func(w *world) {
+		w.restart(func(c *trading.Config) { c.Now = time.Now })
+		w.shop.Edit(tea, func(p *tradingtest.Product) { p.Payment = trading.PaymentByWorker })
+		other, writes := w.newMachine("w2"), 0
+		other.inject(fault{Op: tradingtest.OpConfirm, Delay: time.Minute})
+		w.inject(fault{Op: tradingtest.OpSubmit, After: true, Do: func() {
+			w.jump(time.Hour)
+			w.force("t1", orderqueue.DecisionAbandon)
+			w.submit("t2", coffee)
+			other.serve()
+			writes = len(w.shop.Writes())
+		}})
+		w.submit("t1", tea)
+		w.once()
+		w.wantCart(coffee)
+		w.wantEqual("writes", len(w.shop.Writes()), writes)
+		w.pass(time.Minute)
+		w.wantBought("t2", 1)
+		w.wantEqual("payments", w.shop.Payments(), 0)
+	})
+}
+
+func TestNoPaymentIsMadeForATaskThatTheGatewayNoLongerHas(t *testing.T) {
+	quick(t, func(w *world) {
+		w.shop.Edit(tea, func(p *tradingtest.Product) { p.Payment = trading.PaymentByWorker })
+		w.inject(fault{Op: tradingtest.OpSubmit, Do: func() {
+			w.inject(fault{Op: tradingtest.OpRenew, Err: orderqueue.ErrTaskNotFound})
+		}})
+		w.submit("t1", tea)
+		w.once()
+		w.wantShop(1, 1)
+		w.wantEqual("payments", w.shop.Payments(), 0)
+	})
+}

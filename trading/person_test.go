@@ -207,3 +207,53 @@ func TestSubmitByPersonNeedsAPageThatAPersonCanUse(t *testing.T) {
 		w.wantEqual("writes", len(w.shop.Writes()), 0)
 	})
 }
+
+func TestAnOlderOrderThatAChallengesPageComesToShowIsNotBelieved(t *testing.T) {
+	inWorld(t, tradingtest.ShopConfig{Attended: true}, func(w *world) {
+		older := w.bought("t1", coffee)
+		w.restart(func(c *trading.Config) { c.Site = wandering{w.shop, older} })
+		w.shop.Edit(tea, challenge)
+		w.submit("t2", tea)
+		w.serve()
+		w.shop.PersonFinishes()
+		w.pass(time.Minute)
+		w.wantBought("t2", 1)
+		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
+	})
+}
+
+// A shop can list an order before its challenge is passed.
+func TestAnOrderWhoseChallengeNobodyFinishedIsNotTakenForPaid(t *testing.T) {
+	for name, closePage := range map[string]func(w *world, stop func()){
+		"the person leaves":   func(w *world, _ func()) { w.shop.PersonLeaves() },
+		"a shutdown":          func(w *world, stop func()) { stop(); w.restart(); w.serve() },
+		"a crash":             func(w *world, _ func()) { w.restart(); w.serve() },
+		"the machine is lost": func(w *world, _ func()) { w.restart(newDisk); w.serve() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, tradingtest.ShopConfig{ListLag: listLag, Attended: true}, func(w *world) {
+				w.restart(func(c *trading.Config) { c.Site = reticent{bareList{w.shop}, true} })
+				w.shop.Edit(tea, challenge)
+				w.inject(fault{Op: tradingtest.OpSubmit, After: true, Do: func() { w.shop.OrderByHand(trading.Line{ItemURL: tea}) }})
+				w.submit("t1", tea)
+				closePage(w, w.serve())
+				w.pass(time.Hour)
+				if task := w.task("t1"); task.Status != orderqueue.StatusNeedsHuman || task.KnownState != orderqueue.StateOrdered {
+					t.Errorf("the task is %s and its order %q: %s", task.Status, task.KnownState, task.Detail)
+				}
+			})
+		})
+	}
+}
+
+func TestThePageForAPersonClosesAsSoonAsTheMachineWakes(t *testing.T) {
+	byPerson(t, func(w *world) {
+		w.serve()
+		w.jump(20 * time.Minute)
+		w.pass(time.Second)
+		if w.shop.PersonFinishes() {
+			t.Error("the button could still be pressed")
+		}
+		w.wantDoubt("t1", "wait for a person")
+	})
+}

@@ -7,11 +7,15 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// errUnconfirmed means that the gateway would not say that the lease is live.
-var errUnconfirmed = errors.New("the lease could not be renewed")
+var (
+	// errUnconfirmed means that the gateway would not say that the lease is live.
+	errUnconfirmed = errors.New("the lease could not be renewed")
+	errUncounted   = errors.New("today's orders could not be counted")
+)
 
 // offer is an order that has passed the guards, on its confirmation page.
 type offer struct {
@@ -31,6 +35,9 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	if err := a.tenure.Confirm(ctx); err != nil {
 		return o, fmt.Errorf("%w: %w", errUnconfirmed, err)
 	}
+	if err := a.countToday(ctx); err != nil {
+		return o, err
+	}
 	a.checkout = &checkout{
 		Worker: a.Worker, owner: a.lease.ID, intent: intent, mayWrite: a.tenure.Live, noted: a.noted,
 		addedElsewhere: !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0,
@@ -46,6 +53,26 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 		return o, err
 	}
 	return o, a.guard(o.totalYen, intent)
+}
+
+// countToday brings in what another machine has ordered on the account, or left in
+// doubt, since the last sync. None can add to that while this lease holds the lane.
+func (a *attempt) countToday(ctx context.Context) error {
+	if a.cfg.DailyMaxTotalYen == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*gatewayTimeout)
+	defer cancel()
+	for backoff := (tenure.Backoff{Max: 2 * time.Second}); ; {
+		err := a.sync(ctx)
+		if err == nil || errors.Is(err, errJournal) {
+			return err
+		}
+		if backoff.Sleep(ctx, err) != nil {
+			// Not wrapped: a timeout here is not the site's.
+			return fmt.Errorf("%w: %s", errUncounted, err.Error())
+		}
+	}
 }
 
 func (a *attempt) reachConfirmation(ctx context.Context) (totalYen int64, err error) {

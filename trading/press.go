@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -24,7 +25,7 @@ func (a *attempt) writeMarker(ctx context.Context, o offer) error {
 		d.Intent, d.Title = a.checkout.intent, a.checkout.page.Line().Title
 		d.Markers = append(d.Markers, Marker{
 			At: d.now, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: a.lease.Releases,
-			TotalYen: o.totalYen, Baseline: o.baseline, Listed: o.listed,
+			TotalYen: o.totalYen, Baseline: o.baseline, Listed: o.listed, ForPerson: a.cfg.SubmitByPerson,
 		})
 		d.header.PressedAt = d.now
 		d.step("marker", yen.Format(o.totalYen)+" yen", evidence.Record{})
@@ -35,7 +36,7 @@ func (a *attempt) writeMarker(ctx context.Context, o offer) error {
 	return err
 }
 
-// voidMarker records that this process placed no order. If that cannot be saved
+// voidMarker records that this process never pressed. If that cannot be saved
 // and the process dies, the marker stands, which is the safe side.
 func (a *attempt) voidMarker(ctx context.Context) {
 	_ = a.commit(ctx, func(d *draft) {
@@ -74,7 +75,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 			return err
 		})
 	}
-	if number := placement.OrderNumber; slices.Contains(a.entry.marker().Listed, number) || a.book.owner(number) != "" {
+	if number := placement.OrderNumber; a.olderThanPress(a.entry, number) {
 		placement, err = Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
 	}
 	if err == nil {
@@ -89,7 +90,9 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	// Neither failure may stop the news of an order. Each stops leasing.
 	record, note, _ := a.checkout.capture(ctx, "order-submit", nil, err)
 	_ = a.commit(ctx, func(d *draft) {
-		d.marker().Paid = err == nil && placement.Payment == PaymentAtSubmit
+		m := d.marker()
+		m.Paid = err == nil && placement.Payment == PaymentAtSubmit
+		m.ForPerson = m.ForPerson || errors.Is(err, ErrChallenge)
 		if placement.OrderNumber != "" {
 			d.place(placement.OrderNumber, d.now)
 			d.PayDeadline = placement.PayDeadline
@@ -99,6 +102,13 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 		}
 	})
 	return placement, err
+}
+
+// olderThanPress reports whether an order that the checkout's page shows is known
+// not to come from the entry's latest press.
+func (w *Worker) olderThanPress(entry Entry, number string) bool {
+	m, owner := entry.marker(), w.book.owner(number)
+	return m != nil && slices.Contains(m.Listed, number) || owner != "" && owner != entry.TaskID
 }
 
 // awaitPress lets a person press. The account is free for reads meanwhile, and
@@ -113,7 +123,18 @@ func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placem
 
 	a.checkout.release()
 	waitCtx, cancel := context.WithTimeout(shutdown, a.cfg.PersonWait)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
 	defer cancel()
+	watcher.Go(func() {
+		// After a machine's sleep, the next renewal would notice too late.
+		defer cancel()
+		for a.tenure.Live() == nil {
+			if sleep(waitCtx, time.Second, nil) != nil {
+				return
+			}
+		}
+	})
 	placement, err := page.AwaitPerson(waitCtx)
 	_ = a.account.take(ctx) // ctx does not end
 	a.checkout.locked = true
@@ -170,7 +191,7 @@ func (a *attempt) markPayment(ctx context.Context) error {
 	// does not answer, those clocks decide.
 	askCtx, cancel := context.WithTimeout(ctx, min(gatewayTimeout, a.lease.TTL()/5))
 	defer cancel()
-	if err := a.renew(askCtx); errors.Is(err, orderqueue.ErrLeaseLost) {
+	if err := a.renew(askCtx); errors.Is(err, orderqueue.ErrLeaseLost) || errors.Is(err, orderqueue.ErrTaskNotFound) {
 		return err
 	}
 	if err := a.tenure.Live(); err != nil {

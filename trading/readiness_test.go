@@ -257,3 +257,55 @@ func TestTheDailyLimitSurvivesALostJournal(t *testing.T) {
 		w.want("t2", orderqueue.StatusQueued, 0)
 	})
 }
+
+func TestTheDailyLimitCountsWhatAnotherMachineDidSinceTheLastSync(t *testing.T) {
+	for name, last := range map[string]fault{"it died after its press": {After: true, Crash: true}, "it bought": {}} {
+		t.Run(name, func(t *testing.T) {
+			lagging(t, func(w *world) {
+				last.Op, last.Delay = tradingtest.OpSubmit, time.Second
+				w.inject(last)
+				w.submit("t1", tea)
+				stop := w.serve()
+
+				replacement := w.newMachine("replacement")
+				replacement.restart(func(c *trading.Config) { c.DailyMaxTotalYen, c.SyncEvery = 1500, time.Hour })
+				replacement.serve()
+				stop()
+				w.submit("t2", coffee)
+				w.pass(leaseTTL + time.Minute)
+				w.wantShop(1, 1)
+				w.want("t2", orderqueue.StatusNeedsHuman, 5106)
+			})
+		})
+	}
+}
+
+func TestTheDailyLimitCountsAPressThatTheGatewayHasForgotten(t *testing.T) {
+	lagging(t, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.once()
+		w.queue = w.newQueue()
+		w.restart(func(c *trading.Config) { c.Gateway, c.DailyMaxTotalYen = w.queue, 1000 })
+		w.submit("t2", coffee)
+		w.serve()
+		w.pass(time.Hour)
+		w.wantShop(1, 1)
+	})
+}
+
+func TestWithADailyLimitNothingIsPressedUntilTheDayCanBeCounted(t *testing.T) {
+	for times, status := range map[int]orderqueue.Status{2: orderqueue.StatusSucceeded, tradingtest.Always: orderqueue.StatusNeedsHuman} {
+		quick(t, func(w *world) {
+			w.restart(func(c *trading.Config) { c.DailyMaxTotalYen = 1000 })
+			w.serve()
+			w.inject(fault{Op: tradingtest.OpWorkerTasks, Err: tradingtest.ErrDropped, Times: times})
+			w.submit("t1", tea)
+			w.pass(time.Minute)
+			if task := w.want("t1", status, 0); status == orderqueue.StatusNeedsHuman {
+				w.wantText(task.Detail, "could not be counted")
+				w.wantShop(0, 0)
+			}
+		})
+	}
+}

@@ -61,6 +61,8 @@ func (w *Worker) resume(ctx context.Context, entry Entry) {
 	case marker.Void:
 		end := ending{outcome: orderqueue.StatusNeedsHuman, noOrder: true, detail: "the worker stopped; it had placed no order"}
 		w.finish(ctx, entry, end)
+	case marker.Refused:
+		w.finish(ctx, entry, w.lookOnce(ctx, entry, refusal(ErrRefused)))
 	default:
 		w.finish(ctx, entry, w.lookOnce(ctx, entry, inDoubt("the worker stopped after its marker, and may have pressed")))
 	}
@@ -88,7 +90,8 @@ func (w *Worker) investigate(ctx context.Context, q inquiry, h history) verdict 
 	return verify(q, h, neighbours, w.cfg.SettleTime)
 }
 
-// lookOnce tries to settle doubt after a press, before the lane is freed.
+// lookOnce tries to settle doubt after a press, before the lane is freed. It puts
+// a refusal in doubt if an order matches.
 func (w *Worker) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 	q := inquiry{Entry: entry}
 	h := w.readHistorySince(ctx, forRecovery, q.since())
@@ -96,6 +99,13 @@ func (w *Worker) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 	if v.adopt != nil {
 		entry = w.adopt(ctx, entry, *v.adopt, h, nil)
 		return adopted(entry)
+	}
+	if end.noOrder {
+		if len(v.matches) == 0 {
+			return end
+		}
+		w.book.edit(entry, func(d *draft) { d.marker().Refused = false })
+		end = inDoubt(end.detail)
 	}
 	if v.none {
 		v.doubt = "the history shows no order"
@@ -165,7 +175,8 @@ func (w *Worker) adopt(ctx context.Context, entry Entry, order Order, h history,
 		d.place(order.Number, order.PlacedAt)
 		d.take(order)
 		answeredPaid := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.Paid })
-		if d.State == orderqueue.StateOrdered && (answeredPaid || prepaid && !d.PageOpen) {
+		unfinished := d.PageOpen || slices.ContainsFunc(inquiry{Entry: d.Entry}.pressesFor(order), func(m Marker) bool { return m.ForPerson })
+		if d.State == orderqueue.StateOrdered && (answeredPaid || prepaid && !unfinished) {
 			d.advance(orderqueue.StatePaid)
 		}
 		if d.step("verify", note, record); then != nil {

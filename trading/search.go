@@ -113,14 +113,18 @@ func (w *Worker) searchOne(ctx context.Context, q inquiry, h history) (over bool
 		for _, order := range duplicates(q, h, neighbours) {
 			w.reportDuplicate(q.Entry, order, h)
 		}
-		// A duplicate can be listed later than the first order.
-		return tired || h.covers(q.since()) && h.lists(q.SiteOrderID) && q.settled(h.readAt, w.cfg.SettleTime), nil
+		// A duplicate can be listed later than the first order, and the order of a
+		// press that was released later than the settle time.
+		allSeen := h.covers(q.since()) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())
+		return tired || allSeen && q.settled(h.readAt, w.cfg.SettleTime), nil
 	}
 
 	switch v := verify(q, h, neighbours, w.cfg.SettleTime); {
 	case v.adopt != nil:
 		w.adopt(ctx, q.Entry, *v.adopt, h, func(d *draft) { d.conclude(adopted(d.Entry)); w.planSearch(d) })
 		return false, nil
+	case v.none && q.awaited() == 0:
+		return true, nil
 	case len(v.matches) > 0 || v.none:
 		w.explain(q.Entry, v, h)
 	}

@@ -190,3 +190,51 @@ func TestAMatchIsNotAdoptedWhileTheGatewayCannotSayWhoseItIs(t *testing.T) {
 		w.wantBought("t1", 0)
 	})
 }
+
+func TestAnOrderThatIsListedLongAfterItsReleaseRaisesDuplicateOrder(t *testing.T) {
+	quick(t, func(w *world) {
+		w.restart(func(c *trading.Config) { c.Site = holdingBack{w.shop, "order-1", w.now().Add(3 * time.Hour)} })
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.serve()
+		w.pass(settle)
+		w.resolve("t1", orderqueue.DecisionNotOrdered)
+		w.pass(4 * time.Hour)
+		w.wantEqual("further orders", len(w.wantBought("t1", 1).OtherOrderIDs), 1)
+		w.wantAlerts(orderqueue.AlertDuplicateOrder, 1)
+	})
+}
+
+// anotherMachinePresses leaves w1 with a marker that got no permit. An hour later
+// w2 gets the permit, presses, and is lost. The shop takes its order after the delay.
+func (w *world) anotherMachinePresses(delay time.Duration) {
+	w.submit("t1", tea)
+	w.crashAt(fault{Op: tradingtest.OpPermit})
+	w.once()
+	w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
+	w.pass(time.Hour)
+	w.resolve("t1", orderqueue.DecisionRetry)
+	w.newMachine("w2").crashAt(beforeThePress)
+	w.pass(delay)
+	w.shop.OrderByHand(trading.Line{ItemURL: tea})
+	w.pass(leaseTTL)
+}
+
+func TestAMarkerThatGotNoPermitDoesNotStandForAnotherMachinesPress(t *testing.T) {
+	quick(t, func(w *world) {
+		w.anotherMachinePresses(20 * time.Minute)
+		w.serve()
+		w.pass(time.Hour)
+		w.wantBought("t1", 0)
+	})
+}
+
+func TestAMarkerThatGotNoPermitDoesNotStandForAReleasedPress(t *testing.T) {
+	quick(t, func(w *world) {
+		w.anotherMachinePresses(0)
+		w.force("t1", orderqueue.DecisionNotOrdered)
+		w.once()
+		w.wantShop(0, 1)
+		w.wantDoubt("t1", w.shop.Ledger()[0].Number)
+	})
+}

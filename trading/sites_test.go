@@ -2,6 +2,7 @@ package trading_test
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
@@ -80,4 +81,42 @@ func (s alteredCart) Cart(ctx context.Context) (trading.Cart, error) {
 		s.alter(&cart.Lines[i])
 	}
 	return cart, err
+}
+
+// wandering has a person end up on the page of an older order.
+type wandering struct {
+	trading.Site
+	number string
+}
+
+type wanderingCheckout struct {
+	trading.Attended
+	number string
+}
+
+func (s wandering) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
+	checkout, err := s.Site.Open(ctx, intent)
+	if err != nil {
+		return nil, err
+	}
+	return wanderingCheckout{checkout.(trading.Attended), s.number}, nil
+}
+
+func (c wanderingCheckout) AwaitPerson(ctx context.Context) (trading.Placement, error) {
+	placement, err := c.Attended.AwaitPerson(ctx)
+	placement.OrderNumber = c.number
+	return placement, err
+}
+
+// holdingBack leaves one order out of the history until a given time.
+type holdingBack struct {
+	trading.Site
+	number string
+	until  time.Time
+}
+
+func (s holdingBack) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
+	page, err := s.Site.Orders(ctx, number)
+	page.Orders = slices.DeleteFunc(page.Orders, func(o trading.Order) bool { return o.Number == s.number && time.Now().Before(s.until) })
+	return page, err
 }

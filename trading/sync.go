@@ -45,7 +45,7 @@ func (w *Worker) sync(ctx context.Context) error {
 	for _, entry := range w.book.where(func(e *Entry) bool { return e.Open && !listed[e.TaskID] }) {
 		w.book.edit(*entry, func(d *draft) {
 			if seen, ok := steps[d.TaskID]; ok && !d.Working && d.Steps == seen {
-				d.unlisted()
+				d.unlisted(w.cfg.SettleTime)
 			}
 		})
 	}
@@ -127,11 +127,13 @@ func (w *Worker) syncTask(ctx context.Context, task *orderqueue.Task, steps map[
 // unlisted deals with an open entry that the gateway does not list for the
 // account. It lists every task that is unresolved or has an order on its way, so
 // this one was decided and sent back to the queue, or else forgotten in a restore.
-func (d *draft) unlisted() {
+func (d *draft) unlisted(settle time.Duration) {
 	const missing = "not listed"
 	d.Decided = true
-	for i := range d.Markers {
-		d.Markers[i].Cleared = true
+	if d.settled(d.now, settle) { // nobody has decided a press that was only forgotten
+		for i := range d.Markers {
+			d.Markers[i].Cleared = true
+		}
 	}
 	// If the task is queued again, a lease ends it better than late news does.
 	d.UnlistedAt = cmp.Or(d.UnlistedAt, d.now)

@@ -110,10 +110,11 @@ func neighbourOf(e Entry, task *orderqueue.Task) neighbour {
 }
 
 // sawEveryPress reports whether the journal has a marker for each press that was
-// released. The gateway forgets when those were.
+// released. The gateway forgets when those were. An own marker that got no permit
+// may have been followed by another machine's.
 func (e *Entry) sawEveryPress(releases int) bool {
 	for released := range releases {
-		if !slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.Releases == released }) {
+		if !slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.Releases == released && (!m.own() || !m.GrantedAt.IsZero()) }) {
 			return false
 		}
 	}
