@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -111,7 +112,11 @@ func (a *attempt) begin(ctx context.Context) (err error) {
 	}
 	a.log.Info("task leased", "task", a.lease.ID, "lease_count", a.lease.LeaseCount, "mode", a.lease.Mode)
 	intent, _ := a.intentOf(&a.lease.Task) // run reports a bad one
+	unasked := slices.ContainsFunc(a.book.unsent(0), func(m Message) bool { return m.TaskID == a.lease.ID && m.asks() })
 	a.edit(func(d *draft) {
+		if unasked {
+			d.Questioned = nil
+		}
 		if !d.hasOrder() && d.Round != a.lease.Round {
 			d.Outcome, d.NoOrder, d.State = "", false, ""
 			d.Facts = orderqueue.Facts{}

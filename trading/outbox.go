@@ -79,7 +79,14 @@ func (w *Worker) deliver(ctx context.Context, message Message) (err error) {
 	case message.Report != nil:
 		report := *message.Report
 		report.WorkerID = cmp.Or(report.WorkerID, w.cfg.WorkerID)
-		_, err = w.cfg.Gateway.Report(ctx, report)
+		var ack orderqueue.Ack
+		ack, err = w.cfg.Gateway.Report(ctx, report)
+		if err == nil && message.asks() && ack.Status == orderqueue.StatusQueued {
+			// The person decided without having seen it.
+			if entry, ok := w.book.recent(message.TaskID); ok {
+				w.book.edit(entry, func(d *draft) { d.Questioned = nil })
+			}
+		}
 	case message.Notice != nil:
 		_, err = w.cfg.Gateway.Raise(ctx, *message.Notice)
 	}
@@ -94,6 +101,11 @@ func (w *Worker) deliver(ctx context.Context, message Message) (err error) {
 		return fmt.Errorf("send to the gateway: %w", err)
 	}
 	return nil
+}
+
+// asks reports whether the message puts a doubt to a person.
+func (m Message) asks() bool {
+	return m.Report != nil && m.Report.Outcome == orderqueue.StatusNeedsHuman
 }
 
 func tokenRefused(err error) bool {

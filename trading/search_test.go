@@ -238,3 +238,30 @@ func TestAMarkerThatGotNoPermitDoesNotStandForAReleasedPress(t *testing.T) {
 		w.wantDoubt("t1", w.shop.Ledger()[0].Number)
 	})
 }
+
+func TestAMatchStillStopsTheNextRoundIfThePersonDecidedBeforeTheyWereAsked(t *testing.T) {
+	for name, arrives := range map[string]bool{"the question arrives after the decision": true, "it is still on its way": false} {
+		t.Run(name, func(t *testing.T) {
+			quick(t, func(w *world) {
+				w.submit("t1", tea)
+				w.crashAt(fault{Op: tradingtest.OpOpen})
+				number := w.shop.OrderByHand(trading.Line{ItemURL: tea})
+				w.inject(fault{Op: tradingtest.OpReport, Err: tradingtest.ErrDropped, Times: tradingtest.Always})
+				w.troubled()
+				w.pass(2 * leaseTTL)
+				w.resolve("t1", orderqueue.DecisionRetry)
+				if !arrives {
+					w.troubled()
+				}
+				w.process.Heal()
+				w.once()
+				w.wantShop(0, 1)
+				w.wantDoubt("t1", number)
+
+				w.resolve("t1", orderqueue.DecisionRetry)
+				w.once()
+				w.wantBought("t1", 1)
+			})
+		})
+	}
+}
