@@ -2,6 +2,8 @@ package tradingtest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
@@ -33,7 +35,13 @@ func (g faultyGateway) Renew(ctx context.Context, claim orderqueue.Claim) (order
 }
 
 func (g faultyGateway) Permit(ctx context.Context, request orderqueue.PermitRequest) (orderqueue.Grant, error) {
-	return send(ctx, g.p, Call{Op: OpPermit, TaskID: request.TaskID}, g.gateway.Permit, request)
+	grant, err := send(ctx, g.p, Call{Op: OpPermit, TaskID: request.TaskID}, g.gateway.Permit, request)
+	if errors.Is(err, ErrCrashed) {
+		// The end of its context does not stop a worker that has written its marker.
+		// Unless it is refused, it goes on asking for 30 seconds of the test's time.
+		err = fmt.Errorf("%w: %w", err, orderqueue.ErrLeaseLost)
+	}
+	return grant, err
 }
 
 func (g faultyGateway) Report(ctx context.Context, report orderqueue.Report) (orderqueue.Ack, error) {
