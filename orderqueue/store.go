@@ -7,7 +7,8 @@ import (
 )
 
 // Store keeps what a [Queue] knows. It holds no rules: it loads, saves and
-// searches inside a transaction. Package ordertest checks an implementation.
+// searches inside a transaction, and deletes nothing. Package ordertest checks
+// an implementation, and examples/store in the repository is a small one.
 //
 // The Queue never changes a slice, map or pointer that it got from a store or
 // gave to one, so a store may keep and share them without copying. Times are
@@ -17,9 +18,12 @@ type Store interface {
 	View(ctx context.Context, fn func(Reader) error) error
 
 	// Update runs fn as if no other Update ran at the same time, in any process.
-	// If fn returns an error, nothing is kept and Update returns that error. A
-	// nil result means that the writes are durable. fn runs at most once,
-	// perhaps on another goroutine, and never after Update has returned.
+	// If fn returns an error, nothing is kept and Update returns that error. If
+	// it panics, nothing is kept and Update panics or fails. A nil result means
+	// that the writes are durable.
+	//
+	// fn runs at most once, perhaps on another goroutine, and never after Update
+	// has returned. If ctx has already ended, Update fails without running it.
 	Update(ctx context.Context, fn func(Tx) error) error
 }
 
@@ -37,13 +41,15 @@ type Shared interface {
 	Watch(ctx context.Context, changed func())
 }
 
-// Reader reads inside a transaction. Wherever a Limit is 0, there is no limit.
+// Reader reads inside a transaction. What it returns matches every field of the
+// query that is set. Wherever a Limit is 0, there is no limit: the default of 50
+// is the Queue's business.
 type Reader interface {
 	// Task returns one task, and false if there is none with that id.
 	Task(id string) (Record, bool, error)
 	// Tasks returns the tasks that match, by descending Seq.
 	Tasks(q TaskQuery) ([]Record, error)
-	// CountTasks counts the tasks that match, whatever the paging.
+	// CountTasks counts the tasks that match, whatever Limit, Offset and Before.
 	CountTasks(q TaskQuery) (int, error)
 	// Heads yields the first queued task of each [Route] whose account is one of
 	// accounts, or of every route if accounts is nil. First means highest
@@ -57,28 +63,33 @@ type Reader interface {
 	Events(f EventFilter) ([]Event, error)
 	// Workers returns the worker with that id, if any, or for "" all, ordered by id.
 	Workers(id string) ([]Worker, error)
-	// Alerts returns the alerts that match, by descending ID.
+	// Alerts returns the alerts that match, by descending ID. The page's Total
+	// ignores Limit, Offset and Before.
 	Alerts(q AlertQuery) (Page[Alert], error)
 	// Pauses returns what PutPauses last saved.
 	Pauses() ([]Pause, error)
 }
 
-// Tx reads and writes inside a transaction. It sees its own writes.
+// Tx reads and writes inside a transaction. It sees its own writes. Each Seq
+// and ID that it gives out is above 0.
 type Tx interface {
 	Reader
 	// PutTask saves r and returns its Seq. before is the record as it was
 	// loaded, so that a store can write only what changed. It is nil for a new
-	// task, which gets a Seq above all earlier ones. A store refuses a second
-	// task with the same non-empty Lane.
+	// task, which gets a Seq above all earlier ones.
+	//
+	// It returns an error for a new task whose ID is in use, and for any task
+	// whose non-empty Lane another task has.
 	PutTask(r, before *Record) (seq int64, err error)
-	// AppendEvents gives each event a Seq above all earlier ones, and saves it.
+	// AppendEvents saves each event under a Seq above all earlier ones. The Seqs
+	// must rise in the order of commit, which a database sequence does not promise.
 	AppendEvents(events []Event) error
 	// PutWorker adds or replaces a worker.
 	PutWorker(w Worker) error
 	// PutAlert replaces the alert with a's ID. If that is 0, it adds the alert
 	// with an ID above all earlier ones. It returns the ID.
 	PutAlert(a Alert) (id int64, err error)
-	// PutPauses replaces all pauses.
+	// PutPauses replaces all pauses. An empty list removes them.
 	PutPauses(pauses []Pause) error
 }
 

@@ -16,18 +16,25 @@ import (
 // an item while a checkout waits in [Attended.AwaitPerson]. Every method returns
 // soon after its context ends, and starts no write from then on. A page that is
 // not understood is [ErrNotUnderstood], never an empty answer.
+//
+// For a shop with an API, a page is an answer, and its body goes in the HTML of
+// an [evidence.Page]. If the shop has no cart, keep one in the Site's memory:
+// Add fills it, and Remove or an order empties it. examples/site in the
+// repository does both.
 type Site interface {
 	// Normalize returns the intent with its item URL in the form that a [Line]
 	// has, and with a variant that the URL names moved to VariantID. It makes no
 	// request. An item that is not this site's is [ErrInvalidIntent].
+	// Quantity is at least 1, here and in Open.
 	Normalize(intent Intent) (Intent, error)
 
 	// Ready checks, without writing, that the account is signed in and not blocked.
 	Ready(ctx context.Context) error
 
 	// Open begins a checkout of a normalized intent. It checks stock, variant and
-	// options, and writes nothing. The worker calls it before Cart and Remove in
-	// every attempt, and closes each checkout before it opens the next.
+	// options, and writes nothing. An item that is sold out is [ErrUnavailable].
+	// The worker calls it before Cart and Remove in every attempt, and closes
+	// each checkout before it opens the next.
 	Open(ctx context.Context, intent Intent) (Checkout, error)
 
 	// Cart reads the whole cart afresh, with or without an open checkout.
@@ -37,9 +44,12 @@ type Site interface {
 	Remove(ctx context.Context, line Line) error
 
 	// Orders reads a page of the order history, newest first. Pages count from 1.
+	// After a crash the worker knows its order by PlacedAt and by its lines, so
+	// give their ItemURL in the form that Normalize gives.
 	Orders(ctx context.Context, page int) (OrderPage, error)
 
-	// Order reads one order. One that the site does not show yet is not an error.
+	// Order reads one order. One that the site does not show yet is not an error:
+	// Found is false.
 	Order(ctx context.Context, number string) (OrderDetail, error)
 }
 
@@ -58,13 +68,18 @@ type Checkout interface {
 
 	// Submit presses the order button, once. Any error is taken for doubt,
 	// unless it wraps [ErrNotPressed] or [ErrRefused].
+	//
+	// Nothing beneath it may send the request again. An http.Client does so when
+	// it follows a 307 or a 308, and when a reused connection breaks under a GET
+	// or a request with an Idempotency-Key header.
 	Submit(ctx context.Context, press Press) (Placement, error)
 
 	// Pay pays for the order, once. It is called only after PaymentByWorker.
 	Pay(ctx context.Context, orderNumber string) error
 
 	// Snapshot returns the page as the last step left it, also when that step
-	// failed. It gives what it can and makes no request to the shop.
+	// failed. It gives what it can and makes no request to the shop. After
+	// Submit the page has at least its URL and HTML, as the order's evidence.
 	Snapshot(ctx context.Context) evidence.Page
 
 	// Close leaves the checkout's page, so that nothing can be submitted from it
@@ -104,7 +119,8 @@ type Press struct {
 	// total again does so, and presses only if it is still this.
 	TotalYen int64
 	// Allowed returns an error once the leave has run out. Call it last of all
-	// before the press, and on an error do not press.
+	// before the press, and on an error do not press: return it together with
+	// [ErrNotPressed].
 	Allowed func() error
 }
 

@@ -2,8 +2,10 @@
 //
 // It covers each method, rollback, concurrent use, a long seeded run in which
 // every answer must equal the memory store's, and flows through the real Queue.
-// It cannot see whether a commit survives a power cut, or how a store behaves
-// with a second process or a damaged row: test those against your database.
+//
+// It never opens a store a second time, so it cannot see whether a commit
+// survives a restart or a power cut. Nor does it try a second process or a
+// damaged row. Test those against your database.
 package ordertest
 
 import (

@@ -14,19 +14,22 @@ import (
 
 // SiteFixture is a [trading.Site] under test, and a view of the shop behind it.
 // The suite places real orders: point it at a stand-in, never at a real shop.
+//
+// Site, Intent, TotalYen and Ledger are required. A check that needs another
+// field is left out without it.
 type SiteFixture struct {
 	// Site is signed in, and its cart is empty.
 	Site trading.Site
-	// Intent can be bought, for TotalYen in all.
+	// Intent can be bought, for TotalYen in all. A Quantity above 1 also catches
+	// a Site that ignores it.
 	Intent   trading.Intent
 	TotalYen int64
-	// Ledger returns the number of every order that the shop took, by the shop's
+	// Ledger returns the order numbers of all that the shop took, by the shop's
 	// own record and not through Site.
 	Ledger func() []string
 
-	// The rest is optional. A check that needs a missing part is left out.
-
-	// Settle makes the history list every order. Without it the suite polls for ten seconds.
+	// Settle makes the history list every order. Without it the suite polls for
+	// up to ten seconds.
 	Settle func()
 	// SoldOut is an intent for an item that is sold out.
 	SoldOut trading.Intent
