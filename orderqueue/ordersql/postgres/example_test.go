@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"os"
 
@@ -25,4 +26,11 @@ func Example() {
 	}
 	// Run is what lets a submit on another gateway wake a poll on this one.
 	log.Print(queue.Run(ctx))
+}
+
+// Open's error is safe to log: it does not quote a URL that it cannot read.
+func ExampleOpen_malformedURL() {
+	_, err := postgres.Open(context.Background(), "postgres://gateway:secret@127.0.0.1:no-port/orders")
+	fmt.Println(err)
+	// Output: the PostgreSQL URL is not valid: write it as postgres://user:password@host:5432/database
 }
