@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	mathrand "math/rand/v2"
 	"path/filepath"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -64,6 +64,11 @@ func (r *run) scale(ctx context.Context) error {
 	return nil
 }
 
+// scattered returns an id that lands anywhere in an index, which is the hard case.
+func scattered(prefix string) string {
+	return fmt.Sprintf("%s-%016x%016x", prefix, mathrand.Uint64(), mathrand.Uint64())
+}
+
 type scaleCall struct {
 	name string
 	run  func(*gateway) error
@@ -74,8 +79,8 @@ func scaleCalls(ctx context.Context) []scaleCall {
 	get := func(path string) func(*gateway) error { return func(g *gateway) error { return g.get(ctx, path) } }
 	return []scaleCall{
 		{"submit", func(g *gateway) error {
-			receipt, err := g.Submit(ctx, orderqueue.Request{Site: "shop", Account: "free", Intent: payload})
-			claim.TaskID, claim.ClaimID = receipt.ID, ids.New("claim")
+			receipt, err := g.Submit(ctx, orderqueue.Request{ID: scattered("task"), Site: "shop", Account: "free", Intent: payload})
+			claim.TaskID, claim.ClaimID = receipt.ID, scattered("claim")
 			return err
 		}},
 		{"lease", func(g *gateway) error {

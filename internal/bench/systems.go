@@ -22,6 +22,7 @@ import (
 	"maragu.dev/goqite"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -90,7 +91,7 @@ func (o *ours) submit(ctx context.Context, lane int) error {
 
 func (o *ours) work(ctx context.Context, workers int, started, finished func()) error {
 	return loop(ctx, workers, func(ctx context.Context, lane int) error {
-		claim := orderqueue.Claim{WorkerID: account(lane), ClaimID: rand.Text()}
+		claim := orderqueue.Claim{WorkerID: account(lane), ClaimID: tenure.NewClaim()}
 		lease, err := o.queue.Lease(ctx, orderqueue.LeaseRequest{WorkerID: claim.WorkerID, ClaimID: claim.ClaimID, Account: account(lane), Wait: time.Minute})
 		if lease == nil {
 			return err

@@ -3,8 +3,10 @@ package ids
 
 import (
 	"crypto/rand"
+	"encoding/binary"
 	"encoding/hex"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,11 +15,14 @@ import (
 
 const maxLength = 128
 
-// New returns a random id that starts with prefix and a hyphen.
+// New returns prefix, a hyphen, the millisecond and 80 random bits. Nothing reads
+// the time back: it makes new ids neighbours in an index, so that a commit of many
+// writes one page of it and not one for each.
 func New(prefix string) string {
-	var random [16]byte
-	rand.Read(random[:])
-	return prefix + "-" + hex.EncodeToString(random[:])
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16)
+	rand.Read(id[6:])
+	return prefix + "-" + hex.EncodeToString(id[:])
 }
 
 // Check returns an Invalid error that names field, unless id is a valid id of

@@ -31,6 +31,13 @@ func (t *txn) Task(id string) (orderqueue.Record, bool, error) {
 	if r, ok := t.cache.records[id]; ok {
 		return *r, true, nil
 	}
+	if id != t.lastHead {
+		// Most other ids are new, and the driver charges for each column of even an empty answer.
+		if seq, err := t.number("SELECT seq FROM tasks WHERE task_id = ?", id); seq == 0 {
+			t.absent = id
+			return orderqueue.Record{}, false, err
+		}
+	}
 	r, found, err := t.reader.Task(id)
 	if !found && err == nil {
 		t.absent = id

@@ -98,12 +98,14 @@ func (t *txn) moveHead(r, old *orderqueue.Record) {
 		return
 	}
 	if was {
+		delete(t.ahead, old.Head().Route)
 		route := []any{old.Account, old.Site, old.AssignedWorker, string(old.Mode)}
 		t.exec("DELETE FROM route_heads WHERE "+onRoute, route...)
 		t.exec("INSERT INTO route_heads SELECT "+headOfTask+" FROM tasks WHERE status = 'queued' AND "+onRoute+
 			" ORDER BY priority DESC, seq LIMIT 1", route...)
 	}
-	if is {
+	if is && !t.isBehind(r) {
+		t.ahead[r.Head().Route] = r.Priority
 		t.exec(`INSERT INTO route_heads VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (account, site, assigned_worker, mode)
 			DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id
 			WHERE (excluded.rank, excluded.task_seq) < (route_heads.rank, route_heads.task_seq)`,
@@ -111,8 +113,14 @@ func (t *txn) moveHead(r, old *orderqueue.Record) {
 	}
 }
 
+func (t *txn) isBehind(r *orderqueue.Record) bool {
+	priority, known := t.ahead[r.Head().Route]
+	return known && r.Seq == t.lastTask && r.Priority <= priority
+}
+
 // rebuildHeads is for a damaged row, of which nobody knows the route that it was on.
 func (t *txn) rebuildHeads() {
+	clear(t.ahead)
 	t.exec("DELETE FROM route_heads")
 	t.exec("INSERT INTO route_heads SELECT " + headOfTask + ` FROM (
 		SELECT account, site, assigned_worker, mode, priority, seq, task_id,

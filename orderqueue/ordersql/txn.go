@@ -26,6 +26,9 @@ type txn struct {
 	absent string
 	// lastHead is the id that Heads last yielded.
 	lastHead string
+	// ahead has, for some routes, the priority of a task that this transaction
+	// queued there. A newer one with no more than that cannot be the head.
+	ahead map[orderqueue.Route]int
 }
 
 // tally is what a failed update must put back.
@@ -41,7 +44,7 @@ type tally struct {
 // begin needs the write lock. Under it, counting up from the highest Seq gives
 // numbers in the order of commit and without gaps, which a sequence would not.
 func begin(s *session, c *cache) (*txn, error) {
-	t, found := &txn{reader: reader{s}, cache: c}, false
+	t, found := &txn{reader: reader{s}, cache: c, ahead: map[orderqueue.Route]int{}}, false
 	err := s.query(`SELECT revision, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
 		FROM queue_state WHERE id = 1`, nil, func(r row) {
 		if revision := r.integer(0); revision != c.revision {
@@ -71,6 +74,7 @@ func (t *txn) run(fn func(orderqueue.Tx) error) (err error) {
 			*t.cache = cache{revision: t.cache.revision}
 		}
 		t.tally, t.counts, t.lastPut.id = before, t.counts[:min(counts, len(t.counts))], ""
+		clear(t.ahead)
 	}()
 	if err = fn(t); err == nil {
 		err = t.flush()

@@ -135,3 +135,42 @@ func TestAClosedStoreRefusesUpdates(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestARoutesHeadFollowsTheUpdatesOfOneCommit(t *testing.T) {
+	b := startBatch(t)
+	submit := func(id string, priority int, result error) {
+		b.join(t.Context(), func(tx orderqueue.Tx) error {
+			task := orderqueue.Task{ID: id, Site: "shop", Mode: orderqueue.ModeLive, Status: orderqueue.StatusQueued, Priority: priority, Intent: []byte(`{}`)}
+			_, err := tx.PutTask(&orderqueue.Record{Task: task}, nil)
+			return errors.Join(err, result)
+		})
+	}
+	var taken []string
+	take := func() {
+		b.join(t.Context(), func(tx orderqueue.Tx) error {
+			id := "no head"
+			for head := range tx.Heads(nil) {
+				id = head.TaskID
+			}
+			taken = append(taken, id)
+			before, _, err := tx.Task(id)
+			after := before
+			after.Status = orderqueue.StatusCancelled
+			_, putErr := tx.PutTask(&after, &before)
+			return errors.Join(err, putErr)
+		})
+	}
+	submit("undone", 9, errors.New("no"))
+	submit("first", 0, nil)
+	take()
+	submit("second", 0, nil)
+	submit("third", 0, nil)
+	submit("urgent", 1, nil)
+	take()
+	take()
+	take()
+	b.expect("[leader]")
+	if got := fmt.Sprint(taken); got != "[first urgent second third]" {
+		t.Errorf("the heads were %s", got)
+	}
+}
