@@ -74,6 +74,13 @@ func (r *Request) Decode(dst any, strictness Strictness) error {
 	return explain(r.router.validate.Struct(dst))
 }
 
+// CheckBody is for a write that takes no fields: a request that is malformed or
+// too large must have no effect there either.
+func (r *Request) CheckBody() error {
+	_, err := r.members(Lenient)
+	return err
+}
+
 // member is one field of the body's object.
 type member struct {
 	name  string
@@ -122,9 +129,10 @@ func (r *Request) members(strictness Strictness) ([]member, error) {
 	return members, err
 }
 
-// split returns the members of a JSON object, in order. An empty body has none.
+// split returns the members of a JSON object, in order. An empty body has none,
+// nor has null, which is how many clients write one.
 func split(body []byte) ([]member, error) {
-	if len(bytes.TrimSpace(body)) == 0 {
+	if text := bytes.TrimSpace(body); len(text) == 0 || string(text) == "null" {
 		return nil, nil
 	}
 	dec := json.NewDecoder(bytes.NewReader(body))

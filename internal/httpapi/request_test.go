@@ -51,6 +51,7 @@ func TestInputIsReadInEachFormThatIsAllowed(t *testing.T) {
 	}{
 		{Strict, "", "", sample{}},
 		{Strict, "", "\uFEFF\r\n{\"name\": \"赤\"}\r\n", sample{Name: "赤"}},
+		{Strict, "", "null\n", sample{}},
 		{Strict, "", `{"name":null,"yen":null,"at":null,"raw":null,"labels":{"a":null,"b":""}}`, sample{Labels: map[string]string{"b": ""}}},
 		{Strict, "", `{"count":9007199254740993.0,"yen":0}`, sample{Count: 9007199254740993, Yen: new(int64(0))}},
 		{Strict, "", `{"raw":{"n": 9007199254740993, "s":"<&>"}}`, sample{Raw: []byte(`{"n": 9007199254740993, "s":"<&>"}`)}},
@@ -73,7 +74,7 @@ func TestBadInputIsRefusedWithTheFieldAndTheCause(t *testing.T) {
 	deep := func(n int) string { return `{"raw":` + strings.Repeat("[", n) + strings.Repeat("]", n) + "}" }
 	for _, c := range []struct{ query, body, want string }{
 		{"", `[]`, "body: must be a JSON object"},
-		{"", `null`, "body: must be a JSON object"},
+		{"", `null{}`, "body: must be a JSON object"},
 		{"", `name=x`, "body: malformed JSON"},
 		{"", `{"name":"x"`, "body: malformed JSON: it ends too early"},
 		{"", `{"name":"x",}`, "body: malformed JSON"},

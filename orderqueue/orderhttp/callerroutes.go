@@ -33,7 +33,15 @@ func (h handler) submit(r *httpapi.Request) (any, error) {
 
 func (h handler) get(r *httpapi.Request) (any, error) { return h.queue.Get(r.Context(), r.ID) }
 
-func (h handler) cancel(r *httpapi.Request) (any, error) { return h.queue.Cancel(r.Context(), r.ID) }
+func (h handler) cancel(r *httpapi.Request) (any, error) {
+	var in struct {
+		TaskID string `json:"task_id"`
+	}
+	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+		return nil, err
+	}
+	return h.queue.Cancel(r.Context(), in.TaskID)
+}
 
 func (h handler) list(r *httpapi.Request) (any, error) {
 	var in listParams

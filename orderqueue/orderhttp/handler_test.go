@@ -142,6 +142,26 @@ func TestOtherBadInputIsRefusedWithItsField(t *testing.T) {
 	r.want("GET /api/orders/t", "", `{"status":"queued"}`)
 }
 
+func TestARouteThatNeedsNoBodyStillRefusesABadOne(t *testing.T) {
+	r := newRig(t, orderqueue.Config{})
+	r.want("POST /api/orders", orderText("t"), "{}")
+	r.want("POST /api/alerts", `{"kind":"order_drift","subject":"t"}`, `{"id":1}`)
+	lines := []string{"POST /api/orders/t/cancel", "POST /api/alerts/1/ack"}
+	for _, line := range lines {
+		r.refused(line, `{"note":`, 422, 1002, "malformed JSON")
+		r.refused(line, `{"note":"`+strings.Repeat("x", 256<<10)+`"}`, 413, 1005, "body: ")
+	}
+	r.refused(lines[0], `{"task_id":"other"}`, 422, 1002, "task_id: ")
+	r.want("GET /health", "", `{"queued":1,"open_alerts":1}`)
+
+	for _, line := range lines {
+		for _, body := range []string{"", "null", "{}", `{"note":"seen"}`} {
+			r.want(line, body, "{}")
+		}
+	}
+	r.want("GET /health", "", `{"queued":0,"open_alerts":0}`)
+}
+
 func TestAnIdempotencyKeyStandsInForTheID(t *testing.T) {
 	r := newRig(t, orderqueue.Config{})
 	for i, c := range []struct{ key, id, want string }{

@@ -55,6 +55,9 @@ func (h handler) acknowledge(r *httpapi.Request) (any, error) {
 	if err != nil {
 		return nil, coded.New(coded.NotFound, "id: no such alert; an alert's id is a number")
 	}
+	if err := r.CheckBody(); err != nil {
+		return nil, err
+	}
 	return h.queue.Acknowledge(r.Context(), id)
 }
 

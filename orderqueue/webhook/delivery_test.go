@@ -105,6 +105,13 @@ func TestReplaySendsUnderTheSameIDAndEndsTheAlert(t *testing.T) {
 				t.Errorf("error = %v, want %v", err, want)
 			}
 		}
+		malformed := httptest.NewRequest(http.MethodPost, fmt.Sprintf("%s/%d/replay", webhook.Prefix, dead.Items[0].ID), strings.NewReader("{"))
+		malformed.Header.Set("Authorization", "Bearer "+operator)
+		answer := httptest.NewRecorder()
+		server.Config.Handler.ServeHTTP(answer, malformed)
+		if answer.Code != http.StatusUnprocessableEntity || r.list(webhook.StatusDead).Total != 3 {
+			t.Errorf("a replay with a malformed body = %d %s", answer.Code, answer.Body)
+		}
 
 		r.answerWith(nil)
 		if d := must(client.Replay(ctx, dead.Items[0].ID)); d.Status != webhook.StatusPending || d.Attempts != 0 {

@@ -79,6 +79,9 @@ func (d *Dispatcher) serveReplay(r *httpapi.Request) (any, error) {
 	if err != nil {
 		return nil, coded.New(coded.NotFound, "delivery %.128q does not exist: an id is a number", r.ID)
 	}
+	if err := r.CheckBody(); err != nil {
+		return nil, err
+	}
 	return d.Replay(r.Context(), id)
 }
 
