@@ -255,6 +255,18 @@ func TestARefusedResultLeavesTheLeaseForAFailure(t *testing.T) {
 	}
 }
 
+func TestAResultNestsNoDeeperThanAnyOtherJSON(t *testing.T) {
+	r := newRig(t, accountquery.Config{})
+	r.submit(listRequest("aq-1"))
+	r.lease("w1", "aq-1")
+	nested := func(depth int) accountquery.Answer {
+		return success("aq-1", "w1", strings.Repeat("[", depth)+strings.Repeat("]", depth))
+	}
+	wantError(t, r.Answer(t.Context(), nested(33)), accountquery.ErrInvalid, "result: is nested too deep")
+	r.answer(nested(32))
+	r.wantStatus("aq-1", accountquery.StatusSucceeded)
+}
+
 func TestNewNamesTheBadField(t *testing.T) {
 	for field, cfg := range map[string]accountquery.Config{
 		"Config.LeaseTTL": {LeaseTTL: -1}, "Config.MaxWaiting": {MaxWaiting: -1}, "Config.Kinds": {Kinds: []accountquery.Kind{"a b"}},

@@ -71,7 +71,10 @@ func (c *Channel) checkAnswer(a Answer) (Answer, error) {
 		return a, nil
 	}
 	var err error
-	if a.Result, err = compact(jsontext.Scrub(a.Result)); err != nil {
+	if a.Result, err = compact(jsontext.Scrub(a.Result)); err == nil {
+		err = jsontext.CheckDepth(a.Result)
+	}
+	if err != nil {
 		return a, invalid("result: %v", err)
 	}
 	if len(a.Result) > c.cfg.MaxResultBytes {

@@ -128,7 +128,7 @@ type Answer struct {
 	// Attempt is the lease's. Without it, only the worker's id is checked.
 	Attempt int  `json:"attempt,omitzero"`
 	Success bool `json:"success"`
-	// Result is any JSON value of at most [Config.MaxResultBytes].
+	// Result is any JSON value of at most [Config.MaxResultBytes] and 32 levels.
 	Result json.RawMessage `json:"result,omitzero"`
 	// ErrorCode and ErrorMessage go with a failure. More than 4 KiB of message is cut.
 	ErrorCode    Reason `json:"error_code,omitzero"`
