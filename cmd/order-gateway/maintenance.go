@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 )
@@ -78,11 +80,29 @@ func (markRestoredCommand) Run(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(store.MarkRestored(in.ctx), store.Close()); err != nil {
-		return err
+	if err := errors.Join(markRestored(in.ctx, store), store.Close()); err != nil {
+		return fmt.Errorf("%s: %w", in.database, err)
 	}
 	fmt.Fprintf(in.stdout, "Marked %s as restored.\n%s\n", in.database, afterRestore)
 	return nil
+}
+
+// markRestored fails for a database without tasks. Opening makes the tables, so
+// a wrong database or schema would otherwise pass for the restored one.
+func markRestored(ctx context.Context, s store) error {
+	if err := s.MarkRestored(ctx); err != nil {
+		return err
+	}
+	queue, err := orderqueue.New(s, orderqueue.Config{})
+	if err != nil {
+		return err
+	}
+	tasks, err := queue.List(ctx, orderqueue.Filter{Paging: orderqueue.Paging{Limit: 1}})
+	if err == nil && tasks.Total == 0 {
+		return errors.New("it is now paused, but holds no task. Unless the backup had none, this is not the restored database: " +
+			"correct the setting, and run mark-restored again before any gateway starts")
+	}
+	return err
 }
 
 type copyCommand struct{}

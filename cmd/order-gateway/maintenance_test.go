@@ -61,3 +61,11 @@ func TestAGatewayMovesToPostgreSQLWithItsTasksAndQueries(t *testing.T) {
 	runOnce(t, command(dir, postgres, "mark-restored"), 0, "PostgreSQL")
 	wantRestored(t, start(t, dir, postgres...).client(t, testToken), "t")
 }
+
+func TestMarkingADatabaseWithoutTasksFailsEachTime(t *testing.T) {
+	t.Parallel()
+	dir, postgres := t.TempDir(), []string{"RAKUTEN_GATEWAY_DB_URL=" + pgtest.URL(t)}
+	for range 2 {
+		runOnce(t, command(dir, postgres, "mark-restored"), cli.ExitFailure, "holds no task")
+	}
+}
