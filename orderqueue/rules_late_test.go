@@ -16,6 +16,14 @@ func (s *scene) released(id string) (old, next Claim) {
 	return old, s.lease("w2", id)
 }
 
+func TestAnEarlierHoldersOrderReopensATaskThatALaterOneFailed(t *testing.T) {
+	s := newScene(t, Config{})
+	old, next := s.released("a")
+	equal(s, "the status", s.report(next, noOrder()).Status, StatusFailed)
+	equal(s, "the answer", s.report(old, bought("N-1")), Ack{Status: StatusNeedsHuman, Late: true})
+	s.alerted("a", AlertLateOrder, AlertNeedsHuman)
+}
+
 func TestAHolderCancelsAnotherHoldersOrderOnlyByItsNumber(t *testing.T) {
 	for number, want := range map[string]Status{"": StatusNeedsHuman, "N-1": StatusFailed} {
 		s := newScene(t, Config{})

@@ -225,6 +225,16 @@ func TestOneRequestIDGetsOneGrantAndNoOtherGetsAny(t *testing.T) {
 	s.refused(s.askPermit(s.reclaim("w1", "a"), "r1"), ErrPermitRefused)
 }
 
+func TestAGrantRenewsTheLeaseAndARepeatedLeaseCallDoesNot(t *testing.T) {
+	s := newScene(t, Config{})
+	s.submit("a")
+	c, firstEnd := s.lease("w1", "a"), s.now.Add(leaseTTL)
+	s.pass(time.Minute)
+	equal(s, "the end after a repeat", s.poll(LeaseRequest{WorkerID: "w1", ClaimID: c.ClaimID}, "a").LeaseExpiresAt, firstEnd)
+	s.ok(s.askPermit(c, "r1"))
+	equal(s, "the end after the grant", s.get("a").LeaseExpiresAt, s.now.Add(leaseTTL))
+}
+
 func TestThePermitIsRefusedForADryRunACancelOrAKnownOrder(t *testing.T) {
 	s := newScene(t, Config{Scope: ScopeSite})
 	s.submit("dry", asDryRun)
@@ -330,6 +340,16 @@ func TestAReclaimWithoutAClaimIsHandedToTheWorkersNextPoll(t *testing.T) {
 			equal(s, "the permit is refused", s.askPermit(second, "r2") != nil, c.want)
 		})
 	}
+}
+
+func TestAPauseDoesNotStopAReclaimOrItsHandover(t *testing.T) {
+	s := newScene(t, Config{})
+	s.pressed("a")
+	s.pass(leaseTTL)
+	s.ok(s.q.Pause(t.Context(), ""))
+	_, err := s.q.Reclaim(t.Context(), Claim{TaskID: "a", WorkerID: "w1"})
+	s.ok(err)
+	s.lease("w1", "a")
 }
 
 func TestAPauseStopsNewLeasesAndSurvivesARestart(t *testing.T) {

@@ -135,6 +135,14 @@ func TestNoCleanEndingInDoubt(t *testing.T) {
 			s.report(c, at(StateOrdered))
 			s.pass(leaseTTL)
 		}, StatusNeedsHuman},
+		"nor does an expiry": {func(s *scene) {
+			s.submit("a", s.expiringIn(time.Minute))
+			c := s.lease("w1", "a")
+			s.pass(time.Minute)
+			s.refused(s.askPermit(c, "r1"), ErrPermitRefused)
+			s.report(c, at(StateOrdered))
+			s.pass(leaseTTL)
+		}, StatusNeedsHuman},
 		"a delayed failed, replayed after another worker pressed": {func(s *scene) {
 			s.submit("a")
 			s.lease("w1", "a")

@@ -61,6 +61,17 @@ func TestRetryIsRefusedOnceAnythingMayHaveBeenBought(t *testing.T) {
 	s.refused(s.decide("b", DecisionNotOrdered, byForce), ErrNotAllowed)
 }
 
+func TestAnOrderThatWasCancelledIsStillKnown(t *testing.T) {
+	s := newScene(t, Config{})
+	s.submit("a")
+	c := s.lease("w1", "a")
+	s.report(c, at(StateOrdered))
+	s.report(c, Report{State: StateCancelled, Terminal: true})
+	s.is("a", StatusFailed)
+	s.offers("a", "ordered abandon")
+	s.refused(s.cancel("a"), ErrNotAllowed)
+}
+
 func TestRetryOfAnExpiredTaskNeedsANewExpiry(t *testing.T) {
 	s := newScene(t, Config{})
 	s.submit("a", s.expiringIn(-time.Second))
@@ -160,6 +171,10 @@ func TestOnlyATaskThatNobodyIsOnCanBeResolved(t *testing.T) {
 	s.report(c, bought("N-1"))
 	s.refused(s.decide("a", DecisionAbandon, byForce), ErrNotAllowed)
 	s.offers("a", "")
+
+	s.submit("b")
+	s.ok(s.cancel("b"))
+	s.refused(s.decide("b", DecisionRetry, byForce), ErrNotAllowed)
 }
 
 func TestADecisionNeedsItsAuthorItsReasonAndFieldsThatFit(t *testing.T) {
@@ -189,6 +204,17 @@ func TestCancelEndsATaskThatIsQueuedStaleOrInNeedOfAPerson(t *testing.T) {
 		s.alerted(id)
 	}
 	s.logged("queued", EventSubmitted, EventCancelled)
+}
+
+func TestCancelLeavesAFailedOrExpiredTaskAsItIs(t *testing.T) {
+	s := newScene(t, Config{})
+	s.submit("failed")
+	s.report(s.lease("w1", "failed"), gaveUp())
+	s.submit("expired", s.expiringIn(-time.Second))
+	for _, status := range []Status{StatusFailed, StatusExpired} {
+		s.ok(s.cancel(string(status)))
+		s.is(string(status), status)
+	}
 }
 
 func TestAnActiveTaskIsCancelledWhenItsLeaseEnds(t *testing.T) {
@@ -230,6 +256,7 @@ func TestARestorePausesAndPutsEveryUnfinishedTaskInDoubt(t *testing.T) {
 	s.pass(settleTime)
 	active := s.pressed("active")
 	s.submit("queued")
+	s.submit("expired", s.expiringIn(-time.Second))
 	s.submit("cancelled")
 	s.ok(s.cancel("cancelled"))
 
@@ -240,7 +267,7 @@ func TestARestorePausesAndPutsEveryUnfinishedTaskInDoubt(t *testing.T) {
 	s.refused(s.askPermit(active, "r1"), ErrLeaseLost)
 	s.report(active, noOrder())
 	s.pass(settleTime)
-	for _, id := range []string{"settled", "active", "queued"} {
+	for _, id := range []string{"settled", "active", "queued", "expired"} {
 		equal(s, id+" may have been submitted", s.is(id, StatusNeedsHuman).MayHaveSubmitted, true)
 		s.offers(id, "not_ordered! ordered abandon!")
 		s.alerted(id, AlertNeedsHuman)

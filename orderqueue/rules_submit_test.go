@@ -27,6 +27,16 @@ func TestSubmittingOneIDTwiceMakesOneTask(t *testing.T) {
 	s.logged("a", EventSubmitted)
 }
 
+func TestATaskAndItsIDAreKeptForGood(t *testing.T) {
+	s := newScene(t, Config{})
+	s.report(s.pressed("a"), bought("N-1"))
+	s.pass(10 * 365 * 24 * time.Hour)
+	s.ok(s.q.Sweep(t.Context()))
+	equal(s, "created", s.submit("a").Created, false)
+	s.lease("w1", "")
+	s.logged("a", EventSubmitted, EventLeased, EventPermitted, EventSucceeded)
+}
+
 func TestOtherContentUnderOneIDIsAConflict(t *testing.T) {
 	s := newScene(t, Config{})
 	s.submit("a", withIntent(`{"n":9007199254740993}`))
