@@ -3,6 +3,7 @@ package orderqueue_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -126,7 +127,11 @@ func TestOneSubmitDoesNotSendEveryWaitingLeaseToTheStore(t *testing.T) {
 		s.submit("a", onAccount("150"))
 		s.atOnce(polls[150], "a")
 		s.submit("b")
-		s.atOnce(polls[0], "b")
+		synctest.Wait()
+		// Any of them may take b, and the rest go on waiting.
+		answered := slices.DeleteFunc(polls, func(poll <-chan string) bool { return len(poll) == 0 })
+		equal(s, "the number of polls that got a task", len(answered), 1)
+		s.atOnce(answered[0], "b")
 		if n := updates.Load(); n > 10 {
 			t.Fatalf("two submits took %d transactions", n)
 		}
