@@ -58,7 +58,7 @@ type Call struct {
 	Report *orderqueue.Report
 }
 
-// Always, as a [Fault]'s Times, makes it strike every call that it matches.
+// Always makes a [Fault] that has it as its Times strike every call that it matches.
 const Always = -1
 
 // Fault is something that goes wrong with a call. What it does happens in the
