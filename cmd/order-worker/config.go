@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/ids"
@@ -37,7 +38,7 @@ type config struct {
 
 func readConfig(s *settings.Source) config {
 	c := config{
-		gateway:     readGateway(s),
+		gateway:     cli.ReadGateway(s, "", "RAKUTEN_WORKER_TOKEN"),
 		journalPath: s.String("RAKUTEN_TRADING_DB_PATH", "data/trading.db"),
 		evidenceDir: s.String("RAKUTEN_EVIDENCE_DIR", "data/evidence"),
 	}
@@ -52,24 +53,6 @@ func readConfig(s *settings.Source) config {
 		OmitRaw:         s.Bool("RAKUTEN_QUERY_OMIT_RAW", false),
 	}
 	return c
-}
-
-func readGateway(s *settings.Source) httpapi.ClientConfig {
-	gateway := httpapi.ClientConfig{
-		URL:            s.String("RAKUTEN_ORDER_GATEWAY_URL", ""),
-		Token:          cmp.Or(s.String("RAKUTEN_WORKER_TOKEN", ""), s.String("RAKUTEN_API_TOKEN", "")),
-		AllowPlainHTTP: s.Bool("RAKUTEN_ALLOW_PLAIN_HTTP", false),
-		Transport:      trust(s, "RAKUTEN_GATEWAY_CA_FILE"),
-	}
-	if gateway.URL != "" {
-		s.Check("RAKUTEN_ORDER_GATEWAY_URL", checkGatewayURL(gateway))
-	}
-	if s.Has("RAKUTEN_WORKER_TOKEN") {
-		s.Check("RAKUTEN_WORKER_TOKEN", httpapi.CheckToken(gateway.Token))
-	} else if s.Has("RAKUTEN_API_TOKEN") {
-		s.Check("RAKUTEN_API_TOKEN", httpapi.CheckToken(gateway.Token))
-	}
-	return gateway
 }
 
 func (c *config) readIdentity(s *settings.Source) {

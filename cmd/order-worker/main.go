@@ -6,25 +6,17 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 
-	"github.com/alecthomas/kong"
-
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/settings"
-	"github.com/orderonce/orderonce/internal/version"
 )
 
 const name = "order-worker"
 
 type commandLine struct {
-	EnvFile string           `help:"Read settings from this file, in place of ./.env." placeholder:"FILE"`
-	Version kong.VersionFlag `help:"Print the version and exit."`
+	cli.Flags
 
 	Serve    serveCommand    `cmd:"" default:"1" help:"Take tasks from the gateway and buy. This is the default."`
 	Login    loginCommand    `cmd:"" help:"Open a browser window in which you sign in to the shop."`
@@ -41,67 +33,19 @@ type app struct {
 	log *slog.Logger
 }
 
-// settingsError is a mistake in the settings, which a restart will not mend.
-type settingsError struct{ error }
+// A second signal ends the process at once, which the journal is made to survive.
+func main() { cli.Main(run) }
 
-func (e settingsError) Unwrap() error { return e.error }
-
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal lets a press finish. A second ends the process at once,
-	// which the journal is made to survive.
-	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args[1:], os.Environ(), os.Stdout, os.Stderr))
-}
-
-// run returns the exit code: 1 for a failure, 2 for a mistake in the command
-// line or the settings.
 func run(ctx context.Context, args, environ []string, stdout, stderr io.Writer) int {
-	var (
-		line     commandLine
-		answered bool // by --help or --version
-	)
-	parser := kong.Must(&line,
-		kong.Name(name),
-		kong.Description("Buy for one shop account, at most once for each task. Settings come from RAKUTEN_* variables and .env."),
-		kong.Vars{"version": version.Line(name)},
-		kong.Writers(stdout, stderr),
-		kong.Exit(func(int) { answered = true }),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
-	command, err := parser.Parse(args)
-	if answered {
-		return 0
-	}
-	if err != nil {
-		fmt.Fprintf(stderr, "%s: %v; see %[1]s --help\n", name, err)
-		return 2
-	}
-	a, err := newApp(environ, line.EnvFile, stdout, stderr)
-	if err == nil {
-		err = command.Run(a)
-	}
-	if err == nil {
-		return 0
-	}
-	fmt.Fprintf(stderr, "%s: %v\n", name, err)
-	if errors.As(err, new(settingsError)) {
-		return 2
-	}
-	return 1
+	return cli.Program[*app]{
+		Name:        name,
+		Description: "Buy for one shop account, at most once for each task. Settings come from RAKUTEN_* variables and .env.",
+		Grammar:     new(commandLine),
+		Setup:       func(source *settings.Source) (*app, error) { return newApp(source, stdout, stderr) },
+	}.Run(ctx, args, environ, stdout, stderr)
 }
 
-func newApp(environ []string, envFile string, stdout, stderr io.Writer) (*app, error) {
-	source, err := settings.Load(environ, envFile)
-	if err != nil {
-		return nil, settingsError{err}
-	}
+func newApp(source *settings.Source, stdout, stderr io.Writer) (*app, error) {
 	a := &app{config: readConfig(source), out: stdout, log: source.Logger(stderr)}
-	for _, warning := range source.Warnings() {
-		a.log.Warn(warning)
-	}
-	if err := source.Err(); err != nil {
-		return nil, settingsError{err}
-	}
-	return a, nil
+	return a, cli.CheckSettings(source, a.log)
 }

@@ -79,7 +79,9 @@ func (m *machine) run(args string, code int, says ...string) string {
 }
 
 func (m *machine) app() *app {
-	a, err := newApp(m.env, m.envFile, m.Output(), m.Output())
+	source, err := settings.Load(m.env, m.envFile)
+	must(m.T, err)
+	a, err := newApp(source, m.Output(), m.Output())
 	must(m.T, err)
 	return a
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/journal"
@@ -17,8 +18,8 @@ type serveCommand struct{}
 func (*serveCommand) Run(ctx context.Context, a *app) (err error) {
 	// Checked only here, so that status and evidence work from a terminal without a display.
 	if a.worker.SubmitByPerson && (!a.usesBrowser() || a.browser.Headless) {
-		return settingsError{errors.New("RAKUTEN_SUBMIT_BY is person, which needs a browser window: " +
-			"a site profile, a display, and RAKUTEN_BROWSER_HEADLESS not true")}
+		return cli.Usage(errors.New("RAKUTEN_SUBMIT_BY is person, which needs a browser window: " +
+			"a site profile, a display, and RAKUTEN_BROWSER_HEADLESS not true"))
 	}
 	if a.worker.Gateway, err = a.orders(); err != nil {
 		return err
@@ -29,7 +30,7 @@ func (*serveCommand) Run(ctx context.Context, a *app) (err error) {
 	return a.withShop(func(s shop) error {
 		if s.browser != nil && a.worker.Mode == orderqueue.ModeLive {
 			if _, err := s.browser.Rehearsed(); err != nil {
-				return settingsError{fmt.Errorf("RAKUTEN_PURCHASE_MODE is live, but %w; run %s rehearse ITEM_URL", err, name)}
+				return cli.Usage(fmt.Errorf("RAKUTEN_PURCHASE_MODE is live, but %w; run %s rehearse ITEM_URL", err, name))
 			}
 		}
 		return a.withWorker(ctx, s, func(w *trading.Worker) error { return a.serve(ctx, w) })
@@ -71,7 +72,7 @@ func (a *app) withWorker(ctx context.Context, s shop, use func(*trading.Worker) 
 		return err
 	}
 	if err = use(w); errors.Is(err, trading.ErrOtherAccount) {
-		return settingsError{fmt.Errorf("%w; give each site and account its own RAKUTEN_TRADING_DB_PATH", err)}
+		return cli.Usage(fmt.Errorf("%w; give each site and account its own RAKUTEN_TRADING_DB_PATH", err))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/rakuten"
@@ -49,7 +50,7 @@ func (a *app) withShop(use func(shop) error) (err error) {
 	}
 	site, err := a.openBrowser()
 	if err != nil {
-		return settingsError{err}
+		return cli.Usage(err)
 	}
 	defer func() { err = errors.Join(err, site.Close()) }()
 	return use(shop{site: site, browser: site})
