@@ -55,6 +55,9 @@ func (q *Queue) Submit(ctx context.Context, req Request) (Receipt, error) {
 // SubmitIn is Submit inside a transaction of the caller's: the task exists only
 // if that commits. store is the queue's own store, bound to the transaction, as
 // ordersql's Store.In returns it.
+//
+// The queue does not see the commit. A reader of the events may hear of the task
+// only at the next sweep, and [Config.Logger] logs even a submit that is rolled back.
 func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt, error) {
 	content, err := req.prepare()
 	if err != nil {

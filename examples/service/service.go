@@ -93,7 +93,7 @@ func (s *service) putWithdrawal(w http.ResponseWriter, r *http.Request) {
 func (s *service) withdraw(ctx context.Context, id, wallet string, yen int64) error {
 	payout := orderqueue.Request{ID: id, Site: "bank", Account: wallet, Intent: fmt.Appendf(nil, `{"yen": %d}`, yen)}
 	return s.db.RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error {
-		receipt, err := s.queue.SubmitIn(ctx, s.store.In(tx), payout)
+		receipt, err := s.queue.SubmitIn(ctx, s.store.In(tx.Tx), payout)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,9 @@ func TestAWriterGivesUpAsBusyAfterTheLockWait(t *testing.T) {
 		db := openSQLite(t, path)
 		holder, err := db.Begin()
 		must(t, err)
-		write := func() error { return sqldb.WriteWith(t.Context(), db, "notes", func(sqldb.Runner) error { return nil }) }
+		write := func() error {
+			return sqldb.WriteWith(t.Context(), db, "notes", func(sqldb.Runner) error { return nil })
+		}
 		start := time.Now()
 		if err := write(); !sqldb.IsBusy(err) || time.Since(start) != sqldb.LockWait {
 			t.Errorf("got %v after %v", err, time.Since(start))

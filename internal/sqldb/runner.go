@@ -31,7 +31,7 @@ const silenceLimit = time.Minute
 // and each query, which costs as much as a small query does.
 func WriteWith(ctx context.Context, db *bun.DB, component string, fn func(Runner) error) error {
 	if _, ours := db.Driver().(*connector); !ours {
-		return Write(ctx, db, component, func(ctx context.Context, tx bun.Tx) error { return fn(Through(ctx, tx)) })
+		return Write(ctx, db, component, func(ctx context.Context, tx bun.Tx) error { return fn(Through(ctx, tx.Tx, IsPostgres(tx))) })
 	}
 	held, err := db.DB.Conn(ctx)
 	if err != nil {
@@ -111,7 +111,9 @@ func (d direct) named(args []any) []driver.NamedValue {
 }
 
 // Through returns a Runner on a transaction of database/sql.
-func Through(ctx context.Context, tx bun.Tx) Runner { return through{ctx, tx.Tx, IsPostgres(tx)} }
+func Through(ctx context.Context, tx *sql.Tx, postgres bool) Runner {
+	return through{ctx, tx, postgres}
+}
 
 type through struct {
 	ctx      context.Context

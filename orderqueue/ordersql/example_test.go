@@ -54,7 +54,7 @@ func ExampleStore_In() {
 	pay := func(id string, yen int) error {
 		return store.DB().RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error {
 			payout := orderqueue.Request{ID: id, Site: "bank", Intent: fmt.Appendf(nil, `{"yen":%d}`, yen)}
-			if _, err := queue.SubmitIn(ctx, store.In(tx), payout); err != nil {
+			if _, err := queue.SubmitIn(ctx, store.In(tx.Tx), payout); err != nil {
 				return err
 			}
 			_, err := tx.ExecContext(ctx, "INSERT INTO invoices VALUES (?, ?)", id, yen)

@@ -22,13 +22,13 @@ func TestASubmitInTheCallersTransactionSharesItsFate(t *testing.T) {
 		for _, id := range []string{"rolled-back", "kept"} {
 			tx := must(store.DB().BeginTx(t.Context(), nil))
 			must(tx.Exec("INSERT INTO invoices VALUES (?)", id))
-			must(q.SubmitIn(t.Context(), store.In(tx), request(id)))
-			if must(q.SubmitIn(t.Context(), store.In(tx), request(id))).Created {
+			must(q.SubmitIn(t.Context(), store.In(tx.Tx), request(id)))
+			if must(q.SubmitIn(t.Context(), store.In(tx.Tx), request(id))).Created {
 				t.Error("a repeat in the same transaction made a task")
 			}
 			other := request(id)
 			other.Site = "bank"
-			if _, err := q.SubmitIn(t.Context(), store.In(tx), other); !errors.Is(err, orderqueue.ErrConflict) {
+			if _, err := q.SubmitIn(t.Context(), store.In(tx.Tx), other); !errors.Is(err, orderqueue.ErrConflict) {
 				t.Errorf("other content: %v", err)
 			}
 			if _, err := q.Get(t.Context(), id); !errors.Is(err, orderqueue.ErrTaskNotFound) {
@@ -63,7 +63,7 @@ func TestAWaitingLeaseGetsTheTaskOnceTheCallerCommits(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 		tx := must(store.DB().BeginTx(t.Context(), nil))
-		must(q.SubmitIn(t.Context(), store.In(tx), request("t")))
+		must(q.SubmitIn(t.Context(), store.In(tx.Tx), request("t")))
 		for range 50 { // work that gives the poll time to look too early
 			number(t, tx, "SELECT count(*) FROM tasks")
 		}
@@ -79,15 +79,15 @@ func TestAFailedUpdateLeavesTheCallersTransactionUsable(t *testing.T) {
 		store := connect()
 		q := newQueue(store)
 		tx := must(store.DB().BeginTx(t.Context(), nil))
-		task := must(q.SubmitIn(t.Context(), store.In(tx), request("t"))).Task
-		err := store.In(tx).Update(t.Context(), func(tx orderqueue.Tx) error {
+		task := must(q.SubmitIn(t.Context(), store.In(tx.Tx), request("t"))).Task
+		err := store.In(tx.Tx).Update(t.Context(), func(tx orderqueue.Tx) error {
 			_, err := tx.PutTask(&orderqueue.Record{Task: task}, nil)
 			return err
 		})
 		if err == nil {
 			t.Error("the id was taken twice")
 		}
-		must(q.SubmitIn(t.Context(), store.In(tx), request("u")))
+		must(q.SubmitIn(t.Context(), store.In(tx.Tx), request("u")))
 		check(t, tx.Commit())
 		if total := must(q.List(t.Context(), orderqueue.Filter{})).Total; total != 2 {
 			t.Errorf("%d tasks", total)
@@ -98,7 +98,7 @@ func TestAFailedUpdateLeavesTheCallersTransactionUsable(t *testing.T) {
 func TestAPostgreSQLTransactionWithAnOldSnapshotIsRefused(t *testing.T) {
 	store := must(ordersql.New(t.Context(), pgtest.Open(t)))
 	tx := must(store.DB().BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead}))
-	if _, err := newQueue(store).SubmitIn(t.Context(), store.In(tx), request("t")); err == nil || !strings.Contains(err.Error(), "read committed") {
+	if _, err := newQueue(store).SubmitIn(t.Context(), store.In(tx.Tx), request("t")); err == nil || !strings.Contains(err.Error(), "read committed") {
 		t.Errorf("got %v", err)
 	}
 	check(t, tx.Rollback())

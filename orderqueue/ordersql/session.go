@@ -3,14 +3,13 @@ package ordersql
 import (
 	"bytes"
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/uptrace/bun"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
 )
@@ -42,8 +41,8 @@ type write struct {
 	oneRow bool
 }
 
-func newSession(ctx context.Context, tx bun.Tx) *session {
-	return &session{runner: sqldb.Through(ctx, tx), postgres: sqldb.IsPostgres(tx)}
+func newSession(ctx context.Context, tx *sql.Tx, postgres bool) *session {
+	return &session{runner: sqldb.Through(ctx, tx, postgres), postgres: postgres}
 }
 
 // exec adds a write to the current update. An error shows in s.failure.

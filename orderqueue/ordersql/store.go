@@ -127,7 +127,7 @@ func (s *Store) View(ctx context.Context, fn func(orderqueue.Reader) error) erro
 		return ctx.Err()
 	}
 	return sqldb.Read(ctx, s.db, func(ctx context.Context, tx bun.Tx) error {
-		return fn(reader{newSession(ctx, tx)})
+		return fn(reader{newSession(ctx, tx.Tx, sqldb.IsPostgres(tx))})
 	})
 }
 
@@ -135,64 +135,4 @@ func (s *Store) View(ctx context.Context, fn func(orderqueue.Reader) error) erro
 // longer stops it, so an error that matches ctx.Err means that nothing was done.
 func (s *Store) Update(ctx context.Context, fn func(orderqueue.Tx) error) error {
 	return s.writer.update(ctx, fn)
-}
-
-// In returns a store for [orderqueue.Queue.SubmitIn] whose writes are part of
-// tx, which must be on the same database. They are durable only when tx
-// commits, and vanish if it rolls back.
-//
-// From its first use until it ends, tx holds the queue's write lock: keep it
-// short, and make no other call on the Queue meanwhile. On PostgreSQL, tx must
-// be READ COMMITTED, the default.
-func (s *Store) In(tx bun.Tx) orderqueue.Store { return bound{tx} }
-
-// bound is a store inside the caller's transaction.
-type bound struct{ tx bun.Tx }
-
-func (b bound) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return fn(reader{newSession(context.WithoutCancel(ctx), b.tx)})
-}
-
-func (b bound) Update(ctx context.Context, fn func(orderqueue.Tx) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := b.lock(ctx); err != nil {
-		return err
-	}
-	t, err := begin(newSession(context.WithoutCancel(ctx), b.tx), &cache{})
-	if err != nil {
-		return err
-	}
-	// The transaction is the caller's and may go on after a failure here, so
-	// everything is under a savepoint, the bookkeeping included.
-	return t.run(func(orderqueue.Tx) error {
-		if err := t.savepoint(); err != nil {
-			return err
-		}
-		if err := fn(t); err != nil {
-			return err
-		}
-		return t.finish()
-	})
-}
-
-func (b bound) lock(ctx context.Context) error {
-	if !sqldb.IsPostgres(b.tx) {
-		// A deferred transaction gets the lock with its first write, even an empty one.
-		_, err := b.tx.ExecContext(context.WithoutCancel(ctx), "DELETE FROM queue_state WHERE id = 0")
-		return err
-	}
-	var isolation string
-	if err := b.tx.QueryRowContext(ctx, "SHOW transaction_isolation").Scan(&isolation); err != nil {
-		return err
-	}
-	if isolation != "read committed" {
-		return fmt.Errorf("the transaction is %s, and must be read committed to see the latest tasks", isolation)
-	}
-	_, err := b.tx.ExecContext(ctx, sqldb.LockStatement(component))
-	return err
 }

@@ -56,7 +56,7 @@ func TestARolledBackEventIsNeverSent(t *testing.T) {
 		changedMind := errors.New("changed my mind")
 		for id, ending := range map[string]error{"rolled-back": changedMind, "committed": nil} {
 			err := r.db.RunInTx(t.Context(), nil, func(ctx context.Context, tx bun.Tx) error {
-				must(r.queue.SubmitIn(ctx, store.In(tx), request(id)))
+				must(r.queue.SubmitIn(ctx, store.In(tx.Tx), request(id)))
 				return ending
 			})
 			if !errors.Is(err, ending) {
