@@ -31,9 +31,9 @@ type Config struct {
 	// MaxWait caps the wait of a lease or events call. Default 1 minute.
 	MaxWait time.Duration
 
-	// SettleTime is how long a site may take to list an order. Until it has
-	// passed, "I see no order" proves nothing, and a release needs force.
-	// Default 15 minutes.
+	// SettleTime is how long a site may take to list an order, or a bank to show a
+	// payout. Until it has passed, "I see no order" proves nothing, and a release
+	// needs force. Default 15 minutes.
 	SettleTime time.Duration
 
 	// OrderTTL gives an expiry to tasks that are submitted without one. By

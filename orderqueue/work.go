@@ -43,13 +43,14 @@ type WorkConfig struct {
 }
 
 // Work leases tasks and calls handle for each, until ctx ends. It keeps each
-// lease alive, and reports how the job ended:
+// lease alive, and reports how the job ended, which turns on [Job.Once]:
 //
-//	handle fails or panics before [Job.Once]   failed
-//	handle returns nil without Once            succeeded
-//	Once's function succeeds                   succeeded, whatever handle returns
-//	Once's function fails or panics            needs_human, and it never runs again
-//	no permit, or a shutdown before Once       needs_human, with nothing done
+//	handle fails or panics before Once           failed
+//	handle returns nil without Once              succeeded
+//	Once's function succeeds                     succeeded, whatever handle returns
+//	Once's function fails with ErrNoEffect       failed
+//	Once's function fails otherwise, or panics   needs_human, and it never runs again
+//	no permit, or a shutdown before Once         needs_human, with nothing done
 //
 // When ctx ends, Work waits for a function that Once has started, and returns
 // nil. It returns an error if the gateway refuses it for good, or if a job's end

@@ -170,7 +170,8 @@ type Cart struct {
 // Order is an order as the site shows it. A zero field is one that it does not show.
 type Order struct {
 	Number string `json:"order_number"`
-	// PlacedAt is required in an [OrderPage].
+	// PlacedAt is required in an [OrderPage], to the minute or better. With a date
+	// alone, the worker would look past its own order.
 	PlacedAt    time.Time        `json:"order_date,omitzero"`
 	ShopID      int64            `json:"shop_id,omitzero"`
 	ShopName    string           `json:"shop_name,omitzero"`

@@ -115,12 +115,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	return err
 }
 
-// Routine tells how one of Run's periodic jobs is doing. Its fields are Name,
-// NextAt, LastSuccessAt, LastError and LastErrorAt.
-type Routine = periodic.Status
-
 // Routines returns the status of the jobs that raise alerts and delete old rows.
-func (d *Dispatcher) Routines() []Routine { return d.jobs.Status() }
+func (d *Dispatcher) Routines() []orderqueue.Routine { return d.jobs.Status() }
 
 func (d *Dispatcher) target(name string) *target {
 	if i := slices.IndexFunc(d.targets, func(t *target) bool { return t.name == name }); i >= 0 {

@@ -18,7 +18,7 @@ import (
 
 const (
 	secretPrefix   = "whsec_"
-	minSecretBytes = 16
+	minSecretBytes = 24
 )
 
 // Endpoint is one receiver.
@@ -29,7 +29,7 @@ type Endpoint struct {
 	// URL gets a POST for each event. Required. Only its host is ever shown, as
 	// the rest may hold a token. A user and password in it go as basic authentication.
 	URL string
-	// Secrets each sign every request: "whsec_" and 16 or more random bytes in
+	// Secrets each sign every request: "whsec_" and 24 or more random bytes in
 	// base64. One is required. Give the new and the old one during a rotation.
 	Secrets []string
 	// Types selects the events to send: a type, or a family such as "alert.*".

@@ -56,7 +56,7 @@ func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process
 		}
 	}
 	if !headless && !chromium.HasDisplay() {
-		return nil, errors.New("there is no display for the browser's window: run this on a desktop, or headless")
+		return nil, errors.New("there is no display for the browser's window: run this on a desktop; all but the sign-in also works headless")
 	}
 	if err := os.MkdirAll(s.cfg.DataDir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the browser's data folder: %w", err)
