@@ -83,6 +83,8 @@ func (w *world) strike(mishap Mishap, m *machine, d dice) {
 
 func (w *world) strikeGateway(mishap Mishap, lasts time.Duration, d dice) {
 	switch mishap {
+	case Sleep:
+		w.finishSlowOrders()
 	case Restore:
 		must(w.queue.MarkRestored(context.Background()))
 		w.after(lasts, func() { must(w.queue.Resume(context.Background(), "")) })

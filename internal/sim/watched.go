@@ -111,7 +111,7 @@ func (c watchedCheckout) Submit(ctx context.Context, press trading.Press) (tradi
 		m.judge.wrote(m, c.visit, tradingtest.OpSubmit)
 		if m.stormy() && d.chance(m.Rates.Site*m.Rates.NearPress/2) {
 			m.count("slow order")
-			time.Sleep(d.between(time.Second, maxShopDelay))
+			m.dawdle(d.between(time.Second, maxShopDelay))
 		}
 		return nil
 	}
@@ -132,6 +132,31 @@ func (c watchedCheckout) Submit(ctx context.Context, press trading.Press) (tradi
 	case <-ctx.Done():
 		m.thaw(m.dice(m.id, "give up")) // a frozen process cannot give up
 		return trading.Placement{}, ctx.Err()
+	}
+}
+
+// dawdle is the shop taking its time over an order.
+func (w *world) dawdle(d time.Duration) {
+	hurry := make(chan struct{})
+	w.mu.Lock()
+	w.slowOrders = append(w.slowOrders, hurry)
+	w.mu.Unlock()
+	select {
+	case <-time.After(d):
+	case <-hurry:
+	}
+}
+
+// finishSlowOrders comes before a sleep, which stops timers but not the shop. An
+// order that waited it out would be later than any settle time allows for.
+func (w *world) finishSlowOrders() {
+	w.mu.Lock()
+	slow := w.slowOrders
+	w.slowOrders = nil
+	w.mu.Unlock()
+	for _, hurry := range slow {
+		close(hurry)
+		time.Sleep(time.Nanosecond)
 	}
 }
 

@@ -61,6 +61,7 @@ type world struct {
 	slept       time.Duration
 	gatewaySkew time.Duration
 	outageUntil time.Time
+	slowOrders  []chan struct{}
 }
 
 // account is one account at the shop.
