@@ -40,8 +40,10 @@ func (r *run) startGateway(ctx context.Context, database string, settings ...str
 	}
 	cmd := exec.CommandContext(ctx, r.program)
 	cmd.Dir = r.dir
-	cmd.Env = append(settings, "RAKUTEN_API_TOKEN="+token, "RAKUTEN_GATEWAY_PORT=0", "RAKUTEN_SERIAL_SCOPE=account",
-		"RAKUTEN_GATEWAY_DB_PATH="+filepath.Join(r.dir, database))
+	cmd.Env = append([]string{
+		"RAKUTEN_API_TOKEN=" + token, "RAKUTEN_GATEWAY_PORT=0", "RAKUTEN_SERIAL_SCOPE=account",
+		"RAKUTEN_GATEWAY_DB_PATH=" + filepath.Join(r.dir, database),
+	}, settings...)
 	log, err := cmd.StderrPipe()
 	if err != nil {
 		return nil, err

@@ -140,7 +140,10 @@ type page struct {
 }
 
 func (o *office) do(req *http.Request) page {
-	resp := must(o.client.Do(req))
+	resp, err := o.client.Do(req)
+	if err != nil {
+		o.Fatal(err)
+	}
 	defer resp.Body.Close()
 	return page{must(goquery.NewDocumentFromReader(resp.Body)), resp, o.T}
 }

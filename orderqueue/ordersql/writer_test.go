@@ -149,7 +149,10 @@ func TestARoutesHeadFollowsTheUpdatesOfOneCommit(t *testing.T) {
 	take := func() {
 		b.join(t.Context(), func(tx orderqueue.Tx) error {
 			id := "no head"
-			for head := range tx.Heads(nil) {
+			for head, err := range tx.Heads(nil) {
+				if err != nil {
+					return err
+				}
 				id = head.TaskID
 			}
 			taken = append(taken, id)

@@ -216,6 +216,7 @@ func TestNewNamesTheBadFieldAndShowsNoSecret(t *testing.T) {
 		"Secrets: a secret is required":  func(_ *webhook.Config, e *webhook.Endpoint) { e.Secrets = nil },
 		"Secrets: a secret must be whse": func(_ *webhook.Config, e *webhook.Endpoint) { e.Secrets[0] = "whsec_hidden!" },
 		"this one holds 6":               func(_ *webhook.Config, e *webhook.Endpoint) { e.Secrets[0] = "whsec_hiddenAA" },
+		"this one holds 21":              func(_ *webhook.Config, e *webhook.Endpoint) { e.Secrets[0] = "whsec_" + strings.Repeat("AAAA", 7) },
 		`Types: "task.done"`:             func(_ *webhook.Config, e *webhook.Endpoint) { e.Types = []orderqueue.EventType{"task.done"} },
 		"Config.Timeout":                 func(c *webhook.Config, _ *webhook.Endpoint) { c.Timeout = -1 },
 		"Config.MaxBackoff":              func(c *webhook.Config, _ *webhook.Endpoint) { c.BaseBackoff, c.MaxBackoff = 2, 1 },
