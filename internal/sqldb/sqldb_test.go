@@ -220,3 +220,10 @@ func FuzzFormatTime(f *testing.F) {
 		}
 	})
 }
+
+func TestANewFileHasSmallPages(t *testing.T) {
+	db := openSQLite(t, filepath.Join(t.TempDir(), "a.db"))
+	if count(t, db, "pragma_page_size WHERE page_size = 2048") != 1 {
+		t.Error("the page size was set too late, or not at all")
+	}
+}

@@ -51,6 +51,9 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 		"_txlock": {"immediate"},
 		"_pragma": {
 			fmt.Sprintf("busy_timeout(%d)", LockWait.Milliseconds()),
+			// A commit rewrites a page of each index, so small pages make it quick. The driver
+			// sorts its pragmas, and the quotes put this before WAL mode fixes a new file's size.
+			`"main".page_size(2048)`,
 			"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)", "temp_store(MEMORY)",
 		},
 	})
