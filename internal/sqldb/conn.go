@@ -69,9 +69,6 @@ type conn struct {
 	statements map[string]*statement
 	// args is reused from one statement to the next.
 	args []driver.NamedValue
-	// writes counts those of a direct transaction, and longLog says whether the last one had many.
-	writes  int
-	longLog bool
 }
 
 type statement struct {

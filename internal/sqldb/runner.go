@@ -59,31 +59,11 @@ func (d direct) write(ctx context.Context, fn func(Runner) error) (err error) {
 	if _, err := d.exec(ctx, "BEGIN IMMEDIATE", nil); err != nil {
 		return err
 	}
-	d.writes = 0
 	if err := fn(d); err != nil {
-		return err
-	}
-	if err := d.paceCheckpoints(); err != nil {
 		return err
 	}
 	_, err = d.Exec("COMMIT", nil)
 	committed = err == nil
-	return err
-}
-
-// paceCheckpoints lets the log grow longer while transactions are large. A
-// checkpoint costs two more syncs, which at SQLite's default would fall on every
-// tenth of those. Small ones keep the default, as a log is slower to extend than to reuse.
-func (d direct) paceCheckpoints() error {
-	const largeWrites, defaultPages, longPages = 100, 1000, 8000
-	large, pages := d.writes >= largeWrites, defaultPages
-	if large == d.longLog {
-		return nil
-	}
-	if d.longLog = large; large {
-		pages = longPages
-	}
-	_, err := d.driverConn.ExecContext(context.Background(), "PRAGMA wal_autocheckpoint = "+strconv.Itoa(pages), nil)
 	return err
 }
 
@@ -96,7 +76,6 @@ func (d direct) exec(ctx context.Context, query string, args []any) (int64, erro
 	if err != nil {
 		return 0, err
 	}
-	d.writes++
 	result, err := s.ExecContext(ctx, d.named(args))
 	if err != nil {
 		return 0, err

@@ -227,21 +227,3 @@ func TestANewFileHasSmallPages(t *testing.T) {
 		t.Error("the page size was set too late, or not at all")
 	}
 }
-
-func TestTheLogGrowsLongerOnlyWhileTransactionsAreLarge(t *testing.T) {
-	db := openSQLite(t, filepath.Join(t.TempDir(), "a.db"))
-	db.SetMaxOpenConns(1)
-	must(t, sqldb.Migrate(t.Context(), db, "notes", notes))
-	for _, c := range []struct{ writes, pages int }{{1, 1000}, {200, 8000}, {1, 1000}} {
-		must(t, sqldb.WriteWith(t.Context(), db, "notes", func(r sqldb.Runner) (err error) {
-			for i := 0; i < c.writes && err == nil; i++ {
-				_, err = r.Exec("INSERT INTO notes (name) VALUES (?)", []any{"a"})
-			}
-			return err
-		}))
-		var pages int
-		if must(t, db.QueryRow("PRAGMA wal_autocheckpoint").Scan(&pages)); pages != c.pages {
-			t.Errorf("after %d writes a checkpoint comes at %d pages, want %d", c.writes, pages, c.pages)
-		}
-	}
-}
