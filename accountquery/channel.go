@@ -1,7 +1,6 @@
 package accountquery
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -50,7 +49,7 @@ func (c *Channel) Submit(ctx context.Context, req Request) (Receipt, error) {
 	for {
 		q := c.rules.submit(req, c.now())
 		if q.Seq, err = c.store.Add(ctx, q); err != nil {
-			return Receipt{}, storeError(ctx, err)
+			return Receipt{}, coded.FromStore(ctx, err)
 		}
 		if q.Seq != 0 {
 			c.polls.offer(q)
@@ -78,7 +77,7 @@ func (c *Channel) Get(ctx context.Context, id string) (Query, error) {
 	for {
 		q, found, err := c.store.Get(ctx, id)
 		if err != nil {
-			return Query{}, storeError(ctx, err)
+			return Query{}, coded.FromStore(ctx, err)
 		}
 		if !found {
 			return Query{}, notFound(id)
@@ -123,11 +122,11 @@ func (c *Channel) List(ctx context.Context, f Filter) (Page, error) {
 	}
 	items, err := c.store.Find(ctx, s)
 	if err != nil {
-		return Page{}, storeError(ctx, err)
+		return Page{}, coded.FromStore(ctx, err)
 	}
 	total, err := c.store.Count(ctx, s)
 	if err != nil {
-		return Page{}, storeError(ctx, err)
+		return Page{}, coded.FromStore(ctx, err)
 	}
 	return Page{Items: append([]Query{}, items...), Total: total}, nil
 }
@@ -158,7 +157,7 @@ func (c *Channel) Answer(ctx context.Context, a Answer) error {
 // swap saves a change unless another came first, and wakes those who wait for it.
 func (c *Channel) swap(ctx context.Context, before, after Query) (done bool, err error) {
 	if done, err = c.store.Swap(ctx, before, after); !done || err != nil {
-		return false, storeError(ctx, err)
+		return false, coded.FromStore(ctx, err)
 	}
 	if after.Status == StatusQueued {
 		c.polls.offer(after)
@@ -171,11 +170,4 @@ func (c *Channel) now() time.Time { return c.cfg.Now().UTC().Truncate(time.Micro
 
 func notFound(id string) error {
 	return coded.New(coded.QueryNotFound, "query %.128q does not exist, or was deleted after its retention", id)
-}
-
-func storeError(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), error(coded.Unavailable(err)))
 }

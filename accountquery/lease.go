@@ -59,7 +59,7 @@ func (c *Channel) take(ctx context.Context, workerID string, takes Search) (*Lea
 	for ctx.Err() == nil {
 		queued, err := c.store.Find(ctx, takes)
 		if len(queued) == 0 || err != nil {
-			return nil, storeError(ctx, err)
+			return nil, coded.FromStore(ctx, err)
 		}
 		for _, q := range queued {
 			now := c.now()

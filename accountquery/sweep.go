@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/periodic"
 )
 
@@ -58,7 +59,7 @@ func (c *Channel) ageAll(ctx context.Context) error {
 	for {
 		due, err := c.store.Find(ctx, Search{DueBy: now, OldestFirst: true, Limit: batch})
 		if err != nil {
-			return storeError(ctx, err)
+			return coded.FromStore(ctx, err)
 		}
 		progress := false
 		for _, q := range due {
@@ -87,7 +88,7 @@ func (c *Channel) wakeAll(ctx context.Context) error {
 	if !c.polls.empty() {
 		queued, err := c.store.Find(ctx, Search{Status: StatusQueued, OldestFirst: true})
 		if err != nil {
-			return storeError(ctx, err)
+			return coded.FromStore(ctx, err)
 		}
 		for _, q := range queued {
 			c.polls.offer(q)
@@ -96,7 +97,7 @@ func (c *Channel) wakeAll(ctx context.Context) error {
 	for watched := range slices.Chunk(c.watchers.ids(), batch) {
 		found, err := c.store.Find(ctx, Search{IDs: watched})
 		if err != nil {
-			return storeError(ctx, err)
+			return coded.FromStore(ctx, err)
 		}
 		for _, q := range found {
 			if q.Status.Ended() {
@@ -108,5 +109,5 @@ func (c *Channel) wakeAll(ctx context.Context) error {
 }
 
 func (c *Channel) purge(ctx context.Context) error {
-	return storeError(ctx, c.store.Purge(ctx, later(c.now(), -c.cfg.Retention)))
+	return coded.FromStore(ctx, c.store.Purge(ctx, later(c.now(), -c.cfg.Retention)))
 }

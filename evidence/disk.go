@@ -8,9 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
+
+	"github.com/orderonce/orderonce/internal/disk"
 )
 
 var stepFilePattern = regexp.MustCompile(`^(([0-9]{2,9})-[a-z0-9-]+)(\.html|\.png|\.meta\.json)$`)
@@ -71,7 +72,7 @@ func writeFile(path string, data []byte) error {
 		os.Remove(file.Name())
 		return err
 	}
-	return syncDir(dir)
+	return disk.SyncDir(dir)
 }
 
 // makeDir is os.MkdirAll that also syncs the parent of each folder it makes.
@@ -90,16 +91,5 @@ func makeDir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it cannot sync a folder; NTFS journals the names itself
-	}
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
+	return disk.SyncDir(parent)
 }

@@ -65,7 +65,7 @@ func (c *checkout) fillCart(ctx context.Context) error {
 	if own := c.book.head().CartLine; own == nil && c.addedElsewhere && guardCart(cart.Lines, wanted) == nil {
 		c.own(&wanted)
 	}
-	if i := c.ownLine(cart); i >= 0 && !sameLine(cart.Lines[i], wanted) {
+	if i := c.ownLine(cart); i >= 0 && !cart.Lines[i].Same(wanted) {
 		if err := c.remove(ctx, cart.Lines[i]); err != nil {
 			return c.record(ctx, "cart-remove", nil, fmt.Errorf("remove the line of an earlier task: %w", err))
 		}
@@ -215,7 +215,7 @@ func (c *checkout) remove(ctx context.Context, line Line) error {
 // somebody has changed is no longer the worker's.
 func (c *checkout) ownLine(cart Cart) int {
 	own := c.book.head().CartLine
-	return slices.IndexFunc(cart.Lines, func(line Line) bool { return own != nil && sameLine(line, *own) })
+	return slices.IndexFunc(cart.Lines, func(line Line) bool { return own != nil && line.Same(*own) })
 }
 
 func (c *checkout) own(line *Line) {

@@ -32,14 +32,9 @@ func guardTitle(expected, title string) error {
 	return nil
 }
 
-func sameLine(a, b Line) bool {
-	return a.ItemURL == b.ItemURL && a.VariantID == b.VariantID && a.Quantity == b.Quantity &&
-		maps.Equal(a.Options, b.Options)
-}
-
 // guardCart passes a cart that holds the wanted line and nothing else.
 func guardCart(cart []Line, wanted Line) error {
-	if len(cart) == 1 && sameLine(cart[0], wanted) {
+	if len(cart) == 1 && cart[0].Same(wanted) {
 		return nil
 	}
 	return fmt.Errorf("%w: the cart should hold only %s, but holds %s", errWrongCart, describe(wanted), describe(cart...))

@@ -3,6 +3,7 @@ package trading
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -159,6 +160,13 @@ type Line struct {
 	Quantity  int               `json:"quantity,omitzero"`
 	// PriceYen is the price of one unit.
 	PriceYen int64 `json:"price_yen,omitzero"`
+}
+
+// Same reports whether both lines have the same item, variant, options and
+// quantity, which is what the worker asks of a cart.
+func (l Line) Same(other Line) bool {
+	return l.ItemURL == other.ItemURL && l.VariantID == other.VariantID && l.Quantity == other.Quantity &&
+		maps.Equal(l.Options, other.Options)
 }
 
 // Cart is the whole cart, and the page that showed it.

@@ -4,6 +4,8 @@
 package coded
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -67,6 +69,15 @@ func (e *Error) Is(target error) bool {
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Cause }
+
+// FromStore returns nil for nil, the context's error if it has ended, and else
+// a store's error as [Unavailable].
+func FromStore(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), error(Unavailable(err)))
+}
 
 // Of returns the code in err's chain, or 0 if there is none.
 func Of(err error) Code {

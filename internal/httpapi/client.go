@@ -15,11 +15,11 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/retryafter"
 	"github.com/orderonce/orderonce/internal/version"
 )
 
@@ -228,7 +228,7 @@ func (c *Client) read(resp *http.Response, answer []byte, out any) *failure {
 		Data    json.RawMessage `json:"data"`
 		Code    coded.Code      `json:"code"`
 	}
-	status, wait := resp.StatusCode, retryAfter(resp.Header)
+	status, wait := resp.StatusCode, retryafter.Of(resp.Header, time.Now())
 	if json.Unmarshal(answer, &env) != nil || env.Success == nil || *env.Success != (env.Code == 0) {
 		// A proxy's page has no code. Its 404 must not pass for the gateway's refusal.
 		return &failure{
@@ -250,15 +250,4 @@ func (c *Client) read(resp *http.Response, answer []byte, out any) *failure {
 	}
 	c.codec.restoreZeros(reflect.ValueOf(out))
 	return nil
-}
-
-func retryAfter(h http.Header) time.Duration {
-	text := h.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(text); err == nil {
-		return max(0, time.Until(at))
-	}
-	return 0
 }

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
+	"github.com/orderonce/orderonce/internal/disk"
 	"github.com/orderonce/orderonce/internal/sqldb"
 )
 
@@ -28,7 +28,7 @@ func Backup(ctx context.Context, path, file string) error {
 	if err := os.Rename(partial, file); err != nil {
 		return err
 	}
-	return syncFolder(file)
+	return disk.SyncDir(filepath.Dir(file))
 }
 
 // snapshot copies the database at path to a new file beside target, and returns its name.
@@ -92,16 +92,4 @@ func copyFile(from, to string) error {
 		os.Remove(to)
 	}
 	return err
-}
-
-// syncFolder makes the name of file durable. Windows has no way to do so.
-func syncFolder(file string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	folder, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/uptrace/bun"
 
+	"github.com/orderonce/orderonce/internal/disk"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -54,7 +56,7 @@ func Restore(ctx context.Context, file, path string) (Restored, error) {
 	if err := os.Rename(fresh, path); err != nil {
 		return Restored{}, err
 	}
-	return restored, syncFolder(path)
+	return restored, disk.SyncDir(filepath.Dir(path))
 }
 
 func markFile(ctx context.Context, path string) error {
@@ -103,7 +105,7 @@ func setAside(ctx context.Context, path, fresh string) (restored Restored, err e
 			return restored, err
 		}
 	}
-	return restored, syncFolder(path)
+	return restored, disk.SyncDir(filepath.Dir(path))
 }
 
 func tasksMissingFrom(ctx context.Context, db *bun.DB, other string) (ids []string, err error) {

@@ -78,7 +78,7 @@ func (d *Dispatcher) List(ctx context.Context, f Filter) (orderqueue.Page[Delive
 	for _, r := range rows {
 		page.Items = append(page.Items, r.delivery())
 	}
-	return page, storeError(ctx, err)
+	return page, coded.FromStore(ctx, err)
 }
 
 // Replay sends a delivery now, under its old [MessageID]. One that was dead or
@@ -96,7 +96,7 @@ func (d *Dispatcher) Replay(ctx context.Context, id int64) (Delivery, error) {
 		return Delivery{}, coded.New(coded.NotFound, "delivery %d does not exist, or was deleted after its retention", id)
 	}
 	d.wakeAll()
-	return r.delivery(), storeError(ctx, err)
+	return r.delivery(), coded.FromStore(ctx, err)
 }
 
 // ReplayDead replays every dead delivery of an endpoint, or of all endpoints if
@@ -118,7 +118,7 @@ func (d *Dispatcher) ReplayDead(ctx context.Context, endpoint string) (int, erro
 			return err
 		})
 		if len(dead) == 0 || err != nil {
-			return replayed, storeError(ctx, err)
+			return replayed, coded.FromStore(ctx, err)
 		}
 		replayed, after = replayed+len(dead), dead[len(dead)-1]
 	}
@@ -164,11 +164,4 @@ func (f Filter) apply(query *bun.SelectQuery) *bun.SelectQuery {
 		query.Where("endpoint = ?", f.Endpoint)
 	}
 	return query
-}
-
-func storeError(ctx context.Context, err error) error {
-	if err == nil {
-		return nil
-	}
-	return cmp.Or(ctx.Err(), error(coded.Unavailable(err)))
 }

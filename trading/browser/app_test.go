@@ -95,7 +95,7 @@ func TestACartIsReadFromThePagesStateAndOnlyTheNamedLineIsRemoved(t *testing.T) 
 	})
 	cart, err := rig.site.Cart(t.Context())
 	want := trading.Line{ItemURL: rig.shop.URL + "/tea", VariantID: "m", Quantity: 2}
-	if must(t, err); len(cart.Lines) != 2 || !sameLine(cart.Lines[0], want) || cart.Lines[0].PriceYen != 1980 {
+	if must(t, err); len(cart.Lines) != 2 || !cart.Lines[0].Same(want) || cart.Lines[0].PriceYen != 1980 {
 		t.Fatalf("got %+v, want %+v first", cart.Lines, want)
 	}
 	for range 2 {

@@ -45,7 +45,7 @@ func TestAnIntentsTextStaysText(t *testing.T) {
 		t.Errorf("the shop's cart holds %+v, want %+v", lines, intent)
 	}
 	cart, err := rig.site.Cart(t.Context())
-	if must(t, err); len(cart.Lines) != 1 || !sameLine(cart.Lines[0], c.Line()) || cart.Lines[0].PriceYen != 2200 {
+	if must(t, err); len(cart.Lines) != 1 || !cart.Lines[0].Same(c.Line()) || cart.Lines[0].PriceYen != 2200 {
 		t.Errorf("Cart shows %+v, want %+v at 2200 yen", cart.Lines, c.Line())
 	}
 }

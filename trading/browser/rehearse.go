@@ -106,7 +106,7 @@ func (r *Rehearsal) walk(ctx context.Context, site trading.Site, intent trading.
 		return err
 	}
 	want := checkout.Line()
-	if r.Cart = cart.Lines; len(r.Cart) != 1 || !sameLine(r.Cart[0], want) {
+	if r.Cart = cart.Lines; len(r.Cart) != 1 || !r.Cart[0].Same(want) {
 		return fmt.Errorf("%w: the cart should hold just %s", trading.ErrMismatch, describeLine(want))
 	}
 	r.TotalYen, err = checkout.Confirm(ctx)
@@ -138,10 +138,6 @@ func readHistory(ctx context.Context, site trading.Site) error {
 		return fmt.Errorf("read the order history: %w", err)
 	}
 	return nil
-}
-
-func sameLine(a, b trading.Line) bool {
-	return a.ItemURL == b.ItemURL && a.VariantID == b.VariantID && a.Quantity == b.Quantity && maps.Equal(a.Options, b.Options)
 }
 
 func describeLine(line trading.Line) string {

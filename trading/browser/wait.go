@@ -7,13 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"github.com/orderonce/orderonce/internal/retryafter"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -250,15 +250,5 @@ func throttled(status int, header http.Header, now time.Time) error {
 	if status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
 		return nil
 	}
-	return &trading.ThrottledError{RetryAfter: retryAfter(header.Get("Retry-After"), now)}
-}
-
-func retryAfter(header string, now time.Time) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return max(at.Sub(now), 0)
-	}
-	return 0
+	return &trading.ThrottledError{RetryAfter: retryafter.Of(header, now)}
 }

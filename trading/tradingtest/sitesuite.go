@@ -3,7 +3,6 @@ package tradingtest
 import (
 	"context"
 	"errors"
-	"maps"
 	"reflect"
 	"slices"
 	"testing"
@@ -138,7 +137,7 @@ func (s *siteTrial) theCartIsShownAsItIs() {
 	if s.AddStray != nil {
 		s.AddStray()
 		lines := s.cart()
-		i := slices.IndexFunc(lines, func(line trading.Line) bool { return sameLine(line, own) })
+		i := slices.IndexFunc(lines, func(line trading.Line) bool { return line.Same(own) })
 		if len(lines) != 2 || i < 0 {
 			s.Fatalf("with a stray line, Cart shows %+v", lines)
 		}
@@ -254,11 +253,6 @@ func (s *siteTrial) signedOutIsAnError() {
 		_, err := s.Site.Orders(s.ctx, 1)
 		s.want(err, trading.ErrSignedOut, "Orders when signed out")
 	}
-}
-
-// sameLine compares as the worker does in a cart.
-func sameLine(a, b trading.Line) bool {
-	return a.ItemURL == b.ItemURL && a.VariantID == b.VariantID && a.Quantity == b.Quantity && maps.Equal(a.Options, b.Options)
 }
 
 // showsLine compares as the worker does in an order, where a zero field matches anything.

@@ -73,7 +73,7 @@ func (s *siteTrial) cart() []trading.Line {
 func (s *siteTrial) wantCart(when string, want ...trading.Line) []trading.Line {
 	s.Helper()
 	lines := s.cart()
-	if !slices.EqualFunc(lines, want, sameLine) {
+	if !slices.EqualFunc(lines, want, trading.Line.Same) {
 		s.Fatalf("%s the cart holds %+v, want %+v", when, lines, want)
 	}
 	return lines
