@@ -2,6 +2,7 @@ package trading
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,9 +16,10 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/orderonce/orderonce/internal/jsontext"
+	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// Intent is what a task asks the worker to buy. One task buys one item.
+// Intent is what a task asks the worker to buy. One task makes one order.
 type Intent struct {
 	ItemURL string `json:"item_url"`
 	// Quantity is 1 by default.
@@ -31,6 +33,29 @@ type Intent struct {
 	ExpectedTitle string `json:"expected_title,omitzero"`
 	// Pay is true by default. If false, an unpaid order is a success.
 	Pay *bool `json:"pay,omitzero"`
+
+	// MaxTotal is MaxTotalYen for any currency. It must be in the shop's.
+	MaxTotal orderqueue.Money `json:"max_total,omitzero"`
+	// Items are 1 to 50 items for one order, in place of ItemURL, Quantity,
+	// VariantID, Options and ExpectedTitle. All of them are bought, or none.
+	Items []BasketItem `json:"items,omitzero"`
+	// Checkout has values for the shop's checkout, by the names that the shop
+	// takes: an address, a shipping method, a coupon.
+	Checkout map[string]string `json:"checkout,omitzero"`
+}
+
+// Basket returns what the intent asks for, whether it has one item or several.
+func (i Intent) Basket() Basket {
+	items := slices.Clone(i.Items)
+	if len(items) == 0 {
+		items = []BasketItem{{
+			ItemURL: i.ItemURL, Quantity: i.Quantity, VariantID: i.VariantID, Options: i.Options, ExpectedTitle: i.ExpectedTitle,
+		}}
+	}
+	for n := range items {
+		items[n].Quantity = cmp.Or(items[n].Quantity, 1)
+	}
+	return Basket{Items: items, Checkout: i.Checkout}
 }
 
 func (i Intent) pays() bool { return i.Pay == nil || *i.Pay }
