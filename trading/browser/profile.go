@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
-	"github.com/orderonce/orderonce/trading"
 )
 
 const (
@@ -36,6 +35,7 @@ type Profile struct {
 	cart     cartPage
 	checkout checkoutPages
 	submit   submitStep
+	habits   habits
 	// history and order are nil for a site with its own readers.
 	history, order *orderPage
 }
@@ -75,16 +75,6 @@ type step struct {
 type expectation struct {
 	field    *field
 	contains string
-}
-
-type submitStep struct {
-	button                   *locator
-	payment                  trading.Payment
-	done, refused, unpaid    marks
-	orderNumber, payDeadline *field
-	zone                     *time.Location
-	request                  *regexp.Regexp
-	challengeHosts           hosts
 }
 
 type orderPage struct {
@@ -150,6 +140,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	p.blocked = pages.marks("blocked", optional)
 	p.challenge = pages.marks("challenge", optional)
 
+	p.habits = readHabits(top)
 	p.readItem(top.section("item", required), readers)
 	p.readCart(top.section("cart", required))
 	p.readCheckout(top.section("checkout", required))
@@ -246,28 +237,6 @@ func readStep(s *section) step {
 		st.target = s.locator("click", optional)
 	}
 	return st
-}
-
-func (p *Profile) readSubmit(s *section) {
-	p.submit = submitStep{
-		button:         s.locator("button", required),
-		done:           s.marks("done", required),
-		refused:        s.marks("refused", optional),
-		orderNumber:    s.field("order_number", optional, inMarkup),
-		unpaid:         s.marks("unpaid", optional),
-		payDeadline:    s.field("pay_deadline", optional, inMarkup),
-		zone:           s.zone("utc_offset"),
-		request:        s.pattern("request"),
-		challengeHosts: s.hosts("challenge_hosts"),
-	}
-	switch payment := s.text("payment", required); payment {
-	case "at_submit":
-		p.submit.payment = trading.PaymentAtSubmit
-	case "by_person", "":
-		p.submit.payment = trading.PaymentByPerson
-	default:
-		s.at("payment").fail("write at_submit or by_person, not %q", payment)
-	}
 }
 
 func (p *Profile) readOrders(s *section, history bool) *orderPage {

@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,20 +9,6 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 )
-
-// locator finds elements. The page's script takes it as JSON.
-type locator struct {
-	CSS         string   `json:"css,omitzero"`
-	AriaLabel   string   `json:"ariaLabel,omitzero"`
-	ClassPrefix string   `json:"classPrefix,omitzero"`
-	Text        string   `json:"text,omitzero"`
-	Contains    string   `json:"contains,omitzero"`
-	Label       string   `json:"label,omitzero"`
-	Within      *locator `json:"within,omitzero"`
-	// Place names the locator in the script's errors.
-	Place string `json:"place"`
-	at    place
-}
 
 // field reads a value, from the markup or from the page's state.
 type field struct {
@@ -85,71 +70,6 @@ func (l list) source() source {
 // squeeze makes spacing and the way that accents are encoded irrelevant, as the page's script does.
 func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
 
-func (s *section) locator(key string, n need) *locator {
-	v := s.get(key, n)
-	if v.node == nil {
-		return nil
-	}
-	if v.isText() {
-		return &locator{CSS: v.selector(), Place: v.String(), at: v.place}
-	}
-	keys := v.section()
-	l := keys.asLocator()
-	if l == nil && keys.node != nil {
-		v.fail("needs one of css, aria_label, class_prefix, text, contains and label")
-	}
-	return l
-}
-
-// asLocator returns nil if the section has no key that finds an element.
-func (s *section) asLocator() *locator {
-	l := &locator{
-		CSS:         s.get("css", optional).selector(),
-		AriaLabel:   squeeze(s.text("aria_label", optional)),
-		ClassPrefix: strings.TrimSuffix(s.text("class_prefix", optional), "*"),
-		Text:        squeeze(s.text("text", optional)),
-		Contains:    squeeze(s.text("contains", optional)),
-		Label:       squeeze(s.text("label", optional)),
-		Within:      s.locator("within", optional),
-		Place:       s.String(),
-		at:          s.place,
-	}
-	if strings.ContainsAny(l.ClassPrefix, ". ") {
-		s.at("class_prefix").fail("give the start of one class, with no dot")
-	}
-	if !slices.ContainsFunc([]string{"css", "aria_label", "class_prefix", "text", "contains", "label"}, s.has) {
-		return nil
-	}
-	return l
-}
-
-func (v value) selector() string {
-	css := v.text()
-	if err := checkSelector(css); err != nil {
-		v.fail("%v", err)
-	}
-	return css
-}
-
-var (
-	quotedInSelector = regexp.MustCompile(`\\.|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`)
-	foreignSelector  = regexp.MustCompile(`^\(?/|^(?:text|xpath|css)=|>>|:(?:contains|has-text|text|visible)\b`)
-)
-
-// checkSelector catches the usual slips. The browser judges the rest, in a rehearsal.
-func checkSelector(css string) error {
-	bare := quotedInSelector.ReplaceAllString(css, "_")
-	switch {
-	case foreignSelector.MatchString(bare):
-		return errors.New("this is not plain CSS; to find an element by its text, use the key text or contains")
-	case strings.ContainsAny(bare, "“”‘’"):
-		return errors.New("use straight quotes, not curly ones")
-	case strings.ContainsAny(bare, `"'`), strings.Count(bare, "[") != strings.Count(bare, "]"), strings.Count(bare, "(") != strings.Count(bare, ")"):
-		return errors.New("a quote or a bracket in the selector has no partner")
-	}
-	return nil
-}
-
 func (s *section) field(key string, n need, from source) *field {
 	v := s.get(key, n)
 	switch {
@@ -160,7 +80,7 @@ func (s *section) field(key string, n need, from source) *field {
 	case from == inState:
 		return &field{path: v.path(), at: v.place}
 	}
-	return &field{locator: &locator{CSS: v.selector(), Place: v.String(), at: v.place}, at: v.place}
+	return &field{locator: v.cssLocator(), at: v.place}
 }
 
 func (s *section) asField(from source) *field {
@@ -170,8 +90,8 @@ func (s *section) asField(from source) *field {
 		return f
 	}
 	f.locator, f.attribute = s.asLocator(), s.text("attribute", optional)
-	if s.node != nil && f.locator == nil && (s.has("within") || !s.has("attribute") && !s.has("pattern")) {
-		s.fail("needs one of css, aria_label, class_prefix, text, contains and label, or just an attribute or a pattern")
+	if s.node != nil && f.locator == nil && (s.hasScope() || !s.has("attribute") && !s.has("pattern")) {
+		s.fail("%s, or just an attribute or a pattern", needsLocatorKey)
 	}
 	return f
 }
