@@ -50,7 +50,7 @@ func TestAMistakeInAProfileIsNamedWithItsLine(t *testing.T) {
 		{"      optional: true", "      optional: maybe", "checkout.steps[2].optional: write true or false"},
 		{`  address: {css: "#address", expect: "1-1 Example Street"}`, `  address: {css: "#address"}`, "checkout.address.expect: is missing"},
 		{"submit:\n  button: \"#place-order\"", "submit:", "submit.button: is missing"},
-		{"  payment: at_submit", "  payment: card", "submit.payment: write at_submit or by_person"},
+		{"  payment: at_submit", "  payment: card", "submit.payment: write at_submit, on_delivery or by_person"},
 		{`  done: {element: "#order-complete"}`, "  done: []", "submit.done: is empty"},
 		{"  url: /orders?page={page}", "  url: /orders", "history.url: must contain {page}"},
 		{"    Paid: paid", "    Paid: failed", "history.stages.Paid: write ordered,"},
