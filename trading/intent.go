@@ -8,12 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"golang.org/x/text/width"
+	"unicode/utf8"
 
 	"github.com/orderonce/orderonce/internal/jsontext"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -34,13 +31,15 @@ type Intent struct {
 	// Pay is true by default. If false, an unpaid order is a success.
 	Pay *bool `json:"pay,omitzero"`
 
-	// MaxTotal is MaxTotalYen for any currency. It must be in the shop's.
+	// MaxTotal is MaxTotalYen for any currency. It must be in the shop's. If both
+	// are set they must agree. [Intent.Limit] reads whichever is set.
 	MaxTotal orderqueue.Money `json:"max_total,omitzero"`
 	// Items are 1 to 50 items for one order, in place of ItemURL, Quantity,
 	// VariantID, Options and ExpectedTitle. All of them are bought, or none.
 	Items []BasketItem `json:"items,omitzero"`
 	// Checkout has values for the shop's checkout, by the names that the shop
-	// takes: an address, a shipping method, a coupon.
+	// takes: an address, a shipping method, a coupon. There may be 50, each with a
+	// name of up to 64 characters and a value of up to 1,000.
 	Checkout map[string]string `json:"checkout,omitzero"`
 }
 
@@ -58,150 +57,217 @@ func (i Intent) Basket() Basket {
 	return Basket{Items: items, Checkout: i.Checkout}
 }
 
+// Limit returns the most that the order may cost, from MaxTotal or MaxTotalYen.
+// It is zero if the intent sets no limit.
+func (i Intent) Limit() orderqueue.Money {
+	if i.MaxTotal.IsZero() && i.MaxTotalYen != nil {
+		return orderqueue.Yen(*i.MaxTotalYen)
+	}
+	return i.MaxTotal
+}
+
 func (i Intent) pays() bool { return i.Pay == nil || *i.Pay }
+
+const (
+	maxItems            = 50
+	maxCheckoutValues   = 50
+	maxCheckoutNameLen  = 64
+	maxCheckoutValueLen = 1000
+
+	itemKeys = "item_url, quantity, variant_id, options, expected_title"
+)
+
+var errUnknownKey = errors.New("is not a known key")
 
 // ParseIntent reads a task's intent. It takes a value in any form that can mean
 // only one thing, such as "2" or 2.0 for 2, and null as absent. It refuses an
-// unknown key, since a misspelt limit that was ignored would buy wrongly. Its
-// errors wrap [ErrInvalidIntent] and name the key.
+// unknown key, since a misspelt limit that was ignored would buy wrongly. A
+// max_total in yen also sets MaxTotalYen. Its errors wrap [ErrInvalidIntent] and
+// name the key.
 func ParseIntent(data []byte) (Intent, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	if err := jsontext.Check(data); err != nil {
+	intent, err := parseIntent(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if err != nil {
 		return Intent{}, fmt.Errorf("%w: %w", ErrInvalidIntent, err)
-	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(data, &fields) != nil {
-		return Intent{}, fmt.Errorf("%w: it must be a JSON object", ErrInvalidIntent)
-	}
-	intent := Intent{Quantity: 1}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if err := intent.set(key, fields[key]); err != nil {
-			return Intent{}, fmt.Errorf("%w: %.60q %w", ErrInvalidIntent, key, err)
-		}
-	}
-	if intent.ItemURL == "" {
-		return Intent{}, fmt.Errorf(`%w: "item_url" is required`, ErrInvalidIntent)
 	}
 	return intent, nil
 }
 
+func parseIntent(data []byte) (Intent, error) {
+	if err := jsontext.Check(data); err != nil {
+		return Intent{}, err
+	}
+	var (
+		intent Intent
+		item   BasketItem
+	)
+	err := eachKey(data, itemKeys+", items, max_total, max_total_yen, checkout, pay", func(key string, value json.RawMessage) error {
+		if err := item.set(key, value); !errors.Is(err, errUnknownKey) {
+			return err
+		}
+		return intent.set(key, value)
+	})
+	if err != nil {
+		return Intent{}, err
+	}
+	if err := intent.setSingleItem(item); err != nil {
+		return Intent{}, err
+	}
+	if intent.MaxTotalYen != nil && intent.Limit() != orderqueue.Yen(*intent.MaxTotalYen) {
+		return Intent{}, fmt.Errorf(`"max_total" is %s and "max_total_yen" is %d: give one limit`, intent.MaxTotal, *intent.MaxTotalYen)
+	}
+	intent.MaxTotalYen = intent.Limit().Yen()
+	return intent, nil
+}
+
+// eachKey gives set the members of an object, and puts the key before its error.
+func eachKey(object []byte, known string, set func(key string, value json.RawMessage) error) error {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(object, &fields) != nil {
+		return errors.New("it must be a JSON object")
+	}
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		err := set(key, fields[key])
+		if errors.Is(err, errUnknownKey) {
+			// Not wrapped, or the key that holds this object would count as unknown too.
+			return fmt.Errorf("%.60q %s: use one of %s", key, errUnknownKey.Error(), known)
+		}
+		if err != nil {
+			return fmt.Errorf("%.60q %w", key, err)
+		}
+	}
+	return nil
+}
+
 func (i *Intent) set(key string, value json.RawMessage) (err error) {
 	switch key {
-	case "item_url":
-		i.ItemURL, err = jsonString(value)
-		i.ItemURL = strings.TrimSpace(i.ItemURL)
-	case "expected_title":
-		i.ExpectedTitle, err = jsonString(value)
-	case "variant_id":
-		i.VariantID, err = jsonLabel(value)
-	case "options":
-		i.Options, err = jsonOptions(value)
-	case "quantity":
-		var n *int64
-		if n, err = jsonCount(value, math.MaxInt32); n != nil {
-			i.Quantity = int(*n)
-		}
+	case "items":
+		i.Items, err = jsonItems(value)
+	case "checkout":
+		i.Checkout, err = jsonCheckout(value)
+	case "max_total":
+		i.MaxTotal, err = jsonLimit(value)
 	case "max_total_yen":
 		i.MaxTotalYen, err = jsonCount(value, math.MaxInt64)
 	case "pay":
 		i.Pay, err = jsonFlag(value)
 	default:
-		err = errors.New("is not a known key: use item_url, quantity, variant_id, options, max_total_yen, expected_title or pay")
+		err = errUnknownKey
 	}
 	return err
 }
 
-func jsonString(value json.RawMessage) (string, error) {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return "", fmt.Errorf("must be a string, not %.60s", value)
+// setSingleItem takes the item whose keys stood at the top of the intent.
+func (i *Intent) setSingleItem(item BasketItem) error {
+	switch key := item.firstKey(); {
+	case i.Items != nil && key != "":
+		return fmt.Errorf(`%q cannot stand beside "items": put it in the item that it is for`, key)
+	case i.Items != nil:
+		return nil
+	case item.ItemURL == "":
+		return errors.New(`"item_url" is required, or else "items"`)
 	}
-	return text, nil
+	i.ItemURL, i.Quantity, i.VariantID = item.ItemURL, cmp.Or(item.Quantity, 1), item.VariantID
+	i.Options, i.ExpectedTitle = item.Options, item.ExpectedTitle
+	return nil
 }
 
-// jsonLabel also takes a number, with its digits as they were written.
-func jsonLabel(value json.RawMessage) (string, error) {
-	if value[0] == '-' || '0' <= value[0] && value[0] <= '9' {
-		return string(value), nil
+func (b *BasketItem) set(key string, value json.RawMessage) (err error) {
+	switch key {
+	case "item_url":
+		b.ItemURL, err = jsonString(value)
+		b.ItemURL = strings.TrimSpace(b.ItemURL)
+	case "expected_title":
+		b.ExpectedTitle, err = jsonString(value)
+	case "variant_id":
+		b.VariantID, err = jsonLabel(value)
+	case "options":
+		b.Options, err = jsonOptions(value)
+	case "quantity":
+		var n *int64
+		n, err = jsonCount(value, math.MaxInt32)
+		if n != nil {
+			b.Quantity = int(*n)
+		}
+	default:
+		err = errUnknownKey
 	}
-	return jsonString(value)
+	return err
 }
 
-func jsonOptions(value json.RawMessage) (map[string]string, error) {
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(value, &fields) != nil {
-		return nil, fmt.Errorf("must be an object of names and values, not %.60s", value)
-	}
-	var options map[string]string
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if string(fields[name]) == "null" {
-			continue
-		}
-		chosen, err := jsonLabel(fields[name])
-		if err != nil {
-			return nil, fmt.Errorf("has %.60q, which %w", name, err)
-		}
-		if options == nil {
-			options = map[string]string{}
-		}
-		options[name] = chosen
-	}
-	return options, nil
-}
-
-var (
-	// A string may have two zeros after its point and no more: in much of the
-	// world "1.000" is a thousand.
-	wholeNumber = regexp.MustCompile(`^([0-9]+)(\.00?)?$`)
-	jsonNumber  = regexp.MustCompile(`^([0-9]+)(?:\.([0-9]+))?(?:[eE]([+-]?[0-9]{1,2}))?$`)
-)
-
-// jsonCount reads a whole number from 1 to limit. It never passes through a float.
-func jsonCount(value json.RawMessage, limit int64) (*int64, error) {
-	if string(value) == "null" {
-		return nil, nil
-	}
-	digits := numberDigits(string(value))
-	if text, err := jsonString(value); err == nil {
-		if parts := wholeNumber.FindStringSubmatch(strings.TrimSpace(width.Fold.String(text))); parts != nil {
-			digits = parts[1]
-		}
-	}
-	n, err := strconv.ParseInt(digits, 10, 64)
+// firstKey names a field that is set, or is "" if none is.
+func (b BasketItem) firstKey() string {
 	switch {
-	case errors.Is(err, strconv.ErrRange) || n > limit:
-		return nil, fmt.Errorf("is too large: %.60s", value)
-	case err != nil || n < 1:
-		return nil, fmt.Errorf("must be a whole number of 1 or more, not %.60s", value)
+	case b.ItemURL != "":
+		return "item_url"
+	case b.Quantity != 0:
+		return "quantity"
+	case b.VariantID != "":
+		return "variant_id"
+	case b.Options != nil:
+		return "options"
+	case b.ExpectedTitle != "":
+		return "expected_title"
 	}
-	return &n, nil
+	return ""
 }
 
-// numberDigits returns the digits of a JSON number that is whole, or else "".
-func numberDigits(number string) string {
-	parts := jsonNumber.FindStringSubmatch(number)
-	if parts == nil {
-		return ""
-	}
-	exponent, _ := strconv.Atoi(parts[3]) // 0 when there is none
-	digits, point := parts[1]+parts[2], len(parts[1])+exponent
-	if point >= len(digits) {
-		return digits + strings.Repeat("0", point-len(digits))
-	}
-	if point < 0 || strings.Trim(digits[point:], "0") != "" {
-		return ""
-	}
-	return digits[:point]
-}
-
-func jsonFlag(value json.RawMessage) (*bool, error) {
-	switch strings.ToLower(string(value)) {
-	case "null":
+func jsonItems(value json.RawMessage) ([]BasketItem, error) {
+	var objects []json.RawMessage
+	switch {
+	case json.Unmarshal(value, &objects) != nil:
+		return nil, fmt.Errorf("must be an array of items, not %.60s", value)
+	case objects == nil:
 		return nil, nil
-	case "true", `"true"`:
-		return new(true), nil
-	case "false", `"false"`:
-		return new(false), nil
+	case len(objects) < 1 || len(objects) > maxItems:
+		return nil, fmt.Errorf("must have 1 to %d items, not %d", maxItems, len(objects))
 	}
-	return nil, fmt.Errorf("must be true or false, not %.60s", value)
+	items := make([]BasketItem, len(objects))
+	for n, object := range objects {
+		item := &items[n]
+		item.Quantity = 1
+		if err := eachKey(object, itemKeys, item.set); err != nil {
+			return nil, fmt.Errorf("has a fault in item %d: %w", n+1, err)
+		}
+		if item.ItemURL == "" {
+			return nil, fmt.Errorf(`has a fault in item %d: "item_url" is required`, n+1)
+		}
+		// Pasted twice, or wanted twice? Either guess can be wrong.
+		twin := slices.IndexFunc(items[:n], func(other BasketItem) bool {
+			return other.ItemURL == item.ItemURL && other.VariantID == item.VariantID && maps.Equal(other.Options, item.Options)
+		})
+		if twin >= 0 {
+			return nil, fmt.Errorf(`has the same thing as item %d and item %d: give it once, with the whole "quantity"`, twin+1, n+1)
+		}
+	}
+	return items, nil
+}
+
+func jsonCheckout(value json.RawMessage) (map[string]string, error) {
+	values, err := jsonOptions(value)
+	if err != nil {
+		return nil, err
+	}
+	if len(values) > maxCheckoutValues {
+		return nil, fmt.Errorf("may have %d values at most, not %d", maxCheckoutValues, len(values))
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if strings.TrimSpace(name) == "" || utf8.RuneCountInString(name) > maxCheckoutNameLen {
+			return nil, fmt.Errorf("has %.60q, but a name must have 1 to %d characters", name, maxCheckoutNameLen)
+		}
+		if utf8.RuneCountInString(values[name]) > maxCheckoutValueLen {
+			return nil, fmt.Errorf("has %.60q, which is longer than %d characters", name, maxCheckoutValueLen)
+		}
+	}
+	return values, nil
+}
+
+func jsonLimit(value json.RawMessage) (orderqueue.Money, error) {
+	var limit orderqueue.Money
+	if err := json.Unmarshal(value, &limit); err != nil {
+		return limit, fmt.Errorf("cannot be read: %w", err)
+	}
+	if limit.Minor < 1 && string(value) != "null" {
+		return limit, fmt.Errorf("must be more than zero, not %.60s", value)
+	}
+	return limit, nil
 }
