@@ -11,6 +11,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/tenure"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // Source is what [Work] needs of a gateway. Both *Queue and *orderhttp.Client are one.
@@ -123,7 +124,7 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 		WorkerID: w.cfg.WorkerID, ClaimID: tenure.NewClaim(),
 		Site: w.cfg.Site, Account: w.cfg.Account, Mode: w.cfg.Mode, Wait: 30 * time.Second,
 	}
-	backoff, repeated := tenure.Backoff{Max: 10 * time.Second}, false
+	backoff, repeated := wait.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}, false
 	for ctx.Err() == nil {
 		lease, err := w.source.Lease(ctx, req)
 		switch {
@@ -135,7 +136,8 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 			}
 			return job, nil
 		case err == nil, ctx.Err() != nil:
-			backoff, repeated = tenure.Backoff{Max: backoff.Max}, false
+			backoff.Reset()
+			repeated = false
 		case errors.Is(err, ErrLeaseLost):
 			req.ClaimID = tenure.NewClaim() // its answer was lost for so long that the lease is over
 		case coded.Transient(err):
@@ -163,7 +165,7 @@ func (w *jobWorker) start(ctx context.Context, lease *Lease, claim Claim) *Job {
 func (w *jobWorker) report(ctx context.Context, r Report) error {
 	var giveUp time.Time
 	patient := context.WithoutCancel(ctx)
-	for backoff := (tenure.Backoff{Max: 5 * time.Second}); ; {
+	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}); ; {
 		try, cancel := context.WithTimeout(patient, farewell)
 		_, err := w.source.Report(try, r)
 		cancel()

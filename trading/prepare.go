@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/tenure"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -63,7 +63,7 @@ func (a *attempt) countToday(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*gatewayTimeout)
 	defer cancel()
-	for backoff := (tenure.Backoff{Max: 2 * time.Second}); ; {
+	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}); ; {
 		err := a.sync(ctx)
 		if err == nil || errors.Is(err, errJournal) {
 			return err

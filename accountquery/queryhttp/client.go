@@ -10,6 +10,7 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // Wait looks soon at first, as most queries take one page load.
@@ -67,8 +68,9 @@ func (c *Client) Get(ctx context.Context, id string) (accountquery.Query, error)
 // seen the query, it outlasts a gateway that is away, until ctx ends.
 func (c *Client) Wait(ctx context.Context, id string) (accountquery.Query, error) {
 	q, err := c.Get(ctx, id)
-	for pause := firstLook; err == nil && !q.Status.Ended(); pause = min(2*pause, slowestLook) {
-		if err := httpapi.Sleep(ctx, pause); err != nil {
+	backoff := wait.Backoff{First: firstLook, Max: slowestLook}
+	for err == nil && !q.Status.Ended() {
+		if err := wait.Sleep(ctx, backoff.Next()); err != nil {
 			return q, err
 		}
 		if latest, failed := c.Get(ctx, id); !coded.Transient(failed) {

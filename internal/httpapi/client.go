@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -21,6 +20,7 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/retryafter"
 	"github.com/orderonce/orderonce/internal/version"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 const (
@@ -98,7 +98,7 @@ func (c *Client) Do(ctx context.Context, call Call, out any) error {
 		}
 		c.cfg.Logger.InfoContext(ctx, "repeating a call to the gateway",
 			"route", call.Method+" "+call.Path, "attempt", attempt, "pause", pause, "error", failed.err)
-		if err := Sleep(ctx, pause); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -106,20 +106,8 @@ func (c *Client) Do(ctx context.Context, call Call, out any) error {
 
 // Backoff returns the pause that is due after that many failures in a row.
 func (c *Client) Backoff(failures int) time.Duration {
-	full := min(float64(c.cfg.MinBackoff)*math.Pow(2, float64(failures-1)), float64(c.cfg.MaxBackoff))
-	return time.Duration(full * (1 + rand.Float64()) / 2)
-}
-
-// Sleep waits for d, or returns ctx's error.
-func Sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	backoff := wait.Backoff{First: c.cfg.MinBackoff, Max: c.cfg.MaxBackoff}
+	return time.Duration(float64(backoff.After(failures)) * (1 + rand.Float64()) / 2)
 }
 
 func (c *Client) prepare(call Call) (address string, body []byte, err error) {

@@ -14,6 +14,8 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // Timers stand still while a machine sleeps, so no wait is longer than this
@@ -63,9 +65,9 @@ type Runner struct {
 
 type slot struct {
 	Job
-	turn   chan struct{} // holds a token during a run
-	wake   chan struct{}
-	loaded bool // guarded by turn
+	running wait.Lock
+	wake    wait.Signal
+	loaded  bool // guarded by running
 
 	mu     sync.Mutex
 	status Status
@@ -93,7 +95,7 @@ func New(cfg Config, jobs ...Job) (*Runner, error) {
 			return nil, fmt.Errorf("periodic: job %q has no Run", job.Name)
 		}
 		r.slots = append(r.slots, &slot{
-			Job: job, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), status: Status{Name: job.Name},
+			Job: job, running: wait.NewLock(), wake: wait.NewSignal(), status: Status{Name: job.Name},
 		})
 	}
 	return r, nil
@@ -136,10 +138,7 @@ func (r *Runner) Nudge(name string) {
 	s.mu.Lock()
 	s.nudged = true
 	s.mu.Unlock()
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.wake.Send()
 }
 
 // Status returns the status of each job, in their order.
@@ -166,25 +165,17 @@ func (r *Runner) repeat(ctx context.Context, s *slot, longest time.Duration) {
 	for ctx.Err() == nil {
 		_ = r.runIfDue(ctx, s) // the log and the status have it
 		s.mu.Lock()
-		wait := min(s.untilDue(r.cfg.Now()), longest)
+		pause := min(s.untilDue(r.cfg.Now()), longest)
 		s.mu.Unlock()
-		select {
-		case <-time.After(wait):
-		case <-s.wake:
-		case <-ctx.Done():
-		}
+		_ = s.wake.Sleep(ctx, pause) // the loop checks ctx
 	}
 }
 
 func (r *Runner) runIfDue(ctx context.Context, s *slot) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
+	if err := s.running.Lock(ctx); err != nil {
+		return err
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+	defer s.running.Unlock()
 	r.load(ctx, s)
 	if !s.begin(r.cfg.Now()) {
 		return nil

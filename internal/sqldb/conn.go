@@ -1,13 +1,15 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"time"
 
 	"modernc.org/sqlite"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // maxStatements bounds one connection's cache.
@@ -22,12 +24,12 @@ var errLockWait = errors.New("the database is locked by another transaction of t
 type connector struct {
 	dsn    string
 	driver *sqlite.Driver
-	// turn holds a value while a write transaction is open.
-	turn chan struct{}
+	// writing is held while a write transaction is open.
+	writing wait.Lock
 }
 
 func newConnector(dsn string) *connector {
-	return &connector{dsn: dsn, driver: &sqlite.Driver{}, turn: make(chan struct{}, 1)}
+	return &connector{dsn: dsn, driver: &sqlite.Driver{}, writing: wait.NewLock()}
 }
 
 func (c *connector) Driver() driver.Driver { return c }
@@ -43,7 +45,7 @@ func (c *connector) Connect(context.Context) (driver.Conn, error) {
 	if !ok {
 		return nil, errors.Join(fmt.Errorf("the SQLite driver's %T lacks a method", opened), opened.Close())
 	}
-	return &conn{driverConn: inner, turn: c.turn, statements: map[string]*statement{}}, nil
+	return &conn{driverConn: inner, writing: c.writing, statements: map[string]*statement{}}, nil
 }
 
 type driverConn interface {
@@ -65,7 +67,7 @@ type driverStmt interface {
 
 type conn struct {
 	driverConn
-	turn       chan struct{}
+	writing    wait.Lock
 	statements map[string]*statement
 	// args is reused from one statement to the next.
 	args []driver.NamedValue
@@ -81,45 +83,41 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 	if options.ReadOnly {
 		return c.driverConn.BeginTx(ctx, options)
 	}
-	if err := c.awaitTurn(ctx); err != nil {
+	if err := c.lockForWriting(ctx); err != nil {
 		return nil, err
 	}
 	tx, err := c.driverConn.BeginTx(ctx, options)
 	if err != nil {
-		<-c.turn
+		c.writing.Unlock()
 		return nil, err
 	}
-	return writeTx{tx, c.turn}, nil
+	return writeTx{tx, c.writing}, nil
 }
 
-func (c *conn) awaitTurn(ctx context.Context) error {
-	select {
-	case c.turn <- struct{}{}:
+func (c *conn) lockForWriting(ctx context.Context) error {
+	if c.writing.TryLock() {
 		return nil
-	default:
 	}
-	select {
-	case c.turn <- struct{}{}:
-		return nil
-	case <-time.After(LockWait):
-		return errLockWait
-	case <-ctx.Done():
-		return ctx.Err()
+	bounded, cancel := context.WithTimeout(ctx, LockWait)
+	defer cancel()
+	if c.writing.Lock(bounded) != nil {
+		return cmp.Or(ctx.Err(), errLockWait)
 	}
+	return nil
 }
 
 type writeTx struct {
-	tx   driver.Tx
-	turn chan struct{}
+	tx      driver.Tx
+	writing wait.Lock
 }
 
 func (w writeTx) Commit() error {
-	defer func() { <-w.turn }()
+	defer w.writing.Unlock()
 	return w.tx.Commit()
 }
 
 func (w writeTx) Rollback() error {
-	defer func() { <-w.turn }()
+	defer w.writing.Unlock()
 	return w.tx.Rollback()
 }
 

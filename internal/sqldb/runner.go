@@ -45,7 +45,7 @@ func WriteWith(ctx context.Context, db *bun.DB, component string, fn func(Runner
 type direct struct{ *conn }
 
 func (d direct) write(ctx context.Context, fn func(Runner) error) (err error) {
-	if err := d.awaitTurn(ctx); err != nil {
+	if err := d.lockForWriting(ctx); err != nil {
 		return err
 	}
 	committed := false
@@ -53,7 +53,7 @@ func (d direct) write(ctx context.Context, fn func(Runner) error) (err error) {
 		if !committed {
 			_, _ = d.Exec("ROLLBACK", nil) // it fails only if there is no transaction left
 		}
-		<-d.turn
+		d.writing.Unlock()
 	}()
 	// Only the wait for another process's lock can be cancelled.
 	if _, err := d.exec(ctx, "BEGIN IMMEDIATE", nil); err != nil {

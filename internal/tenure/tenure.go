@@ -13,6 +13,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // ErrLost means that the lease is over, or may be.
@@ -139,7 +140,7 @@ func (t *Tenure) call(ctx context.Context, renew func(context.Context) error) er
 
 // insist repeats call for as long as another try could help.
 func (t *Tenure) insist(ctx context.Context, renew func(context.Context) error) error {
-	for backoff := (Backoff{Max: min(t.cfg.TTL/5, 2*time.Second)}); ; {
+	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: min(t.cfg.TTL/5, 2*time.Second)}); ; {
 		if t.held.Err() != nil {
 			return ErrLost
 		}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"iter"
 
-	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -69,7 +69,7 @@ func (c *Client) poll(ctx context.Context, cursor *orderqueue.EventFilter) ([]or
 	cursor.After = max(cursor.After, page.Next)
 	if len(page.Items) == 0 {
 		// A gateway that is shutting down answers at once, and must not be hammered.
-		return nil, httpapi.Sleep(ctx, c.api.Backoff(1))
+		return nil, wait.Sleep(ctx, c.api.Backoff(1))
 	}
 	return page.Items, nil
 }

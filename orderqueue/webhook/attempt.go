@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/internal/version"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 const (
@@ -61,9 +61,8 @@ func (c Config) settle(o outcome) row {
 }
 
 func (c Config) backoff(failures int) time.Duration {
-	longest := float64(c.MaxBackoff)
-	plain := min(float64(c.BaseBackoff)*math.Pow(2, float64(failures-1)), longest)
-	return time.Duration(min(plain*(0.8+0.4*rand.Float64()), longest))
+	backoff := wait.Backoff{First: c.BaseBackoff, Max: c.MaxBackoff}
+	return time.Duration(min(float64(backoff.After(failures))*(0.8+0.4*rand.Float64()), float64(c.MaxBackoff)))
 }
 
 func (d *Dispatcher) attempt(ctx context.Context, to *target, r row) outcome {

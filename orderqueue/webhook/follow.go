@@ -8,8 +8,8 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -22,14 +22,15 @@ const (
 
 // follow turns the log into an endpoint's deliveries until ctx ends.
 func (d *Dispatcher) follow(ctx context.Context, t *target) {
-	for wait := feedWait; ctx.Err() == nil; {
-		err := d.enqueueNext(ctx, t, wait)
+	for poll := feedWait; ctx.Err() == nil; {
+		err := d.enqueueNext(ctx, t, poll)
 		pause := gather
-		if wait = feedWait; err != nil && ctx.Err() == nil {
+		poll = feedWait
+		if err != nil && ctx.Err() == nil {
 			d.cfg.Logger.Warn("cannot turn events into webhooks; trying again", "endpoint", t.name, "error", err)
-			wait, pause = 0, failurePause // a queue that is full of waiting calls still serves one that does not wait
+			poll, pause = 0, failurePause // a queue that is full of waiting calls still serves one that does not wait
 		}
-		_ = httpapi.Sleep(ctx, pause) // the loop's condition sees the end of ctx
+		_ = wait.Sleep(ctx, pause) // the loop's condition sees the end of ctx
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 const clockEvery = 5 * time.Second
@@ -29,7 +31,7 @@ func startClock(ctx context.Context, db *bun.DB) (*clock, error) {
 	var running sync.WaitGroup
 	c.stop = func() { cancel(); running.Wait() }
 	running.Go(func() {
-		for sleep(ctx, clockEvery) {
+		for wait.Sleep(ctx, clockEvery) == nil {
 			_ = c.read(ctx, db) // while the server is away, the last reading serves
 		}
 	})
@@ -62,14 +64,4 @@ func (c *clock) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.server.Add(time.Since(c.local))
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

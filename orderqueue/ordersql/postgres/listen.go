@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 const (
@@ -32,7 +34,7 @@ type listener struct {
 func (l listener) Listen(ctx context.Context, channel string, notified func()) {
 	for {
 		_ = l.listen(ctx, channel, notified) // whatever went wrong, the cure is a new connection
-		if !sleep(ctx, reconnectEvery) {
+		if wait.Sleep(ctx, reconnectEvery) != nil {
 			return
 		}
 		notified()
