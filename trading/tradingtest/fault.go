@@ -12,7 +12,8 @@ import (
 // Op names a call that a worker makes.
 type Op string
 
-// The calls to a site.
+// The calls to a shop or a site. OpPay is also [trading.Payer.PayOrder], and a
+// site has no OpCheck.
 const (
 	OpReady       Op = "site.Ready"
 	OpOpen        Op = "site.Open"
@@ -23,6 +24,7 @@ const (
 	OpItem        Op = "site.Item"
 	OpAdd         Op = "site.Add"
 	OpConfirm     Op = "site.Confirm"
+	OpCheck       Op = "site.Check"
 	OpSubmit      Op = "site.Submit"
 	OpPay         Op = "site.Pay"
 	OpHandOver    Op = "site.HandOver"

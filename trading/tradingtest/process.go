@@ -23,10 +23,10 @@ type Process struct {
 	kill  context.CancelFunc
 	late  sync.WaitGroup
 
-	mu        sync.Mutex
-	faults    []Fault
-	plan      func(Call) []Fault
-	checkouts []*faultyCheckout
+	mu     sync.Mutex
+	faults []Fault
+	plan   func(Call) []Fault
+	tabs   []*faultyTab
 }
 
 // NewProcess returns a process without faults. Ending ctx is a graceful shutdown.
@@ -84,11 +84,11 @@ func (p *Process) Heal() {
 func (p *Process) Crash() {
 	p.kill()
 	p.mu.Lock()
-	open := p.checkouts
-	p.checkouts = nil
+	open := p.tabs
+	p.tabs = nil
 	p.mu.Unlock()
-	for _, c := range open {
-		_ = c.Checkout.Close(context.Background()) // a dead process hears no error
+	for _, t := range open {
+		_ = t.tab.Close(context.Background()) // a dead process hears no error
 	}
 	p.stop()
 }
