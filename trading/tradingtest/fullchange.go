@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -27,6 +28,9 @@ func fill(v reflect.Value) {
 	switch p := v.Addr().Interface().(type) {
 	case *time.Time:
 		*p = time.Date(2026, 3, 1, 9, 0, 0, 123456789, time.FixedZone("", 9*3600))
+		return
+	case *orderqueue.Money:
+		*p = orderqueue.Money{Minor: 9007199254740993, Currency: "USD"}
 		return
 	case *json.RawMessage:
 		*p = json.RawMessage(`{"b":9007199254740993,"a":1}`)

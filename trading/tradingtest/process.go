@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -171,12 +172,8 @@ func (p *Process) strike(ctx context.Context, faults []Fault, after bool, again 
 
 func (p *Process) apply(ctx context.Context, f Fault, again func(context.Context)) error {
 	if f.Delay > 0 {
-		timer := time.NewTimer(f.Delay)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.Sleep(ctx, f.Delay); err != nil {
+			return err
 		}
 	}
 	if f.Do != nil {
