@@ -31,8 +31,10 @@ type custody struct {
 	Unaccounted bool `json:"unaccounted,omitzero"`
 	// LastReport is a digest by which a resent report is recognised.
 	LastReport string `json:"last_report,omitzero"`
-	// AlertAt is when a needs_human alert that was held back is due.
+	// AlertAt is when a needs_human or task_stale alert that was held back is due.
 	AlertAt time.Time `json:"alert_at,omitzero"`
+
+	extras
 }
 
 // holder is one lease of a task.

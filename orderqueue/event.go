@@ -85,6 +85,11 @@ type Summary struct {
 	Settlement       *Settlement       `json:"settlement,omitzero"`
 	Metadata         map[string]string `json:"metadata,omitzero"`
 	Result           json.RawMessage   `json:"result,omitzero"`
+	Revision         int64             `json:"revision,omitzero"`
+	Payable          Money             `json:"payable,omitzero"`
+	SuspectOrders    []string          `json:"suspect_orders,omitzero"`
+	Accepted         bool              `json:"accepted,omitzero"`
+	Shipments        []Shipment        `json:"shipments,omitzero"`
 }
 
 func (t *Task) summary() *Summary {
@@ -94,6 +99,7 @@ func (t *Task) summary() *Summary {
 		KnownState: t.KnownState, SiteOrderID: t.SiteOrderID, PayableYen: t.PayableYen,
 		ErrorCode: t.ErrorCode, Detail: t.Detail,
 		Settlement: t.Settlement, Metadata: t.Metadata, Result: t.Result,
+		Revision: t.Revision, Payable: t.Payable, SuspectOrders: t.SuspectOrders, Accepted: t.Accepted, Shipments: t.Shipments,
 	}
 }
 

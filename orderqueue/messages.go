@@ -24,6 +24,14 @@ type LeaseRequest struct {
 	Mode Mode
 	// Wait is how long to wait for a task. It is cut to [Config.MaxWait].
 	Wait time.Duration
+	// Recover also asks for stale tasks, which come before queued ones. It needs
+	// a ClaimID. The worker must look for an earlier holder's order first, and a
+	// task that may have been submitted gets no permit. A task is recovered at
+	// most 5 times.
+	Recover bool
+	// CannotVerify limits Recover to tasks that cannot have been submitted. It is
+	// for a worker that has no way to look for an earlier holder's order.
+	CannotVerify bool
 }
 
 // Lease is a task in a worker's hands.
@@ -83,6 +91,21 @@ type Report struct {
 	Facts
 	// Result is any JSON value of at most 256 KiB, kept for the caller.
 	Result json.RawMessage `json:"result,omitzero"`
+
+	// SuspectOrders replaces the task's list: nil keeps it, and an empty one
+	// empties it. An earlier holder can only add to it. The first 100 are kept.
+	SuspectOrders []string `json:"suspect_orders,omitzero" wire:"sparse"`
+	// SuspectDetails goes with SuspectOrders, and describes some or all of them.
+	SuspectDetails []Suspect `json:"suspect_details,omitzero" wire:"sparse"`
+	// Accepted says that the shop showed its "done" page. It implies MayHaveSubmitted.
+	Accepted bool `json:"accepted,omitzero" wire:"sparse"`
+	// MayHaveSubmitted raises the task's flag. False changes nothing.
+	MayHaveSubmitted bool `json:"may_have_submitted,omitzero" wire:"sparse"`
+	// Shipments replaces the task's list, unless it is nil. The first 50 are kept.
+	Shipments []Shipment `json:"shipments,omitzero" wire:"sparse"`
+	// Reopens is [Task.Reopens] as the worker last saw it. It tells a new report
+	// of an order number that a person took back from an old one.
+	Reopens int `json:"reopens,omitzero" wire:"sparse"`
 }
 
 // Ack answers a report.
@@ -106,9 +129,13 @@ const (
 	DecisionOrdered Decision = "ordered"
 	// DecisionAbandon makes the task failed: the person confirms that no live order is left.
 	DecisionAbandon Decision = "abandon"
+	// DecisionReopen takes back a person's DecisionOrdered, with the number and
+	// the amount that it gave. The task needs a person again.
+	DecisionReopen Decision = "reopen"
 )
 
-// Resolution is a person's decision on a stale, needs_human, failed or expired task.
+// Resolution is a person's decision on a stale, needs_human, failed or expired
+// task, or the reopening of one that a person made succeeded.
 type Resolution struct {
 	TaskID   string   `json:"task_id,omitzero"`
 	Decision Decision `json:"decision"`
@@ -122,7 +149,8 @@ type Resolution struct {
 	// names an order that belongs to another task.
 	Force bool `json:"force,omitzero"`
 
-	// SiteOrderID and PayableYen go with DecisionOrdered.
+	// SiteOrderID and PayableYen go with DecisionOrdered. With DecisionAbandon,
+	// SiteOrderID names the order that the person saw.
 	SiteOrderID string `json:"site_order_id,omitzero"`
 	PayableYen  *int64 `json:"payable_yen,omitzero"`
 
@@ -130,6 +158,20 @@ type Resolution struct {
 	ApprovedTotalYen *int64    `json:"approved_total_yen,omitzero"`
 	Account          string    `json:"account,omitzero"`
 	ExpiresAt        time.Time `json:"expires_at,omitzero"`
+
+	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
+	Revision int64 `json:"revision,omitzero" wire:"sparse"`
+	// Payable and ApprovedTotal are PayableYen and ApprovedTotalYen in any
+	// currency. Give either form, or both if they agree.
+	Payable       Money `json:"payable,omitzero" wire:"sparse"`
+	ApprovedTotal Money `json:"approved_total,omitzero" wire:"sparse"`
+}
+
+// Cancellation asks to withdraw a task.
+type Cancellation struct {
+	TaskID string `json:"task_id,omitzero"`
+	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
+	Revision int64 `json:"revision,omitzero" wire:"sparse"`
 }
 
 // Choice is a decision that the rules allow now.

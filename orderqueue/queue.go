@@ -1,6 +1,7 @@
 package orderqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -114,10 +115,18 @@ func (q *Queue) quote(currency string) (*Settlement, error) {
 // bought. An active task is refused its permit, and becomes cancelled when its
 // lease ends. Repeating the call is harmless.
 func (q *Queue) Cancel(ctx context.Context, id string) (Task, error) {
-	if err := ids.Check("task_id", id); err != nil {
+	return q.CancelWith(ctx, Cancellation{TaskID: id})
+}
+
+// CancelWith is [Queue.Cancel] for a person who has looked at the task. It
+// returns [ErrNotAllowed] if the task has moved on from c.Revision.
+func (q *Queue) CancelWith(ctx context.Context, c Cancellation) (Task, error) {
+	if err := cmp.Or(ids.Check("task_id", c.TaskID), notNegative("revision", c.Revision)); err != nil {
 		return Task{}, err
 	}
-	return q.change(ctx, func(t *txn) (*draft, error) { return t.apply(id, (*draft).cancel) })
+	return q.change(ctx, func(t *txn) (*draft, error) {
+		return t.apply(c.TaskID, func(d *draft) error { return d.cancel(c.Revision) })
+	})
 }
 
 // Resolve records a person's decision. [Task.Choices] lists those that the rules

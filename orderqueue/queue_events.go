@@ -41,8 +41,8 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 		page.Items = own(events)
 		return err
 	})
-	if n := len(page.Items); n > 0 {
-		page.Next = page.Items[n-1].Seq
+	for i, e := range page.Items {
+		page.Items[i], page.Next = e.withBothForms(), e.Seq
 	}
 	if err != nil || len(page.Items) > 0 || f.Wait == 0 {
 		return page, false, err

@@ -85,9 +85,10 @@ func (q *Queue) list(ctx context.Context, query TaskQuery) (Page[Task], error) {
 	}
 	page := Page[Task]{Items: make([]Task, len(records)), Total: total}
 	for i := range records {
-		page.Items[i] = records[i].detached()
-		if id := records[i].ID; records[i].Damage != "" {
-			page.Items[i], err = q.change(ctx, func(t *txn) (*draft, error) { return t.apply(id, nil) })
+		record := records[i].unpacked()
+		page.Items[i] = record.detached()
+		if record.Damage != "" {
+			page.Items[i], err = q.change(ctx, func(t *txn) (*draft, error) { return t.apply(record.ID, nil) })
 			if err != nil {
 				return Page[Task]{}, err
 			}

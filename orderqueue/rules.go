@@ -21,15 +21,23 @@ type draft struct {
 }
 
 func newDraft(r Record, cfg *Config, now time.Time) *draft {
+	return (&draft{Record: r.unpacked(), cfg: cfg, now: now}).copy()
+}
+
+// copy returns a draft of the same task, whose changes do not reach d. Any list
+// that it does not clone is replaced by the rules, and never changed in place.
+func (d *draft) copy() *draft {
+	r := d.Record
 	r.Custody.c.Holders = slices.Clone(r.Custody.c.Holders)
 	r.Reports = slices.Clone(r.Reports)
 	r.OtherOrderIDs = slices.Clone(r.OtherOrderIDs)
-	return &draft{Record: r, cfg: cfg, now: now}
+	return &draft{Record: r, cfg: d.cfg, now: d.now}
 }
 
 // emit logs an event with the task as it now stands.
 func (d *draft) emit(kind EventType, data EventData) {
 	d.changed = true
+	d.Revision++
 	d.Settlement = d.Settlement.priced(d.PayableYen)
 	data.Task = d.summary()
 	d.events = append(d.events, Event{Type: kind, TaskID: d.ID, At: d.now, Data: data})
@@ -119,5 +127,6 @@ func (d *draft) finished() *Record {
 	}
 	onItsWay := d.KnownState.Placed() && d.KnownState != StateDelivered && d.Status == StatusSucceeded
 	d.Open = !d.Status.Ended() || d.Status == StatusNeedsHuman || onItsWay
+	d.pack()
 	return &d.Record
 }

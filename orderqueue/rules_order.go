@@ -36,6 +36,9 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 		if r.Result != nil {
 			d.Result = r.Result
 		}
+		if r.Shipments != nil {
+			d.Shipments = nilIfEmpty(r.Shipments)
+		}
 	} else {
 		d.fillOrderFacts(&r)
 	}
@@ -49,7 +52,7 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 
 // isNews tries r on a copy, so that a refused report without news changes nothing.
 func (d *draft) isNews(r Report) bool {
-	return newDraft(d.Record, d.cfg, d.now).record(r, false, false)
+	return d.copy().record(r, false, false)
 }
 
 // outdates reports whether the task has moved on since r was written.
@@ -76,6 +79,16 @@ func (d *draft) fillOrderFacts(r *Report) {
 	if d.Result == nil {
 		d.Result = r.Result
 	}
+	if d.Shipments == nil {
+		d.Shipments = nilIfEmpty(r.Shipments)
+	}
+}
+
+func nilIfEmpty[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
 }
 
 // or returns f with its gaps filled from older.
@@ -84,7 +97,9 @@ func (f Facts) or(older Facts) Facts {
 		f.EvidenceRef, f.EvidenceSHA256 = older.EvidenceRef, cmp.Or(f.EvidenceSHA256, older.EvidenceSHA256)
 	}
 	f.SiteOrderID = cmp.Or(f.SiteOrderID, older.SiteOrderID)
-	f.PayableYen = cmp.Or(f.PayableYen, older.PayableYen)
+	if f.Payable.IsZero() {
+		f.Payable, f.PayableYen = older.Payable, older.PayableYen
+	}
 	f.PayDeadline = cmp.Or(f.PayDeadline, older.PayDeadline)
 	f.OrderedAt = cmp.Or(f.OrderedAt, older.OrderedAt)
 	f.ErrorCode = cmp.Or(f.ErrorCode, older.ErrorCode)

@@ -77,6 +77,11 @@ func (d *draft) report(r Report, digest string) (late bool, err error) {
 	before, denied := d.Status, d.deniesOrder()
 	d.noteSecondEffect(&r, h)
 	news := d.record(r, inCharge, closes)
+	if r.SuspectOrders != nil {
+		d.SuspectOrders, d.SuspectDetails = nilIfEmpty(r.SuspectOrders), r.SuspectDetails
+	}
+	d.Accepted = d.Accepted || r.Accepted
+	d.MayHaveSubmitted = d.MayHaveSubmitted || r.MayHaveSubmitted || r.Accepted
 	d.noteSender(&r, h)
 	d.noteCancelling(&r, h)
 

@@ -64,6 +64,8 @@ func (d *draft) resolve(r Resolution) error {
 	switch {
 	case r.LeaseCount != d.LeaseCount:
 		return d.refuse("has lease_count %d, not %d: look at it again", d.LeaseCount, r.LeaseCount)
+	case r.Revision != 0 && r.Revision != d.Revision:
+		return d.movedOn(r.Revision)
 	case err != nil:
 		return err
 	case choice.NeedsForce && !r.Force && choice.SettlesAt.IsZero():
@@ -83,7 +85,7 @@ func (d *draft) resolve(r Resolution) error {
 		d.release()
 		d.requeue(r)
 	case DecisionOrdered:
-		order := Report{State: StateOrdered, Facts: Facts{SiteOrderID: r.SiteOrderID, PayableYen: r.PayableYen}}
+		order := Report{State: StateOrdered, Facts: Facts{SiteOrderID: r.SiteOrderID, Payable: r.Payable, PayableYen: r.PayableYen}}
 		d.record(order, true, true)
 		d.moveTo(StatusSucceeded)
 	case DecisionAbandon:
@@ -105,6 +107,8 @@ func (d *draft) release() {
 		d.Custody.c.Holders[i].Suspect = false
 	}
 	d.MayHaveSubmitted, d.Custody.c.Unaccounted = false, false
+	d.ClearedOrders = slices.Concat(d.ClearedOrders, d.SuspectOrders)
+	d.SuspectOrders, d.SuspectDetails, d.Accepted = nil, nil, false
 	d.Releases++
 }
 
@@ -127,9 +131,11 @@ func (d *draft) requeue(r Resolution) {
 	if d.KnownState == StateCancelled {
 		d.KnownState = "" // there was no order, and this would mask the next round's
 	}
-	d.ApprovedTotalYen = cmp.Or(r.ApprovedTotalYen, d.ApprovedTotalYen)
+	if !r.ApprovedTotal.IsZero() {
+		d.ApprovedTotal, d.ApprovedTotalYen = r.ApprovedTotal, r.ApprovedTotalYen
+	}
 	d.ExpiresAt = cmp.Or(r.ExpiresAt, d.ExpiresAt)
-	d.Facts, d.Result, d.CancelRequested = Facts{}, nil, false
+	d.Facts, d.Result, d.Shipments, d.CancelRequested = Facts{}, nil, nil, false
 	d.Round++
 	d.moveTo(StatusQueued)
 }
@@ -149,9 +155,18 @@ func (d *draft) cancellable() (bool, error) {
 	return !d.Status.clean() && (!d.Status.Active() || !d.CancelRequested), nil
 }
 
-func (d *draft) cancel() error {
+func (d *draft) movedOn(revision int64) error {
+	return d.refuse("has revision %d, not %d: look at it again", d.Revision, revision)
+}
+
+// cancel looks at the revision only if it would change the task, so that a
+// repeat stays harmless.
+func (d *draft) cancel(revision int64) error {
 	if changes, err := d.cancellable(); !changes {
 		return err
+	}
+	if revision != 0 && revision != d.Revision {
+		return d.movedOn(revision)
 	}
 	if d.Status.Active() {
 		d.CancelRequested = true

@@ -68,7 +68,7 @@ type Task struct {
 	LeaseExpiresAt time.Time `json:"lease_expires_at,omitzero"`
 	LeaseCount     int       `json:"lease_count"`
 	// MayHaveSubmitted is true when, since the last release, some lease got the
-	// permit or had no claim.
+	// permit or had no claim, a worker said so, or the gateway was restored.
 	MayHaveSubmitted bool `json:"may_have_submitted"`
 	// PermitGrantedAt is zero again after a release or a restore.
 	PermitGrantedAt time.Time `json:"permit_granted_at,omitzero"`
@@ -93,6 +93,27 @@ type Task struct {
 	Choices []Choice `json:"choices,omitzero"`
 	// Cancellable says whether Cancel would change the task. Only Get sets it.
 	Cancellable bool `json:"cancellable,omitzero"`
+
+	// Revision rises with each of the task's events, but not with those of its
+	// alerts. A decision that names it is refused if the task has moved on.
+	Revision int64 `json:"revision,omitzero"`
+	// ApprovedTotal is ApprovedTotalYen in any currency. For yen both are set.
+	ApprovedTotal Money `json:"approved_total,omitzero"`
+	// SuspectOrders are orders on the account that may be this task's. While
+	// there are any, the task gets no permit and no clean ending.
+	SuspectOrders []string `json:"suspect_orders,omitzero"`
+	// SuspectDetails describes some or all of SuspectOrders.
+	SuspectDetails []Suspect `json:"suspect_details,omitzero"`
+	// ClearedOrders are the suspects that the task had at each of its releases.
+	ClearedOrders []string `json:"cleared_orders,omitzero"`
+	// Accepted is true when, since the last release, the shop showed its "done" page.
+	Accepted  bool       `json:"accepted,omitzero"`
+	Shipments []Shipment `json:"shipments,omitzero"`
+	// Reopens counts the times that a person took back the decision ordered.
+	Reopens int `json:"reopens,omitzero"`
+	// RecheckOrder asks the worker to read the order again and to report its
+	// state, changed or not. A person has abandoned it, perhaps without seeing it.
+	RecheckOrder bool `json:"recheck_order,omitzero"`
 }
 
 // OrderKnown reports whether some report gave an order number, or a state from
@@ -122,6 +143,9 @@ type Facts struct {
 	ErrorCode      Reason `json:"error_code,omitzero"`
 	// Detail is for people. More than 4 KiB is cut.
 	Detail string `json:"detail,omitzero"`
+	// Payable is PayableYen in any currency. A report may give either, or both if
+	// they agree. In a task both are set for yen, and PayableYen is otherwise nil.
+	Payable Money `json:"payable,omitzero"`
 }
 
 // ReportRow is the history's row for one state.
@@ -192,6 +216,8 @@ func (t *Task) detached() Task {
 	out.Metadata, out.OtherOrderIDs = maps.Clone(t.Metadata), slices.Clone(t.OtherOrderIDs)
 	out.PayableYen, out.ApprovedTotalYen = clone(t.PayableYen), clone(t.ApprovedTotalYen)
 	out.Settlement = t.Settlement.priced(t.PayableYen)
+	out.SuspectOrders, out.ClearedOrders = slices.Clone(t.SuspectOrders), slices.Clone(t.ClearedOrders)
+	out.SuspectDetails, out.Shipments = cloneSuspects(t.SuspectDetails), slices.Clone(t.Shipments)
 	out.Reports = slices.Clone(t.Reports)
 	for i := range out.Reports {
 		out.Reports[i].PayableYen = clone(out.Reports[i].PayableYen)

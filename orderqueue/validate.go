@@ -115,7 +115,8 @@ func (c Claim) check() error {
 // prepare checks a report and returns its digest. Text is mended and not
 // refused, because "I bought it" is the last fact to drop.
 func (r *Report) prepare() (string, error) {
-	r.SiteOrderID = strings.TrimSpace(scrub(r.SiteOrderID, maxLabel))
+	r.SiteOrderID, r.SuspectOrders, r.Shipments = mendLabel(r.SiteOrderID), mendNumbers(r.SuspectOrders), mendShipments(r.Shipments)
+	r.SuspectDetails = detailsOf(r.SuspectOrders, r.SuspectDetails)
 	r.EvidenceRef, r.EvidenceSHA256 = scrub(r.EvidenceRef, maxDetail), scrub(r.EvidenceSHA256, maxLabel)
 	r.Account, r.Detail = scrub(r.Account, maxLabel), scrub(r.Detail, maxDetail)
 	if r.Result = bytes.TrimSpace(r.Result); len(r.Result) == 0 || string(r.Result) == "null" {
@@ -126,7 +127,7 @@ func (r *Report) prepare() (string, error) {
 
 	if err := cmp.Or(
 		r.check(),
-		checkYen("payable_yen", &r.PayableYen),
+		checkAmount("payable", &r.Payable, &r.PayableYen),
 		checkTime("pay_deadline", &r.PayDeadline),
 		checkTime("ordered_at", &r.OrderedAt),
 	); err != nil {
@@ -145,7 +146,10 @@ func (r *Report) prepare() (string, error) {
 	if err := checkResult(r.Result); err != nil {
 		return "", err
 	}
-	encoded, err := json.Marshal(r)
+	// The digest is stored, and has an amount in yen in its first form alone.
+	digested := *r
+	digested.Payable = unlessYen(r.Payable)
+	encoded, err := json.Marshal(digested)
 	if err != nil {
 		return "", invalid("report: %v", err)
 	}
@@ -166,8 +170,8 @@ func checkResult(result json.RawMessage) error {
 }
 
 func (r *Resolution) prepare() error {
-	r.Actor, r.Note = strings.TrimSpace(scrub(r.Actor, maxLabel)), strings.TrimSpace(scrub(r.Note, maxDetail))
-	r.SiteOrderID = strings.TrimSpace(scrub(r.SiteOrderID, maxLabel))
+	r.Actor, r.Note = mendLabel(r.Actor), strings.TrimSpace(scrub(r.Note, maxDetail))
+	r.SiteOrderID = mendLabel(r.SiteOrderID)
 	requeues := r.Decision == DecisionRetry || r.Decision == DecisionNotOrdered
 	switch {
 	case !requeues && r.Decision != DecisionOrdered && r.Decision != DecisionAbandon:
@@ -176,16 +180,17 @@ func (r *Resolution) prepare() error {
 		return invalid("actor: is required")
 	case r.Note == "":
 		return invalid("note: is required")
-	case r.Decision != DecisionOrdered && (r.SiteOrderID != "" || r.PayableYen != nil):
+	case r.Decision != DecisionOrdered && (r.SiteOrderID != "" || r.PayableYen != nil || !r.Payable.IsZero()):
 		return invalid("site_order_id, payable_yen: go only with the decision ordered")
-	case !requeues && (r.ApprovedTotalYen != nil || r.Account != "" || !r.ExpiresAt.IsZero()):
+	case !requeues && (r.ApprovedTotalYen != nil || !r.ApprovedTotal.IsZero() || r.Account != "" || !r.ExpiresAt.IsZero()):
 		return invalid("approved_total_yen, account, expires_at: go only with retry and not_ordered")
 	}
 	return cmp.Or(
 		ids.Check("task_id", r.TaskID),
 		notNegative("lease_count", r.LeaseCount),
-		checkYen("payable_yen", &r.PayableYen),
-		checkYen("approved_total_yen", &r.ApprovedTotalYen),
+		notNegative("revision", r.Revision),
+		checkAmount("payable", &r.Payable, &r.PayableYen),
+		checkAmount("approved_total", &r.ApprovedTotal, &r.ApprovedTotalYen),
 		checkOneAccount(r.Account),
 		checkTime("expires_at", &r.ExpiresAt),
 	)
@@ -224,7 +229,7 @@ func (f *Filter) prepare() error {
 		}
 	}
 	f.Statuses = slices.Compact(slices.Sorted(slices.Values(f.Statuses)))
-	f.SiteOrderID = strings.TrimSpace(scrub(f.SiteOrderID, maxLabel))
+	f.SiteOrderID = mendLabel(f.SiteOrderID)
 	return cmp.Or(
 		optional(ids.CheckName, "site", f.Site),
 		optional(ids.CheckName, "account", f.Account),
@@ -255,15 +260,6 @@ func checkOneAccount(account string) error {
 		return invalid("account: only a worker can declare %s; leave it out to mean any", AnyAccount)
 	}
 	return optional(ids.CheckName, "account", account)
-}
-
-// checkYen also copies the amount, which a store may keep.
-func checkYen(field string, yen **int64) error {
-	if *yen == nil {
-		return nil
-	}
-	*yen = new(**yen)
-	return notNegative(field, **yen)
 }
 
 // checkTime also gives t the form that every store can keep exactly.

@@ -182,6 +182,7 @@ func (e *Entry) learn(task *orderqueue.Task) {
 	e.CreatedAt = task.CreatedAt
 	if !e.hasOrder() && task.SiteOrderID != "" {
 		e.Facts = task.Facts
+		e.Payable = orderqueue.Money{} // the entry follows the amount in PayableYen
 		e.OrderedAt = cmp.Or(task.OrderedAt, task.PermitGrantedAt, task.UpdatedAt)
 		e.advance(orderqueue.StateOrdered)
 	}

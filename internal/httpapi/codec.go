@@ -17,6 +17,10 @@ import (
 // client in any language can index an answer without checking for the key. An
 // empty omitzero field is null, or [] or {} for a list or a map; a plain
 // number or a flag keeps its 0 or false. A time.Duration is in seconds.
+//
+// A request's field with the tag wire:"sparse" is left out while it is zero. So
+// a nil list differs from an empty one, and an older gateway, which refuses the
+// fields that it does not know, takes a request that does not use them.
 type codec struct {
 	plans sync.Map // reflect.Type to []field
 }
@@ -26,6 +30,7 @@ type field struct {
 	name     string
 	index    []int
 	optional bool
+	sparse   bool
 }
 
 // fields lists t's tagged fields, those of embedded structs included.
@@ -37,7 +42,7 @@ func (c *codec) fields(t reflect.Type) []field {
 	for _, f := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name != "" && name != "-" && f.IsExported() {
-			plan = append(plan, field{name: name, index: f.Index, optional: options != ""})
+			plan = append(plan, field{name: name, index: f.Index, optional: options != "", sparse: f.Tag.Get("wire") == "sparse"})
 		}
 	}
 	c.plans.Store(t, plan)
@@ -90,9 +95,14 @@ func (c *codec) appendValue(out []byte, v reflect.Value) ([]byte, error) {
 
 func (c *codec) appendStruct(out []byte, v reflect.Value) (_ []byte, err error) {
 	out = append(out, '{')
-	for i, f := range c.fields(v.Type()) {
-		out = appendKey(out, i, f.name)
+	written := 0
+	for _, f := range c.fields(v.Type()) {
 		member := v.FieldByIndex(f.index)
+		if f.sparse && member.IsZero() {
+			continue
+		}
+		out = appendKey(out, written, f.name)
+		written++
 		if f.optional && unset(member) {
 			out = append(out, "null"...)
 		} else if out, err = c.appendValue(out, member); err != nil {
@@ -181,7 +191,7 @@ func (c *codec) restoreZeros(v reflect.Value) {
 	case reflect.Struct:
 		for _, f := range c.fields(v.Type()) {
 			member := v.FieldByIndex(f.index)
-			if kind := member.Kind(); f.optional && (kind == reflect.Slice || kind == reflect.Map) && member.Len() == 0 {
+			if kind := member.Kind(); f.optional && !f.sparse && (kind == reflect.Slice || kind == reflect.Map) && member.Len() == 0 {
 				member.SetZero()
 			}
 			c.restoreZeros(member)

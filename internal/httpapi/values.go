@@ -33,6 +33,9 @@ func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) er
 	case dst.Type() == reflect.TypeFor[map[string]string]():
 		return setStrings(dst, value)
 	}
+	if own, ok := reflect.TypeAssert[json.Unmarshaler](dst.Addr()); ok {
+		return own.UnmarshalJSON(value) // its error says what is wrong
+	}
 	if json.Unmarshal(value, dst.Addr().Interface()) != nil {
 		return mistyped(dst, string(value))
 	}
@@ -159,6 +162,8 @@ func mistyped(dst reflect.Value, got string) error {
 		want = "true or false"
 	case dst.Kind() == reflect.String:
 		want = "a string"
+	case dst.Kind() == reflect.Slice && dst.Type().Elem().Kind() == reflect.Struct:
+		want = "a list of objects, each with fields of the right types"
 	case dst.Kind() == reflect.Slice:
 		want = "a list of " + dst.Type().Elem().Kind().String() + "s"
 	}

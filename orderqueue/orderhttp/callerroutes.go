@@ -34,13 +34,11 @@ func (h handler) submit(r *httpapi.Request) (any, error) {
 func (h handler) get(r *httpapi.Request) (any, error) { return h.queue.Get(r.Context(), r.ID) }
 
 func (h handler) cancel(r *httpapi.Request) (any, error) {
-	var in struct {
-		TaskID string `json:"task_id"`
-	}
+	var in orderqueue.Cancellation
 	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
-	return h.queue.Cancel(r.Context(), in.TaskID)
+	return h.queue.CancelWith(r.Context(), in)
 }
 
 func (h handler) list(r *httpapi.Request) (any, error) {

@@ -109,6 +109,11 @@ func (c *Client) Cancel(ctx context.Context, id string) (orderqueue.Task, error)
 	return onTask[orderqueue.Task](ctx, c, post(pathCancel, id, nil))
 }
 
+// CancelWith is Cancel, unless the task has moved on from the revision that it names.
+func (c *Client) CancelWith(ctx context.Context, cancellation orderqueue.Cancellation) (orderqueue.Task, error) {
+	return onTask[orderqueue.Task](ctx, c, post(pathCancel, cancellation.TaskID, cancellation))
+}
+
 // Lease waits for a task, and returns nil if there is none. Only a call with a
 // claim is repeated after a lost answer: one without could take a second task.
 func (c *Client) Lease(ctx context.Context, req orderqueue.LeaseRequest) (*orderqueue.Lease, error) {
@@ -136,6 +141,7 @@ func (c *Client) Report(ctx context.Context, report orderqueue.Report) (orderque
 	if len(report.Detail) > longestDetail {
 		report.Detail = strings.ToValidUTF8(report.Detail[:longestDetail], "\uFFFD")
 	}
+	preferYenField(&report.Payable, &report.PayableYen)
 	return onTask[orderqueue.Ack](ctx, c, post(pathReport, report.TaskID, report))
 }
 
@@ -150,7 +156,17 @@ func (c *Client) Reclaim(ctx context.Context, claim orderqueue.Claim) (*orderque
 // Resolve records a person's decision. It is not repeated after a lost answer;
 // Get tells whether it took effect.
 func (c *Client) Resolve(ctx context.Context, decision orderqueue.Resolution) (orderqueue.Task, error) {
+	preferYenField(&decision.Payable, &decision.PayableYen)
+	preferYenField(&decision.ApprovedTotal, &decision.ApprovedTotalYen)
 	return onTask[orderqueue.Task](ctx, c, postOnce(pathResolve, decision.TaskID, decision))
+}
+
+// preferYenField moves an amount in yen to the field that every gateway knows.
+// Two forms that disagree are left for the gateway to refuse.
+func preferYenField(amount *orderqueue.Money, yen **int64) {
+	if amount.Yen() != nil && (*yen == nil || **yen == amount.Minor) {
+		*amount, *yen = orderqueue.Money{}, amount.Yen()
+	}
 }
 
 // Pause stops new leases for an account, or for all if account is empty.

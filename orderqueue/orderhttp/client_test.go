@@ -49,6 +49,7 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 		claim := orderqueue.Claim{TaskID: "a:1", WorkerID: "w1", ClaimID: "c1"}
 		lease := orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c1", Site: "楽天", Account: "a&b, c", Mode: orderqueue.ModeLive}
 		facts := orderqueue.Facts{SiteOrderID: "o+1", PayableYen: new(int64(0)), OrderedAt: tokyo, Detail: "x\x00\xff" + strings.Repeat("長", 1<<22)}
+		dollars := orderqueue.Money{Minor: 1250, Currency: "USD"}
 		const wait = "time passes"
 		called := map[string]bool{}
 		for i, c := range []struct {
@@ -76,7 +77,18 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 			{6008, step{"Permit", orderqueue.PermitRequest{Claim: claim, RequestID: "r2"}}},
 			{0, step{"Health"}},
 			{0, step{"Report", orderqueue.Report{Claim: claim, State: orderqueue.StateOrdered, Facts: facts, Result: []byte(`[null]`)}}},
+			{0, step{"Report", orderqueue.Report{
+				Claim: claim, State: orderqueue.StateShipped, Facts: orderqueue.Facts{Payable: dollars}, Accepted: true,
+				SuspectOrders: []string{"o2"}, SuspectDetails: []orderqueue.Suspect{{Number: "o2", PlacedAt: tokyo, Total: dollars, Lines: []string{"1 x tea"}}},
+				Shipments: []orderqueue.Shipment{{Carrier: "ヤマト", TrackingNumber: "1-2"}},
+			}}},
+			{0, step{"Report", orderqueue.Report{Claim: claim, State: orderqueue.StateShipped}}},
+			{0, step{"Get", "a:1"}}, // no list keeps the suspects, and an empty one ends them
+			{0, step{"Report", orderqueue.Report{Claim: claim, State: orderqueue.StateShipped, SuspectOrders: []string{}, Facts: orderqueue.Facts{Payable: orderqueue.Yen(5)}}}},
+			{0, step{"Get", "a:1"}},
+			{1002, step{"Report", orderqueue.Report{Claim: claim, State: orderqueue.StateShipped, Facts: orderqueue.Facts{Payable: dollars, PayableYen: new(int64(1250))}}}},
 			{6003, step{"Cancel", "a:1"}},
+			{6003, step{"CancelWith", orderqueue.Cancellation{TaskID: "b", Revision: 9}}},
 			{0, step{"Cancel", "b"}},
 			{0, step{wait}},
 			{6002, step{"Renew", claim}},

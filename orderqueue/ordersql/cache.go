@@ -8,9 +8,9 @@ import (
 
 // cache holds the few rows that nearly every update reads. Each part is loaded
 // on first use and written through. Whoever changes such a row also changes
-// queue_state's revision, so a write by another store empties the cache.
+// queue_state's cache_stamp, so a write by another store empties the cache.
 type cache struct {
-	revision int64
+	stamp int64
 
 	// lanes maps each lane to its task. It is nil until active is loaded.
 	lanes  map[string]string
@@ -73,7 +73,7 @@ func (t *txn) cacheTask(r orderqueue.Record, before *orderqueue.Record) {
 	t.cacheEdits++
 	c := t.cache
 	if before != nil && before.Damage != "" {
-		*c = cache{revision: c.revision}
+		*c = cache{stamp: c.stamp}
 		return
 	}
 	delete(c.records, r.ID)

@@ -27,7 +27,7 @@ func Copy(ctx context.Context, path string, to *bun.DB) (rows map[string]int, er
 		return nil, err
 	}
 	defer from.Close()
-	if err := sqldb.Migrate(ctx, from, component, schemaV1); err != nil {
+	if err := sqldb.Migrate(ctx, from, component, migrations()...); err != nil {
 		return nil, err
 	}
 	queue, err := orderqueue.New(newStore(from), orderqueue.Config{})

@@ -120,15 +120,20 @@ func (t *txn) putReports(r, old *orderqueue.Record) {
 		if i < len(old.Reports) && reflect.DeepEqual(&r.Reports[i], &old.Reports[i]) {
 			continue
 		}
-		var yen any
+		var yen, minor any
 		if report.PayableYen != nil {
 			yen = *report.PayableYen
 		}
-		t.exec(`INSERT INTO task_reports VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (task_id, state) DO UPDATE SET
+		if !report.Payable.IsZero() {
+			minor = report.Payable.Minor
+		}
+		t.exec(`INSERT INTO task_reports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (task_id, state) DO UPDATE SET
 			payable_yen = excluded.payable_yen, pay_deadline = excluded.pay_deadline, site_order_id = excluded.site_order_id,
-			evidence_ref = excluded.evidence_ref, detail = excluded.detail, reported_at = excluded.reported_at`,
+			evidence_ref = excluded.evidence_ref, detail = excluded.detail, reported_at = excluded.reported_at,
+			payable_minor = excluded.payable_minor, payable_currency = excluded.payable_currency`,
 			r.ID, string(report.State), yen, nullTime(report.PayDeadline), nullText(report.SiteOrderID),
-			nullText(report.EvidenceRef), nullText(report.Detail), sqldb.FormatTime(report.ReportedAt))
+			nullText(report.EvidenceRef), nullText(report.Detail), sqldb.FormatTime(report.ReportedAt),
+			minor, nullText(report.Payable.Currency))
 	}
 	for _, gone := range old.Reports {
 		if !slices.ContainsFunc(r.Reports, func(kept orderqueue.ReportRow) bool { return kept.State == gone.State }) {

@@ -3,6 +3,19 @@ package ordersql
 // component names the queue's migrations and its write lock.
 const component = "orderqueue"
 
+// migrations are the schema's versions, in their order.
+func migrations() []string { return []string{schemaV1, schemaV2} }
+
+// schemaV2 goes with the fields that a gateway of version 1 would drop from
+// record_json. Such a gateway refuses to start on it. One that is still running
+// reads queue_state.revision before each write, so the new name stops it too.
+const schemaV2 = `
+ALTER TABLE queue_state RENAME COLUMN revision TO cache_stamp;
+ALTER TABLE task_reports ADD COLUMN payable_minor BIGINT;
+ALTER TABLE task_reports ADD COLUMN payable_currency TEXT;
+UPDATE task_reports SET payable_minor = payable_yen, payable_currency = 'JPY' WHERE payable_yen IS NOT NULL;
+`
+
 // schemaV1 is released: a change to the schema is a further migration.
 const schemaV1 = `
 CREATE TABLE tasks (

@@ -76,7 +76,7 @@ func New(ctx context.Context, db *bun.DB) (*Store, error) {
 	if err := checkDurable(ctx, db); err != nil {
 		return nil, err
 	}
-	if err := sqldb.Migrate(ctx, db, component, schemaV1); err != nil {
+	if err := sqldb.Migrate(ctx, db, component, migrations()...); err != nil {
 		return nil, err
 	}
 	return newStore(db), nil

@@ -45,10 +45,10 @@ type tally struct {
 // numbers in the order of commit and without gaps, which a sequence would not.
 func begin(s *session, c *cache) (*txn, error) {
 	t, found := &txn{reader: reader{s}, cache: c, ahead: map[orderqueue.Route]int{}}, false
-	err := s.query(`SELECT revision, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
+	err := s.query(`SELECT cache_stamp, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
 		FROM queue_state WHERE id = 1`, nil, func(r row) {
-		if revision := r.integer(0); revision != c.revision {
-			*c = cache{revision: revision}
+		if stamp := r.integer(0); stamp != c.stamp {
+			*c = cache{stamp: stamp}
 		}
 		t.lastEvent, t.lastTask, found = max(r.integer(1), r.integer(2)), r.integer(3), true
 	})
@@ -71,7 +71,7 @@ func (t *txn) run(fn func(orderqueue.Tx) error) (err error) {
 			return
 		}
 		if t.tally != before {
-			*t.cache = cache{revision: t.cache.revision}
+			*t.cache = cache{stamp: t.cache.stamp}
 		}
 		t.tally, t.counts, t.lastPut.id = before, t.counts[:min(counts, len(t.counts))], ""
 		clear(t.ahead)
@@ -91,8 +91,8 @@ func (t *txn) finish() error {
 	t.saveCounts()
 	if t.cacheEdits > 0 {
 		// Random, because after a fail-over a counter could reach the same number by other writes.
-		t.cache.revision = rand.Int64()
-		t.execOne("UPDATE queue_state SET revision = ? WHERE id = 1", t.cache.revision)
+		t.cache.stamp = rand.Int64()
+		t.execOne("UPDATE queue_state SET cache_stamp = ? WHERE id = 1", t.cache.stamp)
 	}
 	if t.appended && t.postgres {
 		t.exec("SELECT pg_notify('orderonce', current_schema())")

@@ -149,6 +149,32 @@ components:
         code: {type: integer, enum: [1001, 1002, 1003, 1004, 1005, 1006, 1500, 6001, 6002, 6003, 6005, 6006, 6007, 6008]}
     ID: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$', description: Case-sensitive. The word lease is reserved.}
     Time: {type: string, format: date-time}
+    Money:
+      type: object
+      additionalProperties: false
+      required: [minor, currency]
+      properties:
+        minor: {type: integer, format: int64, minimum: 0, description: 'In the currency''s smallest unit, such as cents.'}
+        currency: {type: string, description: 'An ISO 4217 code.'}
+    MoneyInput:
+      oneOf: [{$ref: '#/components/schemas/Money'}, {type: string, example: 12.50 USD}]
+    Shipment:
+      type: object
+      properties:
+        carrier: {type: string, nullable: true}
+        tracking_number: {type: string, nullable: true}
+    Suspect:
+      type: object
+      description: 'An order that may be the task''s. What the shop does not show is empty.'
+      required: [number]
+      properties:
+        number: {type: string}
+        placed_at: {type: string, format: date-time, nullable: true}
+        state: {allOf: [{$ref: '#/components/schemas/State'}], nullable: true}
+        total: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true}
+        lines: {type: array, items: {type: string}, nullable: true}
+        agrees: {type: array, items: {type: string}, nullable: true}
+        differs: {type: array, items: {type: string}, nullable: true}
     Mode:
       type: string
       enum: [live, dry_run]
@@ -162,7 +188,7 @@ components:
       enum: [created, in_cart, ordered, awaiting_payment, paid, shipped, delivered, cancelled, failed, needs_human]
     Decision:
       type: string
-      enum: [retry, not_ordered, ordered, abandon]
+      enum: [retry, not_ordered, ordered, abandon, reopen]
     AlertKind:
       type: string
       enum: [worker_offline, worker_not_ready, task_unclaimed, task_stale, needs_human, late_order, duplicate_order,

@@ -3,10 +3,11 @@ components:
     Facts:
       type: object
       required: [site_order_id, payable_yen, pay_deadline, ordered_at, evidence_ref, evidence_sha256, error_code,
-        detail]
+        detail, payable]
       properties:
         site_order_id: {type: string, nullable: true}
         payable_yen: {type: integer, format: int64, minimum: 0, nullable: true}
+        payable: {allOf: [{$ref: '#/components/schemas/Money'}], nullable: true, description: 'In any currency. payable_yen is set only for yen.'}
         pay_deadline: {type: string, format: date-time, nullable: true}
         ordered_at: {type: string, format: date-time, nullable: true}
         evidence_ref: {type: string, nullable: true, description: 'A path on the worker''s machine.'}
@@ -19,7 +20,8 @@ components:
       required: [task_id, seq, site, intent, priority, mode, account, assigned_worker, expires_at, metadata, settlement,
         created_at, updated_at, status, round, releases, lease_owner, lease_expires_at, lease_count, may_have_submitted,
         permit_granted_at, cancel_requested, approved_total_yen, known_state, other_order_ids, result, reports,
-        waiting_for, choices, cancellable]
+        waiting_for, choices, cancellable, revision, approved_total, suspect_orders, suspect_details, cleared_orders,
+        accepted, shipments, reopens, recheck_order]
       properties:
         task_id: {$ref: '#/components/schemas/ID'}
         seq: {type: integer, format: int64, description: 'Grows with each submit.'}
@@ -40,7 +42,7 @@ components:
         lease_owner: {type: string, nullable: true, description: 'The last holder. It outlives the lease.'}
         lease_expires_at: {type: string, format: date-time, nullable: true}
         lease_count: {type: integer}
-        may_have_submitted: {type: boolean, description: 'Since the last release, some lease got the permit or had no claim.'}
+        may_have_submitted: {type: boolean, description: 'Since the last release, some lease got the permit or had no claim, a worker said so, or the gateway was restored.'}
         permit_granted_at: {type: string, format: date-time, nullable: true}
         cancel_requested: {type: boolean}
         approved_total_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'A limit that a person set in place of the intent''s.'}
@@ -51,6 +53,15 @@ components:
         waiting_for: {allOf: [{$ref: '#/components/schemas/Obstacle'}], nullable: true, description: 'Set only when one task is read.'}
         choices: {type: array, items: {$ref: '#/components/schemas/Choice'}, description: 'The decisions that are allowed now. Set only when one task is read.'}
         cancellable: {type: boolean, description: 'Set only when one task is read.'}
+        revision: {type: integer, format: int64, minimum: 1, description: 'Rises with each of the task''s events. A decision may name it.'}
+        approved_total: {allOf: [{$ref: '#/components/schemas/Money'}], nullable: true, description: 'In any currency. approved_total_yen is set only for yen.'}
+        suspect_orders: {type: array, items: {type: string}, description: 'Orders on the account that may be this task''s.'}
+        suspect_details: {type: array, items: {$ref: '#/components/schemas/Suspect'}}
+        cleared_orders: {type: array, items: {type: string}, description: 'The suspects that the task had at its releases.'}
+        accepted: {type: boolean, description: 'Since the last release, the shop showed its done page.'}
+        shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}}
+        reopens: {type: integer, description: 'How often a person took back the decision ordered.'}
+        recheck_order: {type: boolean, description: 'The worker is to read the order again and report its state, changed or not.'}
     ReportRow:
       type: object
       allOf: [{$ref: '#/components/schemas/Facts'}]
@@ -195,6 +206,11 @@ components:
         settlement: {$ref: '#/components/schemas/Settlement'}
         metadata: {type: object, additionalProperties: {type: string}}
         result: {}
+        revision: {type: integer, format: int64}
+        payable: {$ref: '#/components/schemas/Money'}
+        suspect_orders: {type: array, items: {type: string}}
+        accepted: {type: boolean}
+        shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}}
     EventPage:
       type: object
       required: [items, next]

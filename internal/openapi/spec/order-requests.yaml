@@ -24,6 +24,8 @@ components:
         account: {type: string, nullable: true, description: 'The worker''s account, or * for all.'}
         mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true, description: 'Only a worker that declares one gets dry runs.'}
         wait: {type: number, nullable: true, description: 'Seconds. The default is 30.'}
+        recover: {type: boolean, nullable: true, description: 'Also asks for stale tasks. It needs a claim_id.'}
+        cannot_verify: {type: boolean, nullable: true, description: 'Limits recover to tasks that cannot have been submitted.'}
     Claim:
       type: object
       properties:
@@ -55,6 +57,17 @@ components:
         evidence_sha256: {type: string, nullable: true}
         error_code: {type: integer, nullable: true, description: '5001, 5004, or 5101 to 5111.'}
         detail: {type: string, nullable: true, description: 'For people. More than 4 KiB is cut.'}
+        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen. If both are given, they must agree.'}
+        suspect_orders: {type: array, items: {type: string}, nullable: true, description: 'Replaces the task''s list. An earlier holder can only add to it.'}
+        suspect_details: {type: array, items: {$ref: '#/components/schemas/Suspect'}, nullable: true, description: 'With suspect_orders.'}
+        accepted: {type: boolean, nullable: true, description: 'The shop showed its done page.'}
+        may_have_submitted: {type: boolean, nullable: true, description: 'True raises the task''s flag. False changes nothing.'}
+        shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}, nullable: true, description: 'Replaces the task''s list.'}
+        reopens: {type: integer, nullable: true, description: 'The task''s count as the worker last saw it.'}
+    Cancellation:
+      type: object
+      properties:
+        revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
     Resolution:
       type: object
       additionalProperties: false
@@ -66,11 +79,14 @@ components:
         actor: {type: string}
         note: {type: string}
         force: {type: boolean, nullable: true, description: 'Decides although a submit may still be under way.'}
-        site_order_id: {type: string, nullable: true, description: 'With ordered.'}
+        site_order_id: {type: string, nullable: true, description: 'With ordered or abandon.'}
         payable_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'With ordered.'}
         approved_total_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'With retry and not_ordered.'}
         account: {type: string, nullable: true, description: 'With retry and not_ordered.'}
         expires_at: {type: string, format: date-time, nullable: true, description: 'With retry and not_ordered.'}
+        revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
+        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen.'}
+        approved_total: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of approved_total_yen.'}
     Registration:
       type: object
       properties:

@@ -63,6 +63,8 @@ paths:
         - {name: site, in: query, schema: {type: string}}
         - {name: account, in: query, schema: {type: string}, description: 'The worker''s account, or * for all.'}
         - {name: mode, in: query, schema: {$ref: '#/components/schemas/Mode'}}
+        - {name: recover, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks. It needs a claim_id.'}
+        - {name: cannot_verify, in: query, schema: {type: boolean}, description: 'Limits recover to tasks that cannot have been submitted.'}
         - {$ref: '#/components/parameters/wait'}
       responses:
         '200': {$ref: '#/components/responses/Lease'}
@@ -101,6 +103,7 @@ paths:
       description: 'Safe to repeat. 6003 when something may have been bought.'
       parameters:
         - {$ref: '#/components/parameters/id'}
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Cancellation'}}}}
       responses:
         '200': {$ref: '#/components/responses/Task'}
         default: {$ref: '#/components/responses/Error'}
