@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -70,6 +71,11 @@ type Call struct {
 	Wait time.Duration
 	// Persist lifts the bound on tries, so that the call outlasts an outage.
 	Persist bool
+	// Header is sent beside the usual headers.
+	Header http.Header
+	// Read, if set, reads an answer that is not an envelope, in place of Do's out.
+	// Its error is tried again if the status says that the trouble may pass.
+	Read func(status int, body []byte) error
 }
 
 // Do makes the call and reads the envelope's data into out, which may be nil.
@@ -184,6 +190,7 @@ func (c *Client) try(ctx context.Context, call Call, address string, body []byte
 		req.Header.Set("Authorization", "Bearer "+c.cfg.Token)
 	}
 	req.Header.Set("User-Agent", c.agent)
+	maps.Copy(req.Header, call.Header)
 
 	unanswered := func(err error) *failure {
 		dial, _ := errors.AsType[*net.OpError](err)
@@ -206,7 +213,17 @@ func (c *Client) try(ctx context.Context, call Call, address string, body []byte
 	if err != nil {
 		return unanswered(err)
 	}
-	return c.read(resp, answer, out)
+	if call.Read == nil {
+		return c.read(resp, answer, out)
+	}
+	if err := call.Read(resp.StatusCode, answer); err != nil {
+		return &failure{err: err, passing: mayPass(resp.StatusCode), retryAfter: retryafter.Of(resp.Header, time.Now())}
+	}
+	return nil
+}
+
+func mayPass(status int) bool {
+	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
 func (c *Client) read(resp *http.Response, answer []byte, out any) *failure {
@@ -222,7 +239,7 @@ func (c *Client) read(resp *http.Response, answer []byte, out any) *failure {
 		return &failure{
 			err: fmt.Errorf("the answer from %s is not a gateway's: HTTP %d, %q",
 				c.cfg.URL, status, excerpt(cmp.Or(resp.Header.Get("Location"), string(answer)))),
-			passing:    status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout,
+			passing:    mayPass(status),
 			retryAfter: wait,
 		}
 	}

@@ -88,6 +88,10 @@ func (rt *Router) refuse(w http.ResponseWriter, r *http.Request, status int, e *
 	} else {
 		rt.log.DebugContext(r.Context(), "request refused", append(about, "code", e.Code)...)
 	}
+	if rt.Refuse != nil {
+		rt.Refuse(w, r, status, e)
+		return
+	}
 	body, _ := rt.codec.encode(envelope{Msg: e.Msg, Code: e.Code}) // plain fields always encode
 	send(w, status, body)
 }

@@ -37,7 +37,8 @@ type Route struct {
 	// Handle returns the envelope's data, or an error. A *coded.Error goes to the
 	// caller. Any other is logged, and the caller gets code 1500.
 	Handle func(*Request) (any, error)
-	// Raw serves a route whose answer is not an envelope, in place of Handle.
+	// Raw serves a route whose answer is not an envelope, in place of Handle. It
+	// finds the path's {id} with PathValue.
 	Raw http.Handler
 }
 
@@ -45,6 +46,10 @@ type Route struct {
 // never redirects. Like [http.ServeMux] it sets the request's Pattern, so
 // middleware can label by route.
 type Router struct {
+	// Refuse, if set, writes each refusal in place of the envelope. It is for routes
+	// that follow another contract. Set it before the first request.
+	Refuse func(w http.ResponseWriter, r *http.Request, status int, e *coded.Error)
+
 	routes   []Route
 	tokens   Tokens
 	log      *slog.Logger
@@ -156,6 +161,7 @@ func (rt *Router) serve(w http.ResponseWriter, r *http.Request, route Route, id 
 		return
 	}
 	if route.Raw != nil {
+		r.SetPathValue("id", id)
 		route.Raw.ServeHTTP(w, r)
 		return
 	}
