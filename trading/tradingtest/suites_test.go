@@ -132,7 +132,7 @@ func TestTheSiteSuiteCatchesAFlawedSite(t *testing.T) {
 		"", "hides stray lines", "takes the login page for an empty history", "lists oldest first",
 		"resends the submit", "presses without leave", "ignores its context",
 	} {
-		caught := slices.ContainsFunc(siteChecks(), func(check siteCheck) bool {
+		caught := slices.ContainsFunc(commonChecks(), func(check shopCheck) bool {
 			shop, fixture := shopFixture(ShopConfig{})
 			fixture.Site = flawedSite{shop, flaw}
 			return fails(t, func(t testing.TB) { check.run(newSiteTrial(t, fixture)) })
