@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
-	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
 // attempt is the work under one lease.
 type attempt struct {
-	*Worker
+	*buyer
 	lease  *orderqueue.Lease
 	claim  orderqueue.Claim
 	tenure *tenure.Tenure
@@ -33,7 +31,7 @@ func (a *attempt) run(ctx context.Context) ending {
 	if a.entry.hasOrder() || a.entry.Outcome != "" {
 		return a.entry.asItStands()
 	}
-	intent, err := a.intentOf(&a.lease.Task)
+	intent, err := intentOf(a.site, &a.lease.Task)
 	if err != nil {
 		return a.stoppedBy(ctx, err)
 	}
@@ -75,73 +73,37 @@ func (a *attempt) run(ctx context.Context) ending {
 	return inDoubt(whyInDoubt(err))
 }
 
-// work takes a lease to its final report. It returns an error if it left the
-// task unfinished, with the claim kept so that the same lease can be taken up.
-func (w *Worker) work(ctx context.Context, lease *orderqueue.Lease, claimID string) error {
-	a := &attempt{Worker: w, lease: lease}
-	a.claim = orderqueue.Claim{TaskID: lease.ID, WorkerID: w.cfg.WorkerID, ClaimID: claimID}
-	a.tenure = tenure.Keep(context.WithoutCancel(ctx), tenure.Config{
-		TTL: lease.TTL(), Renew: a.renew, Now: w.cfg.Now, Logger: w.log.With("task", lease.ID),
-	})
-	defer a.tenure.Stop()
-	if err := a.begin(ctx); err != nil {
-		return err
-	}
-
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(a.tenure.Context(), cancel)()
-	end := a.leaveSite(ctx, a.run(ctx))
-	if end.unfinished != nil {
-		a.edit(func(d *draft) { d.Working = false; d.step("stopped", end.unfinished.Error(), evidence.Record{}) })
-		_ = w.book.save(ctx) // the next obstacle check has it
-		signal(w.toSearch)
-		return fmt.Errorf("task %s stopped before its marker: %w", lease.ID, end.unfinished)
-	}
-	if end.lookOnce {
-		end = w.lookOnce(ctx, a.entry, end)
-	}
-	w.finish(ctx, a.entry, end)
-	return nil
-}
-
 // begin enters the lease in the journal.
 func (a *attempt) begin(ctx context.Context) (err error) {
-	if a.entry, a.known, err = a.book.fetch(ctx, a.lease.ID); err != nil {
+	a.entry, a.known, err = a.journal.fetch(ctx, a.lease.ID)
+	if err != nil {
 		return err
 	}
 	a.log.Info("task leased", "task", a.lease.ID, "lease_count", a.lease.LeaseCount, "mode", a.lease.Mode)
-	intent, _ := a.intentOf(&a.lease.Task) // run reports a bad one
-	unasked := slices.ContainsFunc(a.book.unsent(0), func(m Message) bool { return m.TaskID == a.lease.ID && m.asks() })
-	a.edit(func(d *draft) {
-		if unasked {
-			d.Questioned = nil
-		}
-		if !d.hasOrder() && d.Round != a.lease.Round {
-			d.Outcome, d.NoOrder, d.State = "", false, ""
-			d.Facts = orderqueue.Facts{}
-		}
-		d.ClaimID, d.LeaseCount, d.Round, d.Releases = a.claim.ClaimID, a.lease.LeaseCount, a.lease.Round, a.lease.Releases
-		d.Working, d.Decided = true, false
-		d.advance(orderqueue.StateCreated)
-		d.catchUp(&a.lease.Task, intent)
-		d.step("leased", fmt.Sprintf("lease %d, round %d", d.LeaseCount, d.Round), evidence.Record{})
-	})
+	intent, _ := intentOf(a.site, &a.lease.Task) // run reports a bad one
+	questionUnsent := a.journal.hasUnsent(func(m Message) bool { return m.TaskID == a.lease.ID && m.isNeedsHuman() })
+	a.update(func(d *draft) { d.leased(a.lease, a.claim.ClaimID, intent, questionUnsent) })
 	a.cancelled.Store(a.lease.CancelRequested)
-	_ = a.book.save(ctx) // nothing is written to the site until a save has worked
+	a.journal.trySave(ctx)
 	return nil
 }
 
-func (a *attempt) edit(edit func(*draft)) { a.entry = a.book.edit(a.entry, edit) }
+func (a *attempt) update(rule func(*draft)) { a.entry = a.journal.update(a.entry, rule) }
 
-// commit edits the entry, and returns nil only if that is on disk.
-func (a *attempt) commit(ctx context.Context, edit func(*draft)) error {
-	a.edit(edit)
-	return a.book.save(ctx)
+// commit applies the rule, and returns nil only if the result is on disk.
+func (a *attempt) commit(ctx context.Context, rule func(*draft)) error {
+	a.update(rule)
+	return a.journal.save(ctx)
+}
+
+// tryCommit is commit for a fact that holds whether or not it can be saved.
+func (a *attempt) tryCommit(ctx context.Context, rule func(*draft)) {
+	a.update(rule)
+	a.journal.trySave(ctx)
 }
 
 func (a *attempt) renew(ctx context.Context) error {
-	renewal, err := a.cfg.Gateway.Renew(ctx, a.claim)
+	renewal, err := a.gateway.Renew(ctx, a.claim)
 	if renewal.CancelRequested {
 		a.cancelled.Store(true)
 	}
@@ -153,22 +115,25 @@ func (a *attempt) renew(ctx context.Context) error {
 // is kept instead.
 func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 	c := a.checkout
-	if c == nil || c.page == nil {
-		c.release()
+	if c == nil {
+		return end
+	}
+	if c.page == nil {
+		c.visit.leave()
 		return end
 	}
 	_, attended := c.page.(Attended)
 	m := a.entry.marker()
-	pressed := m != nil && !m.Void && !m.Refused
+	pressed := m != nil && m.state() == markerArmed
 	// Without a page that a person can use, a challenge before the press only shuts the worker out.
 	forPerson := end.reason == orderqueue.ReasonChallenge && (attended || pressed)
 
 	if forPerson {
-		c.release()
+		c.visit.leave()
 	} else {
 		err := c.leave(ctx, !pressed && !end.leaveCart)
 		if err == nil {
-			a.edit((*draft).pageClosed)
+			a.update((*draft).pageClosed)
 			return end
 		}
 		a.log.Error("the checkout's page would not close", "task", a.lease.ID, "error", err)
@@ -176,7 +141,7 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 			end = challenged(fmt.Errorf("%s; the page would not close, so an order may still follow: %w", end.detail, err))
 		}
 	}
-	a.edit(func(d *draft) { d.PageOpen = true })
-	a.kept = &keptPage{page: c.page, taskID: a.lease.ID, since: a.now(), askAt: a.now().Add(firstSearch), done: !forPerson}
+	a.update((*draft).pageKept)
+	a.pages.keep(c, forPerson)
 	return end
 }

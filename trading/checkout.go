@@ -1,8 +1,10 @@
 package trading
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -12,35 +14,39 @@ import (
 // checkout is one walk from an item to its confirmation page. A task and a
 // rehearsal take the same one.
 type checkout struct {
-	*Worker
+	site     Site
+	visit    visit
+	journal  *journalCache
+	evidence *evidenceSaver
+	log      *slog.Logger
+
 	// owner names the cart line and the evidence folder.
 	owner  string
 	intent Intent
 	// mayWrite is asked last of all before each write.
 	mayWrite func() error
 	// noted gets each step once its evidence is on disk.
-	noted func(step, note string, state orderqueue.State, record evidence.Record)
+	noted func(step savedStep, state orderqueue.State)
 	// addedElsewhere is true when the gateway says that this task put its line in
 	// the cart, which a journal that was lost no longer can.
 	addedElsewhere bool
 
-	locked bool
-	page   Checkout
-	state  orderqueue.State
-	cart   []Line
+	page  Checkout
+	state orderqueue.State
+	cart  []Line
 }
 
 // open takes the account and checks the item. It writes nothing.
 func (c *checkout) open(ctx context.Context) error {
-	if err := c.account.take(ctx); err != nil {
+	if err := c.visit.enter(ctx); err != nil {
 		return err
 	}
-	c.locked, c.state = true, orderqueue.StateCreated
-	if hold := c.heldFor(); hold > 0 {
+	c.state = orderqueue.StateCreated
+	if hold := c.visit.reader.heldFor(); hold > 0 {
 		return &ThrottledError{RetryAfter: hold}
 	}
-	err := c.timed(ctx, func(ctx context.Context) error {
-		page, err := c.cfg.Site.Open(ctx, c.intent)
+	err := c.visit.call(ctx, func(ctx context.Context) error {
+		page, err := c.site.Open(ctx, c.intent)
 		if err == nil {
 			c.page = page
 		}
@@ -62,31 +68,34 @@ func (c *checkout) fillCart(ctx context.Context) error {
 	if err != nil {
 		return c.record(ctx, "cart-check", &cart.Page, err)
 	}
-	if own := c.book.head().CartLine; own == nil && c.addedElsewhere && guardCart(cart.Lines, wanted) == nil {
+	if own := c.journal.header().CartLine; own == nil && c.addedElsewhere && guardCart(cart.Lines, wanted) == nil {
 		c.own(&wanted)
 	}
 	if i := c.ownLine(cart); i >= 0 && !cart.Lines[i].Same(wanted) {
 		if err := c.remove(ctx, cart.Lines[i]); err != nil {
 			return c.record(ctx, "cart-remove", nil, fmt.Errorf("remove the line of an earlier task: %w", err))
 		}
-		if cart, err = c.readCart(ctx); err != nil {
+		cart, err = c.readCart(ctx)
+		if err != nil {
 			return c.record(ctx, "cart-check", &cart.Page, err)
 		}
 	}
 
 	switch {
 	case c.ownLine(cart) >= 0: // added before a crash, or before the site throttled
-		c.own(new(*c.book.head().CartLine))
+		c.own(new(*c.journal.header().CartLine))
 	case len(cart.Lines) > 0:
 		c.own(nil)
 		err := fmt.Errorf("%w: the cart holds %s, which this worker did not add and leaves there", errWrongCart, describe(cart.Lines...))
 		return c.record(ctx, "cart-check", &cart.Page, err)
 	default:
-		if cart, err = c.add(ctx, wanted); err != nil {
+		cart, err = c.add(ctx, wanted)
+		if err != nil {
 			return err
 		}
 	}
-	if err = guardCart(cart.Lines, wanted); err == nil {
+	err = guardCart(cart.Lines, wanted)
+	if err == nil {
 		c.state = orderqueue.StateInCart
 	}
 	return c.record(ctx, "cart-check", &cart.Page, err)
@@ -95,13 +104,13 @@ func (c *checkout) fillCart(ctx context.Context) error {
 // add adds the line to an empty cart, once, and returns the cart as it is then.
 func (c *checkout) add(ctx context.Context, wanted Line) (Cart, error) {
 	c.own(&wanted)
-	if err := c.book.save(ctx); err != nil {
+	if err := c.journal.save(ctx); err != nil {
 		return Cart{}, err
 	}
 	if err := c.mayWrite(); err != nil {
 		return Cart{}, err
 	}
-	addErr := c.timed(ctx, c.page.Add)
+	addErr := c.visit.call(ctx, c.page.Add)
 	if addErr == nil {
 		c.state = orderqueue.StateInCart
 	}
@@ -128,7 +137,7 @@ func (c *checkout) confirm(ctx context.Context) (totalYen int64, err error) {
 	if err := c.mayWrite(); err != nil {
 		return 0, err
 	}
-	err = c.timed(ctx, func(ctx context.Context) (err error) {
+	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
 		totalYen, err = c.page.Confirm(ctx)
 		return err
 	})
@@ -142,29 +151,25 @@ func (c *checkout) confirm(ctx context.Context) (totalYen int64, err error) {
 // leave closes the page, takes the worker's line out of the cart if tidy is set,
 // and gives the account back. An error means that the page may still be open.
 func (c *checkout) leave(ctx context.Context, tidy bool) error {
-	defer c.release()
+	defer c.visit.leave()
 	if c.page == nil {
 		return nil
 	}
-	detached := context.WithoutCancel(ctx)
-	if !c.locked {
-		_ = c.account.take(detached) // it cannot fail, and every holder is bounded by the step timeout
-		c.locked = true
-	}
-	if err := c.timed(detached, c.page.Close); err != nil {
+	c.visit.enterAnyway(ctx)
+	if err := c.visit.call(context.WithoutCancel(ctx), c.page.Close); err != nil {
 		return err
 	}
 	c.page = nil
 	if tidy {
 		if err := c.tidy(ctx); err != nil {
-			c.warn(ctx, "the worker's line stays in the cart until the next checkout", err)
+			warn(ctx, c.log, "the worker's line stays in the cart until the next checkout", err)
 		}
 	}
 	return nil
 }
 
 func (c *checkout) tidy(ctx context.Context) error {
-	if c.book.head().CartLine == nil {
+	if c.journal.header().CartLine == nil {
 		return nil
 	}
 	cart, err := c.readCart(ctx)
@@ -180,19 +185,12 @@ func (c *checkout) tidy(ctx context.Context) error {
 	return nil
 }
 
-func (c *checkout) release() {
-	if c != nil && c.locked {
-		c.locked = false
-		c.account.give()
-	}
-}
-
 func (c *checkout) readCart(ctx context.Context) (cart Cart, err error) {
 	if err := ctx.Err(); err != nil {
 		return Cart{}, err
 	}
-	err = c.timed(ctx, func(ctx context.Context) (err error) {
-		cart, err = c.cfg.Site.Cart(ctx)
+	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
+		cart, err = c.site.Cart(ctx)
 		return err
 	})
 	if err != nil {
@@ -208,19 +206,20 @@ func (c *checkout) remove(ctx context.Context, line Line) error {
 	if err := c.mayWrite(); err != nil {
 		return err
 	}
-	return c.timed(ctx, func(ctx context.Context) error { return c.cfg.Site.Remove(ctx, line) })
+	return c.visit.call(ctx, func(ctx context.Context) error { return c.site.Remove(ctx, line) })
 }
 
 // ownLine returns the index of the worker's line, or -1. A line whose quantity
 // somebody has changed is no longer the worker's.
 func (c *checkout) ownLine(cart Cart) int {
-	own := c.book.head().CartLine
+	own := c.journal.header().CartLine
 	return slices.IndexFunc(cart.Lines, func(line Line) bool { return own != nil && line.Same(*own) })
 }
 
 func (c *checkout) own(line *Line) {
-	c.book.editHead(func(h *Header) {
-		if h.CartLine, h.CartTask = line, c.owner; line == nil {
+	c.journal.updateHeader(func(h *Header) {
+		h.CartLine, h.CartTask = line, c.owner
+		if line == nil {
 			h.CartTask = ""
 		}
 	})
@@ -228,27 +227,25 @@ func (c *checkout) own(line *Line) {
 
 // record saves the evidence of a step that ended with err, and returns err, or
 // else the failure to save. A nil page stands for the checkout's own.
-func (c *checkout) record(ctx context.Context, step string, page *evidence.Page, err error) error {
-	record, note, saveErr := c.capture(ctx, step, page, err)
-	c.noted(step, note, c.state, record)
-	if err != nil {
-		return err
-	}
-	return saveErr
+func (c *checkout) record(ctx context.Context, name string, page *evidence.Page, err error) error {
+	step, saveErr := c.capture(ctx, name, page, err)
+	c.noted(step, c.state)
+	return cmp.Or(err, saveErr)
 }
 
-func (c *checkout) capture(ctx context.Context, step string, page *evidence.Page, cause error) (record evidence.Record, note string, err error) {
+func (c *checkout) capture(ctx context.Context, name string, page *evidence.Page, cause error) (step savedStep, err error) {
+	step.name = name
 	if cause != nil {
-		note = cause.Error()
+		step.note = cause.Error()
 	}
 	if page == nil {
 		page = &evidence.Page{}
 		if c.page != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.cfg.StepTimeout)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.visit.reader.stepTimeout)
 			defer cancel()
 			*page = c.page.Snapshot(ctx)
 		}
 	}
-	record, err = c.witness(c.owner, step, c.state, note, *page)
-	return record, note, err
+	step.record, err = c.evidence.save(c.owner, name, c.state, step.note, *page)
+	return step, err
 }

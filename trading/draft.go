@@ -7,66 +7,42 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// draft is an entry while it is edited, with all that is saved together with it.
+// draft is an entry while a rule changes it, with all that is saved together with
+// it. The rules are its methods in the files rules*.go. They are pure, and they
+// alone assign an entry's fields.
 type draft struct {
 	Entry
 	header      Header
 	now         time.Time
+	schedule    schedule
 	transitions []Transition
 	messages    []Message
 }
 
-// step adds a line to the task's history. The next report names its evidence.
-func (d *draft) step(name, note string, record evidence.Record) {
+func (d *draft) apply(rule func(*draft)) {
+	rule(d)
+	d.Open = d.phase() != phaseClosed
+}
+
+// savedStep is a step whose evidence is on disk, or could not be saved.
+type savedStep struct {
+	name, note string
+	record     evidence.Record
+}
+
+// log adds a line to the task's history. The next report names its evidence.
+func (d *draft) log(step savedStep) {
 	d.Steps++
 	d.transitions = append(d.transitions, Transition{
-		TaskID: d.TaskID, Seq: d.Steps, At: d.now, Step: name, State: d.State, Note: note, Evidence: record,
+		TaskID: d.TaskID, Seq: d.Steps, At: d.now, Step: step.name, State: d.State, Note: step.note, Evidence: step.record,
 	})
-	if record.Ref != "" {
-		d.EvidenceRef, d.EvidenceSHA256 = record.Ref, record.SHA256
+	if step.record.Ref != "" {
+		d.EvidenceRef, d.EvidenceSHA256 = step.record.Ref, step.record.SHA256
 	}
 }
 
-// place records the task's order, and hands it to the monitor and to the count
-// of duplicates.
-func (d *draft) place(number string, at time.Time) {
-	d.SiteOrderID, d.OrderedAt, d.NoOrder = number, at, false
-	d.advance(orderqueue.StateOrdered)
-	d.LookAt = d.now
-	if presses := d.presses(); len(presses) > 0 && presses[len(presses)-1].TotalYen > 0 {
-		d.PayableYen = new(presses[len(presses)-1].TotalYen)
-	}
-	if d.header.CartTask == d.TaskID {
-		d.header.CartLine, d.header.CartTask = nil, "" // the order took it
-	}
-}
-
-// catchUp takes in the gateway's record of the task.
-func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
-	if d.Intent.ItemURL == "" {
-		d.Intent = intent
-	}
-	hadOrder := d.hasOrder()
-	if d.learn(task); d.hasOrder() && !hadOrder && !final(d.State) {
-		d.LookAt = d.now
-	}
-	for i := range d.Markers {
-		// With may_have_submitted, only a person can make a task failed.
-		if m := &d.Markers[i]; task.Releases > m.Releases || task.Status == orderqueue.StatusFailed {
-			m.Cleared = true
-		}
-	}
-}
-
-// pageClosed ends the time in which the latest lease can have placed an order.
-func (d *draft) pageClosed() {
-	d.PageOpen = false
-	for i := range d.Markers {
-		if m := &d.Markers[i]; m.own() && m.ClosedAt.IsZero() {
-			m.ClosedAt = d.now
-		}
-	}
-}
+// note is log for a step that showed no page.
+func (d *draft) note(step, note string) { d.log(savedStep{name: step, note: note}) }
 
 // report posts the order's state, and ends nothing.
 func (d *draft) report(detail string) {
@@ -78,7 +54,7 @@ func (d *draft) report(detail string) {
 // conclude records how the lease ended, and posts the final report.
 func (d *draft) conclude(end ending) {
 	d.Outcome, d.NoOrder, d.ErrorCode, d.Detail = end.outcome, end.noOrder, end.reason, end.detail
-	d.step(string(end.outcome), end.detail, evidence.Record{})
+	d.note(string(end.outcome), end.detail)
 	report := orderqueue.Report{State: d.State, Outcome: end.outcome, NoOrder: end.noOrder, Facts: d.Facts}
 	if !d.hasOrder() && end.outcome != orderqueue.StatusSucceeded {
 		report.State = orderqueue.State(end.outcome)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -79,26 +78,16 @@ func (a *attempt) stoppedBy(ctx context.Context, err error) ending {
 		end.outcome = orderqueue.StatusFailed
 	}
 	end.leaveCart = shutsOut(err) || isThrottled(err)
-	a.judgeSite(err)
+	a.health.checkoutStopped(err)
 	return end
-}
-
-// judgeSite counts a checkout for or against the site's health.
-func (a *attempt) judgeSite(err error) {
-	a.health.siteAnswered(err, a.now())
-	switch reasonFor(err) {
-	case orderqueue.ReasonRefused, orderqueue.ReasonNotUnderstood, orderqueue.ReasonTimedOut:
-		if !errors.Is(err, tenure.ErrTooLate) {
-			a.health.count(&a.health.failedCheckouts, err, a.now())
-		}
-	}
 }
 
 // notPressed ends an attempt that wrote its marker and did not press.
 func (a *attempt) notPressed(ctx context.Context, what string, err error) ending {
-	a.voidMarker(ctx)
-	end := ending{outcome: orderqueue.StatusNeedsHuman, noOrder: true, detail: what + ": " + err.Error()}
-	if end.reason = reasonFor(err); end.reason == orderqueue.ReasonChallenge {
+	// If this cannot be saved and the process dies, the marker stands, which is the safe side.
+	a.tryCommit(ctx, (*draft).voided)
+	end := ending{outcome: orderqueue.StatusNeedsHuman, reason: reasonFor(err), noOrder: true, detail: what + ": " + err.Error()}
+	if end.reason == orderqueue.ReasonChallenge {
 		// That code would tell the gateway that an order may yet follow.
 		end.reason = orderqueue.ReasonRefused
 	}
@@ -109,7 +98,7 @@ func (a *attempt) notPressed(ctx context.Context, what string, err error) ending
 // refused ends an attempt whose press the site clearly turned down.
 func (a *attempt) refused(ctx context.Context, err error) ending {
 	// If this cannot be saved and the process dies, the press is in doubt.
-	_ = a.commit(ctx, func(d *draft) { d.marker().Refused = true; d.step("refused", "", evidence.Record{}) })
+	a.tryCommit(ctx, (*draft).refused)
 	return refusal(err)
 }
 
@@ -169,15 +158,8 @@ func (e *Entry) asItStands() ending {
 	return end
 }
 
-// finish makes the final report, and leaves the rest to the background.
-func (w *Worker) finish(ctx context.Context, entry Entry, end ending) {
-	entry = w.book.edit(entry, func(d *draft) {
-		d.Working = false
-		d.conclude(end)
-		w.planSearch(d)
-	})
-	_ = w.book.save(ctx) // the report goes out all the same, and the next obstacle check has the failure
-	signal(w.toSearch)
-	w.log.Info("task ended", "task", entry.TaskID, "outcome", end.outcome, "order", entry.SiteOrderID,
-		"code", int(end.reason), "detail", end.detail)
+func (e *Entry) asAdopted() ending {
+	end := e.asItStands()
+	end.detail = "found in the order history and adopted: " + end.detail
+	return end
 }

@@ -66,6 +66,9 @@ type Entry struct {
 	UnlistedAt time.Time `json:"unlisted_at,omitzero"`
 	// Resent describes a gateway that had forgotten the order and was told again.
 	Resent string `json:"resent,omitzero"`
+
+	// revision rises, in memory only, with each change but one of schedule.
+	revision int
 }
 
 // Marker is written before the permit is asked for. Unless it is void, the
@@ -110,7 +113,7 @@ func (m Marker) accountsFor(task *orderqueue.Task) bool {
 		return false
 	case m.LeaseCount == task.LeaseCount || !m.own():
 		return true
-	case m.Void && m.GrantedAt.IsZero():
+	case m.state() == markerVoid && m.GrantedAt.IsZero():
 		return false
 	}
 	// The task has had another lease since, which may be the one that got the permit.
@@ -125,7 +128,16 @@ func (e Entry) clone() Entry {
 	return e
 }
 
+// unscheduled returns the entry without the fields that only plan background work.
+func (e Entry) unscheduled() Entry {
+	e.SearchAt, e.LookAt, e.CheckedAt, e.DeadlineAlert, e.Open = time.Time{}, time.Time{}, time.Time{}, "", false
+	return e
+}
+
 func (e *Entry) hasOrder() bool { return e.SiteOrderID != "" }
+
+// everLeased is false for an entry that was only picked up from the gateway.
+func (e *Entry) everLeased() bool { return e.LeaseCount > 0 }
 
 // numbers returns all the task's orders.
 func (e *Entry) numbers() []string {
@@ -137,18 +149,18 @@ func (e *Entry) numbers() []string {
 
 // presses returns the markers that may have placed an order.
 func (e *Entry) presses() []Marker {
-	return slices.DeleteFunc(slices.Clone(e.Markers), func(m Marker) bool { return m.Void })
+	return slices.DeleteFunc(slices.Clone(e.Markers), func(m Marker) bool { return m.state() == markerVoid })
 }
 
 // awaited counts the presses for which an order is to be expected.
 func (e *Entry) awaited() int {
-	return len(slices.DeleteFunc(e.presses(), func(m Marker) bool { return m.Refused }))
+	return len(slices.DeleteFunc(e.presses(), func(m Marker) bool { return m.state() == markerRefused }))
 }
 
 // markerStands reports whether a lease with this count of releases is barred
 // from pressing.
 func (e *Entry) markerStands(releases int) bool {
-	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return !m.Void && m.Releases >= releases })
+	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.state() != markerVoid && m.Releases >= releases })
 }
 
 // marker returns the one that was written under the latest lease, or nil.
@@ -176,67 +188,6 @@ func paid(state orderqueue.State) bool {
 // final reports whether an order in this state changes no more.
 func final(state orderqueue.State) bool { return state.After(orderqueue.StateShipped) }
 
-// learn takes in what the gateway knows and the journal may not: an order
-// number, the time of a permit, and a press by another machine.
-func (e *Entry) learn(task *orderqueue.Task) {
-	e.CreatedAt = task.CreatedAt
-	if !e.hasOrder() && task.SiteOrderID != "" {
-		e.Facts = task.Facts
-		e.Payable = orderqueue.Money{} // the entry follows the amount in PayableYen
-		e.OrderedAt = cmp.Or(task.OrderedAt, task.PermitGrantedAt, task.UpdatedAt)
-		e.advance(orderqueue.StateOrdered)
-	}
-	if e.hasOrder() && e.SiteOrderID == task.SiteOrderID {
-		e.advance(task.KnownState)
-	}
-	for _, number := range taskOrders(task) {
-		if e.hasOrder() && !slices.Contains(e.numbers(), number) {
-			e.Duplicates = append(e.Duplicates, number)
-		}
-	}
-
-	explained := false
-	for i := range e.Markers {
-		m := &e.Markers[i]
-		if !m.accountsFor(task) {
-			continue
-		}
-		explained = true
-		if m.Releases == task.Releases && m.GrantedAt.IsZero() {
-			m.GrantedAt = task.PermitGrantedAt
-		}
-	}
-	if !explained && !e.hasOrder() && (task.MayHaveSubmitted || task.OrderKnown()) {
-		e.Markers = append(e.Markers, foreignMarker(task))
-	}
-}
-
-func foreignMarker(task *orderqueue.Task) Marker {
-	m := Marker{
-		At:         cmp.Or(task.PermitGrantedAt, task.CreatedAt),
-		GrantedAt:  task.PermitGrantedAt,
-		LeaseCount: task.LeaseCount,
-		Releases:   task.Releases,
-		ClosedAt:   pagesClosedBy(task),
-		ForPerson:  task.ErrorCode == orderqueue.ReasonChallenge,
-	}
-	if task.PayableYen != nil {
-		m.TotalYen = *task.PayableYen
-	}
-	return m
-}
-
-// pagesClosedBy returns a time after which the task's holders can have placed no
-// order, or zero if the gateway's record does not show one.
-func pagesClosedBy(task *orderqueue.Task) time.Time {
-	// A restore also makes a task needs_human, but gives no reason.
-	silent := task.Status == orderqueue.StatusNeedsHuman && task.ErrorCode == 0
-	if !task.Status.Ended() || silent || task.ErrorCode == orderqueue.ReasonChallenge {
-		return time.Time{}
-	}
-	return task.UpdatedAt
-}
-
 func taskOrders(task *orderqueue.Task) []string {
 	if task.SiteOrderID == "" {
 		return task.OtherOrderIDs
@@ -247,4 +198,9 @@ func taskOrders(task *orderqueue.Task) []string {
 // unresolved reports whether the gateway waits for news or for a person.
 func unresolved(task *orderqueue.Task) bool {
 	return task.Status == orderqueue.StatusStale || task.Status == orderqueue.StatusNeedsHuman
+}
+
+// awaitsOrder reports whether the gateway waits for an order whose number nobody has.
+func awaitsOrder(task *orderqueue.Task) bool {
+	return unresolved(task) && task.SiteOrderID == "" && (task.MayHaveSubmitted || task.OrderKnown())
 }

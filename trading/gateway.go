@@ -2,8 +2,12 @@ package trading
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
 
-	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -19,8 +23,101 @@ type Gateway interface {
 	Raise(ctx context.Context, notice orderqueue.Notice) (orderqueue.Alert, error)
 }
 
-// Evidence keeps what the site showed at each step. *evidence.Store is one.
-type Evidence interface {
-	// Save returns only once the step is on disk.
-	Save(taskID string, step evidence.Step) (evidence.Record, error)
+const (
+	// gatewayTimeout bounds one call, and is added to a long poll.
+	gatewayTimeout = 15 * time.Second
+	// longestRetry caps the back-off from a gateway that does not answer.
+	longestRetry = 15 * time.Second
+)
+
+// gatewayLink is the gateway, and what it has been told about this worker.
+type gatewayLink struct {
+	Gateway
+	worker  orderqueue.Registration
+	journal *journalCache
+
+	registering wait.Lock
+	registered  atomic.Bool
+}
+
+func newGatewayLink(cfg Config, journal *journalCache) *gatewayLink {
+	return &gatewayLink{Gateway: cfg.Gateway, journal: journal, registering: wait.NewLock(), worker: orderqueue.Registration{
+		WorkerID: cfg.WorkerID, Name: cfg.Name, Version: cfg.Version,
+		Sites: []string{cfg.SiteName}, Account: cfg.Account, Mode: cfg.Mode,
+	}}
+}
+
+// announce tells the gateway whether the worker is ready, as the journal's header
+// says. One that is not keeps saying so, as it makes no lease calls to show that
+// it is alive.
+func (g *gatewayLink) announce(ctx context.Context, changed bool) error {
+	if changed {
+		g.registered.Store(false)
+	}
+	if g.registered.Load() && g.journal.header().NotReady == "" {
+		return nil
+	}
+	return g.register(ctx)
+}
+
+func (g *gatewayLink) register(ctx context.Context) error {
+	if err := g.registering.Lock(ctx); err != nil {
+		return err
+	}
+	defer g.registering.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
+	defer cancel()
+	registration := g.worker
+	registration.NotReady = g.journal.header().NotReady
+	_, err := g.Register(ctx, registration)
+	g.registered.Store(err == nil && registration.NotReady == g.journal.header().NotReady)
+	if err != nil {
+		return fmt.Errorf("register with the gateway: %w", err)
+	}
+	return nil
+}
+
+// lease asks for a task, and waits for one for at most poll.
+func (g *gatewayLink) lease(ctx context.Context, claimID string, poll time.Duration) (*orderqueue.Lease, error) {
+	ctx, cancel := context.WithTimeout(ctx, poll+gatewayTimeout)
+	defer cancel()
+	return g.Lease(ctx, orderqueue.LeaseRequest{
+		WorkerID: g.worker.WorkerID, ClaimID: claimID,
+		Site: g.worker.Sites[0], Account: g.worker.Account, Mode: g.worker.Mode, Wait: poll,
+	})
+}
+
+// acceptsReports reports whether the gateway takes this worker's reports on the
+// task when they carry no claim.
+func (g *gatewayLink) acceptsReports(task *orderqueue.Task) bool {
+	return task.LeaseOwner == g.worker.WorkerID || task.Account != "" && task.Account == g.worker.Account
+}
+
+// accountTasks returns the account's open tasks, and those that changed since
+// the given time.
+func (g *gatewayLink) accountTasks(ctx context.Context, since time.Time) ([]orderqueue.Task, error) {
+	if !g.registered.Load() {
+		if err := g.register(ctx); err != nil {
+			return nil, err
+		}
+	}
+	filter := orderqueue.WorkerTaskFilter{WorkerID: g.worker.WorkerID, Since: since, Leased: true}
+	filter.Limit = 500
+	var tasks []orderqueue.Task
+	for {
+		callCtx, cancel := context.WithTimeout(ctx, gatewayTimeout)
+		page, err := g.WorkerTasks(callCtx, filter)
+		cancel()
+		if err != nil {
+			if errors.Is(err, orderqueue.ErrNotFound) {
+				g.registered.Store(false) // the gateway was restored from before it met this worker
+			}
+			return nil, fmt.Errorf("ask the gateway for the account's tasks: %w", err)
+		}
+		tasks = append(tasks, page.Items...)
+		if len(page.Items) < filter.Limit {
+			return tasks, nil
+		}
+		filter.Before = tasks[len(tasks)-1].Seq
+	}
 }

@@ -1,9 +1,11 @@
 package trading_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -96,10 +98,20 @@ func (w *world) newMachine(id string) *machine {
 	m.cfg = trading.Config{
 		Site: w.shop, Journal: tradingtest.NewJournal(), Evidence: m.evidence, Gateway: w.queue,
 		WorkerID: id, SiteName: "shop", Account: "main", Mode: orderqueue.ModeLive,
-		MaxTotalYen: 30_000, ReadGap: trading.Off, Now: w.now,
+		MaxTotalYen: 30_000, ReadGap: trading.Off, Now: w.now, Logger: slog.New(slog.NewTextHandler(phaseWatcher{w.T}, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 	m.restart()
 	return m
+}
+
+// phaseWatcher fails a test in which an entry makes a move that the table lacks.
+type phaseWatcher struct{ t *testing.T }
+
+func (p phaseWatcher) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("change of phase")) {
+		p.t.Errorf("%s", line)
+	}
+	return len(line), nil
 }
 
 // restart kills the process, and starts another on the same disk.

@@ -5,90 +5,56 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/yen"
-	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// followFor ends the following of an order that the site never shows as
-// delivered, as happens to a parcel without tracking.
-const followFor = 90 * 24 * time.Hour
-
-// Look reads one of the worker's orders now, and reports any change. Call it when
-// the site pushes news. An order that belongs to no task is read and ignored.
-func (w *Worker) Look(ctx context.Context, orderNumber string) error {
-	if err := w.load(ctx); err != nil {
-		return err
-	}
-	detail, err := w.readOrder(ctx, forQuery, orderNumber)
-	if err != nil {
-		return fmt.Errorf("trading: read order %s: %w", orderNumber, err)
-	}
-	w.orderRead(ctx, orderNumber, detail)
-	return nil
-}
-
 // orderRead gives the monitor an order that was read for another reason.
-func (w *Worker) orderRead(ctx context.Context, number string, detail OrderDetail) {
+func (r *reconciler) orderRead(ctx context.Context, number string, detail OrderDetail) {
 	if !detail.Found || number == "" {
 		return
 	}
-	for _, entry := range w.book.where(func(e *Entry) bool { return e.SiteOrderID == number }) {
-		w.observe(*entry, detail.Order, detail.Page)
+	for _, entry := range r.journal.where(func(e *Entry) bool { return e.SiteOrderID == number }) {
+		r.observe(*entry, detail.Order, detail.Page)
 	}
-	_ = w.book.save(ctx) // the next obstacle check has it
+	r.journal.trySave(ctx)
 }
-
-// nextLook returns when an order of this age is next read.
-func (w *Worker) nextLook(now time.Time, age time.Duration) time.Time {
-	switch every := w.cfg.MonitorEvery; {
-	case age < 6*every:
-		return nextMultiple(now, every)
-	case age < 288*every:
-		return nextMultiple(now, 6*every)
-	}
-	return nextMultiple(now, w.longestLook())
-}
-
-func (w *Worker) longestLook() time.Duration { return 24 * w.cfg.MonitorEvery }
 
 // monitor reads the open orders that are due, the longest overdue first, so that
 // a short quota slows all of them and starves none.
-func (w *Worker) monitor(ctx context.Context) error {
-	now := w.now()
-	entries := w.book.where(func(e *Entry) bool { return !e.Working && due(e.LookAt, now, w.longestLook()) })
+func (r *reconciler) monitor(ctx context.Context) error {
+	now := r.now()
+	entries := r.journal.where(func(e *Entry) bool { return !e.Working && due(e.LookAt, now, r.schedule.longestLook()) })
 	slices.SortFunc(entries, func(a, b *Entry) int { return a.LookAt.Compare(b.LookAt) })
 
 	var errs []error
-	if len(entries) > 1 && !w.listHasNoState.Load() {
+	if len(entries) > 1 && !r.listHasNoState.Load() {
 		var err error
-		entries, err = w.monitorByList(ctx, entries)
+		entries, err = r.monitorByList(ctx, entries)
 		errs = append(errs, err)
 	}
 	for _, entry := range entries {
 		if len(errs) > 0 && stopsAllReads(errs[len(errs)-1]) {
 			break
 		}
-		detail, err := w.readOrder(ctx, forJob, entry.SiteOrderID)
+		detail, err := r.reader.order(ctx, forJob, entry.SiteOrderID)
 		switch {
 		case err == nil && detail.Found:
-			w.observe(*entry, detail.Order, detail.Page)
+			r.observe(*entry, detail.Order, detail.Page)
 		case !stopsAllReads(err):
-			w.book.edit(*entry, w.planLook)
+			r.journal.update(*entry, (*draft).planLook)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("order %s: %w", entry.SiteOrderID, err))
 		}
 	}
-	return errors.Join(firstOf(errs), w.book.save(ctx))
+	return errors.Join(firstOf(errs), r.journal.save(ctx))
 }
 
 // monitorByList serves the entries from the history, and returns those that
 // need their own page.
-func (w *Worker) monitorByList(ctx context.Context, entries []*Entry) (left []*Entry, err error) {
-	missing, barren := len(entries), 0
+func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left []*Entry, err error) {
+	missing, uselessPages := len(entries), 0
 	unlisted := func(h history) int {
 		n := 0
 		for _, e := range entries {
@@ -98,15 +64,16 @@ func (w *Worker) monitorByList(ctx context.Context, entries []*Entry) (left []*E
 		}
 		return n
 	}
-	h := w.readHistory(ctx, forJob, func(h history) bool {
+	h := r.reader.history(ctx, forJob, func(h history) bool {
 		stateless := !slices.ContainsFunc(h.orders, func(o Order) bool { return o.State != "" })
-		w.listHasNoState.Store(stateless)
+		r.listHasNoState.Store(stateless)
 		before := missing
-		if missing = unlisted(h); missing == before {
-			barren++
+		missing = unlisted(h)
+		if missing == before {
+			uselessPages++
 		}
 		// Stop once the pages that served nobody have cost as much as the rest would one by one.
-		return stateless || barren >= missing
+		return stateless || uselessPages >= missing
 	})
 
 	listed := map[string]Order{}
@@ -117,9 +84,9 @@ func (w *Worker) monitorByList(ctx context.Context, entries []*Entry) (left []*E
 		order, ok := listed[entry.SiteOrderID]
 		switch {
 		case order.State != "":
-			w.observe(*entry, order, h.pageOf[order.Number])
-		case !ok && h.err == nil && h.readAt.Sub(entry.OrderedAt) < min(w.cfg.SettleTime, 3*w.cfg.MonitorEvery):
-			w.book.edit(*entry, w.planLook) // too new to be shown
+			r.observe(*entry, order, h.pageOf[order.Number])
+		case !ok && h.err == nil && h.readAt.Sub(entry.OrderedAt) < min(r.schedule.settleTime, 3*r.schedule.monitorEvery):
+			r.journal.update(*entry, (*draft).planLook) // too new to be shown
 		default:
 			left = append(left, entry)
 		}
@@ -127,60 +94,15 @@ func (w *Worker) monitorByList(ctx context.Context, entries []*Entry) (left []*E
 	return left, h.err
 }
 
-func (w *Worker) planLook(d *draft) {
-	age := d.now.Sub(d.OrderedAt)
-	if d.LookAt = w.nextLook(d.now, age); final(d.State) || age > followFor {
-		d.LookAt = time.Time{}
+// observe takes in what the site shows of a task's order, with evidence if it is news.
+func (r *reconciler) observe(entry Entry, order Order, page evidence.Page) {
+	step := savedStep{name: "order-status"}
+	trial := draft{Entry: entry.clone()}
+	if trial.take(order) {
+		step = r.evidence.trySave(entry.TaskID, step.name, trial.State, "", page)
 	}
-}
-
-// observe takes in what the site shows of a task's order, and reports any change
-// with its evidence.
-func (w *Worker) observe(entry Entry, order Order, page evidence.Page) {
-	var record evidence.Record
-	if trial := (draft{Entry: entry.clone()}); trial.take(order) {
-		record, _ = w.witness(entry.TaskID, "order-status", trial.State, "", page) // the news goes out without it
-	}
-	w.book.edit(entry, func(d *draft) {
-		if d.Working {
-			return
-		}
-		changed := d.take(order)
-		if w.planLook(d); changed {
-			d.step("order-status", "", record)
-		}
-		switch end := d.asItStands(); {
-		case d.Outcome == "" || changed && end.outcome == orderqueue.StatusSucceeded && d.Outcome != end.outcome:
-			d.conclude(end)
-		case changed:
-			d.report("the site shows the order as " + string(d.State))
-		}
-	})
-	signal(w.toLease) // a kept page may have served
-}
-
-// take brings the entry up to what the site shows, raises order_drift where that
-// is due, and reports whether anything changed. What the site does not show
-// changes nothing.
-func (d *draft) take(order Order) (changed bool) {
-	if state := order.State; state.After(d.State) {
-		d.State, changed = state, true
-		if state == orderqueue.StateCancelled {
-			d.alert(orderqueue.AlertOrderDrift, "cancelled", fmt.Sprintf("Order %s of task %s has been cancelled at the site.", d.SiteOrderID, d.TaskID))
-		}
-	}
-	// A cancelled order may show what is left to pay, which is no second drift.
-	if total := order.TotalYen; total != nil && d.State != orderqueue.StateCancelled && (d.PayableYen == nil || *d.PayableYen != *total) {
-		if d.PayableYen != nil {
-			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", *total), fmt.Sprintf(
-				"Order %s of task %s was %s yen, and the site now shows %s.", d.SiteOrderID, d.TaskID, yen.Format(*d.PayableYen), yen.Format(*total)))
-		}
-		d.PayableYen, changed = new(*total), true
-	}
-	if deadline := order.PayDeadline; !deadline.IsZero() && !deadline.Equal(d.PayDeadline) {
-		d.PayDeadline, d.DeadlineAlert, changed = deadline, "", true
-	}
-	return changed
+	r.journal.update(entry, func(d *draft) { d.observed(order, step) })
+	r.toLease.Send() // a kept page may have served
 }
 
 // firstOf keeps a job's status short when many orders fail alike.

@@ -5,106 +5,128 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-const (
-	// gatewayTimeout bounds one call, and is added to a long poll.
-	gatewayTimeout = 15 * time.Second
-	// longestRetry caps the back-off from a gateway that does not answer.
-	longestRetry = 15 * time.Second
-)
+// outbox sends the journal's messages to the gateway.
+type outbox struct {
+	journal  *journalCache
+	gateway  Gateway
+	workerID string
+	log      *slog.Logger
+	sending  wait.Lock
 
-// sendReports empties the outbox whenever it grows, until ctx ends.
-func (w *Worker) sendReports(ctx context.Context) {
-	var delay time.Duration
+	mu sync.Mutex
+	// tokenRefusal is set while the gateway refuses the worker's token.
+	tokenRefusal error
+}
+
+// run empties the outbox whenever it grows, until ctx ends.
+func (o *outbox) run(ctx context.Context) {
+	backoff := wait.Backoff{First: time.Second, Max: longestRetry}
 	for ctx.Err() == nil {
-		if err := w.flush(ctx); err != nil {
-			delay = doubled(delay, longestRetry)
-			w.warn(ctx, "reports wait in the outbox", err)
-			_ = sleep(ctx, max(delay, coded.RetryAfter(err)), nil) // the loop checks ctx
+		if err := o.flush(ctx); err != nil {
+			warn(ctx, o.log, "reports wait in the outbox", err)
+			_ = backoff.Sleep(ctx, err) // the loop checks ctx
 			continue
 		}
-		delay = 0
-		select {
-		case <-w.book.posted:
-		case <-ctx.Done():
-		}
+		backoff.Reset()
+		o.journal.posted.Wait(ctx)
 	}
 }
 
 // flush sends what the outbox holds, in order for each task.
-func (w *Worker) flush(ctx context.Context) error {
-	if err := w.sending.take(ctx); err != nil {
+func (o *outbox) flush(ctx context.Context) error {
+	if err := o.sending.Lock(ctx); err != nil {
 		return err
 	}
-	defer w.sending.give()
+	defer o.sending.Unlock()
 
 	var failure error
 	held := map[string]bool{}
 	for last := int64(0); ; {
-		messages := w.book.unsent(last)
+		messages := o.journal.unsent(last)
 		if len(messages) == 0 {
 			return failure
 		}
 		// Journal first. If that fails the news must still go out, and the order
 		// loop sees the same failure and stops leasing.
-		_ = w.book.save(ctx)
+		o.journal.trySave(ctx)
 		for _, message := range messages {
 			last = message.Seq
 			if held[message.TaskID] {
 				continue
 			}
-			if err := w.deliver(ctx, message); err != nil {
+			if err := o.deliver(ctx, message); err != nil {
 				held[message.TaskID], failure = true, cmp.Or(failure, err)
 				if coded.Of(err) == 0 || tokenRefused(err) {
-					_ = w.book.save(ctx)
+					o.journal.trySave(ctx)
 					return failure // the rest would fare no better
 				}
 			}
 		}
-		_ = w.book.save(ctx) // at worst a message is sent again
+		o.journal.trySave(ctx)
 	}
 }
 
 // deliver returns an error if the message must be tried again.
-func (w *Worker) deliver(ctx context.Context, message Message) (err error) {
+func (o *outbox) deliver(ctx context.Context, message Message) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, gatewayTimeout)
 	defer cancel()
 	switch {
 	case message.Report != nil:
 		report := *message.Report
-		report.WorkerID = cmp.Or(report.WorkerID, w.cfg.WorkerID)
+		report.WorkerID = cmp.Or(report.WorkerID, o.workerID)
 		var ack orderqueue.Ack
-		ack, err = w.cfg.Gateway.Report(ctx, report)
-		if err == nil && message.asks() && ack.Status == orderqueue.StatusQueued {
+		ack, err = o.gateway.Report(ctx, report)
+		if err == nil && message.isNeedsHuman() && ack.Status == orderqueue.StatusQueued {
 			// The person decided without having seen it.
-			if entry, ok := w.book.recent(message.TaskID); ok {
-				w.book.edit(entry, func(d *draft) { d.Questioned = nil })
+			if entry, ok := o.journal.recent(message.TaskID); ok {
+				o.journal.update(entry, (*draft).questionLost)
 			}
 		}
 	case message.Notice != nil:
-		_, err = w.cfg.Gateway.Raise(ctx, *message.Notice)
+		_, err = o.gateway.Raise(ctx, *message.Notice)
 	}
-	w.health.tokenAnswered(err)
+	o.noteToken(err)
 	switch {
 	case err == nil:
-		w.book.delivered(message.Seq)
+		o.journal.delivered(message.Seq)
 	case refusedForGood(err):
-		w.log.Error("the gateway refused a message for good, so it is parked", "task", message.TaskID, "error", err)
-		w.book.park(message, err)
+		o.log.Error("the gateway refused a message for good, so it is parked", "task", message.TaskID, "error", err)
+		o.journal.park(message, err)
 	default:
 		return fmt.Errorf("send to the gateway: %w", err)
 	}
 	return nil
 }
 
-// asks reports whether the message puts a doubt to a person.
-func (m Message) asks() bool {
+func (o *outbox) noteToken(answer error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case tokenRefused(answer):
+		o.tokenRefusal = fmt.Errorf("the gateway refuses the worker's token: %w", answer)
+	case answer == nil || refusedForGood(answer):
+		o.tokenRefusal = nil
+	}
+}
+
+// unable returns why no report can be delivered, or nil.
+func (o *outbox) unable() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.tokenRefusal
+}
+
+// isNeedsHuman reports whether the message is a needs_human report.
+func (m Message) isNeedsHuman() bool {
 	return m.Report != nil && m.Report.Outcome == orderqueue.StatusNeedsHuman
 }
 
@@ -116,40 +138,4 @@ func tokenRefused(err error) bool {
 // that the set-up is wrong and nothing about the message.
 func refusedForGood(err error) bool {
 	return !coded.Transient(err) && !tokenRefused(err) && !errors.Is(err, orderqueue.ErrNotFound)
-}
-
-// unsent returns the messages after the given one that are not parked.
-func (b *book) unsent(after int64) []Message {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(b.outbox), func(m Message) bool { return m.Parked != "" || m.Seq <= after })
-}
-
-func (b *book) delivered(seq int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.outbox = slices.DeleteFunc(b.outbox, func(m Message) bool { return m.Seq == seq })
-	b.unsaved.Delivered = append(b.unsaved.Delivered, seq)
-}
-
-// park keeps a message for a person. The alert carries the report's facts, as
-// the gateway has them from nowhere else.
-func (b *book) park(message Message, cause error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	message.Parked = cause.Error()
-	b.outbox[slices.IndexFunc(b.outbox, func(m Message) bool { return m.Seq == message.Seq })] = message
-	b.unsaved.Messages = append(slices.DeleteFunc(b.unsaved.Messages, func(m Message) bool { return m.Seq == message.Seq }), message)
-
-	if report := message.Report; report != nil {
-		text := fmt.Sprintf("the gateway refused a report of state %s", report.State)
-		if report.SiteOrderID != "" {
-			text += " for order " + report.SiteOrderID
-		}
-		b.post(Message{TaskID: message.TaskID, Notice: &orderqueue.Notice{
-			Kind:    orderqueue.AlertReportParked,
-			Subject: message.TaskID,
-			Message: text + ": " + message.Parked,
-		}})
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -19,6 +18,8 @@ var (
 
 // offer is an order that has passed the guards, on its confirmation page.
 type offer struct {
+	intent   Intent
+	title    string
 	totalYen int64
 	// baseline is true when the history was read first; listed has its matches.
 	baseline bool
@@ -28,7 +29,7 @@ type offer struct {
 // prepare takes the intent as far as it can go without a press. While the site
 // throttles, it gives the account back, waits, and starts again from the item.
 func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err error) {
-	if a.lease.Mode != orderqueue.ModeDryRun && a.cfg.Mode != orderqueue.ModeLive {
+	if a.lease.Mode != orderqueue.ModeDryRun && a.gateway.worker.Mode != orderqueue.ModeLive {
 		return o, fmt.Errorf("%w: this worker makes only dry runs", ErrNotImplemented)
 	}
 	// A lease call that was repeated renewed nothing, so the time left is not known.
@@ -38,10 +39,11 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	if err := a.countToday(ctx); err != nil {
 		return o, err
 	}
-	a.checkout = &checkout{
-		Worker: a.Worker, owner: a.lease.ID, intent: intent, mayWrite: a.tenure.Live, noted: a.noted,
-		addedElsewhere: !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0,
-	}
+	c := a.newCheckout(a.lease.ID, intent)
+	c.mayWrite = a.tenure.Live
+	c.noted = func(step savedStep, state orderqueue.State) { a.update(func(d *draft) { d.stepped(step, state) }) }
+	c.addedElsewhere = !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0
+	a.checkout = c
 	err = a.patiently(ctx, func() error {
 		if err := a.listBefore(ctx, intent, &o); err != nil {
 			return err
@@ -52,19 +54,20 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	if err != nil {
 		return o, err
 	}
+	o.intent, o.title = intent, c.page.Line().Title
 	return o, a.guard(o.totalYen, intent)
 }
 
 // countToday brings in what another machine has ordered on the account, or left in
 // doubt, since the last sync. None can add to that while this lease holds the lane.
 func (a *attempt) countToday(ctx context.Context) error {
-	if a.cfg.DailyMaxTotalYen == 0 {
+	if a.limits.dayYen == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*gatewayTimeout)
 	defer cancel()
 	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}); ; {
-		err := a.sync(ctx)
+		err := a.reconciler.sync(ctx)
 		if err == nil || errors.Is(err, errJournal) {
 			return err
 		}
@@ -83,7 +86,7 @@ func (a *attempt) reachConfirmation(ctx context.Context) (totalYen int64, err er
 	if err := c.open(ctx); err != nil {
 		return 0, err
 	}
-	if _, attended := c.page.(Attended); a.cfg.SubmitByPerson && !attended && a.lease.Mode != orderqueue.ModeDryRun {
+	if _, attended := c.page.(Attended); a.submitByPerson && !attended && a.lease.Mode != orderqueue.ModeDryRun {
 		return 0, fmt.Errorf("%w: a person is to press, but this site has no page that a person can use", ErrNotImplemented)
 	}
 	if err := c.fillCart(ctx); err != nil {
@@ -94,22 +97,15 @@ func (a *attempt) reachConfirmation(ctx context.Context) (totalYen int64, err er
 
 // guard holds the total to the limits.
 func (a *attempt) guard(totalYen int64, intent Intent) error {
-	err := guardTotal(totalYen, a.lease.ApprovedTotalYen, intent.MaxTotalYen, a.cfg.MaxTotalYen)
+	err := guardTotal(totalYen, a.lease.ApprovedTotalYen, intent.MaxTotalYen, a.limits.orderYen)
 	if err == nil {
-		err = guardDay(totalYen, a.spentToday(), a.cfg.DailyMaxTotalYen)
+		err = guardDay(totalYen, a.limits.spentToday(), a.limits.dayYen)
 	}
 	// An order that no day could hold says nothing about this one.
-	dayIsFull := errors.Is(err, errDailyLimit) && totalYen <= a.cfg.DailyMaxTotalYen && a.lease.Mode != orderqueue.ModeDryRun
-	a.edit(func(d *draft) {
-		if d.PayableYen = &totalYen; dayIsFull {
-			d.header.RefusedYen, d.header.RefusedAt = totalYen, d.now
-		}
-		if err == nil {
-			d.report("on the confirmation page, and within the limits")
-		}
-	})
+	dayIsFull := errors.Is(err, errDailyLimit) && totalYen <= a.limits.dayYen && a.lease.Mode != orderqueue.ModeDryRun
+	a.update(func(d *draft) { d.guarded(totalYen, err == nil, dayIsFull) })
 	if err != nil || a.lease.Mode == orderqueue.ModeDryRun {
-		a.health.count(&a.health.failedCheckouts, nil, a.now()) // the site did its part
+		a.health.checkoutWorked() // the site did its part
 	}
 	return err
 }
@@ -121,7 +117,7 @@ func (a *attempt) listBefore(ctx context.Context, intent Intent, o *offer) error
 	if o.baseline || a.lease.Mode == orderqueue.ModeDryRun {
 		return nil
 	}
-	page, err := a.readPage(ctx, forRecovery, 1)
+	page, err := a.reader.page(ctx, forRecovery, 1)
 	if err != nil {
 		if isThrottled(err) || shutsOut(err) || ctx.Err() != nil {
 			return err
@@ -140,30 +136,18 @@ func (a *attempt) listBefore(ctx context.Context, intent Intent, o *offer) error
 
 // patiently repeats try while the site throttles it, within the patience.
 func (a *attempt) patiently(ctx context.Context, try func() error) error {
-	for left := a.cfg.Patience; ; {
+	for left := a.reader.patience; ; {
 		err := try()
-		wait := max(a.heldFor(), time.Second)
-		if !isThrottled(err) || wait > left {
+		pause := max(a.reader.heldFor(), time.Second)
+		if !isThrottled(err) || pause > left {
 			return err
 		}
 		if c := a.checkout; c != nil && c.leave(ctx, false) != nil {
 			return err
 		}
-		left -= wait
-		if err := sleep(ctx, wait, nil); err != nil {
+		left -= pause
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
-}
-
-// noted journals a step of the checkout, after its evidence.
-func (a *attempt) noted(step, note string, state orderqueue.State, record evidence.Record) {
-	a.edit(func(d *draft) {
-		news := state.After(d.State)
-		d.advance(state)
-		d.step(step, note, record)
-		if news {
-			d.report("")
-		}
-	})
 }

@@ -5,19 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"time"
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
 const (
 	queryFirstPause   = 250 * time.Millisecond
 	queryLongestPause = 30 * time.Second
-	// queryFarewell is how long a worker that is shutting down tries to answer.
-	queryFarewell = 5 * time.Second
+	// lastAnswer is how long a worker that is shutting down tries to answer.
+	lastAnswer = 5 * time.Second
 )
 
 // QueryGateway is the query channel as a worker uses it. *accountquery.Channel
@@ -61,65 +63,79 @@ func (c QueryConfig) withDefaults() (QueryConfig, error) {
 	return c, nil
 }
 
-// serveQueries answers queries, one at a time, until ctx ends. Nothing that goes
+// queryServer answers the account's queries.
+type queryServer struct {
+	cfg                         QueryConfig
+	workerID, siteName, account string
+	leaseWait                   time.Duration
+	site                        Site
+	reader                      *shopReader
+	// onOrderRead is given each order's page, which may have news for a task.
+	onOrderRead func(ctx context.Context, number string, detail OrderDetail)
+	log         *slog.Logger
+}
+
+// run answers queries, one at a time, until ctx ends. Nothing that goes
 // wrong ends it sooner.
-func (w *Worker) serveQueries(ctx context.Context) {
-	if w.cfg.Queries.Gateway == nil {
+func (s *queryServer) run(ctx context.Context) {
+	if s.cfg.Gateway == nil {
 		return
 	}
-	for pause := queryFirstPause; ctx.Err() == nil; {
+	backoff := wait.Backoff{First: queryFirstPause, Max: queryLongestPause}
+	for ctx.Err() == nil {
 		asked := time.Now()
-		found, err := w.nextQuery(ctx, w.cfg.LeaseWait)
+		found, err := s.nextQuery(ctx, s.leaseWait)
 		if err != nil && ctx.Err() == nil {
-			w.log.Warn("cannot serve queries; trying again", "error", err, "pause", pause)
-			_ = sleep(ctx, max(pause, coded.RetryAfter(err)), nil)
-			pause = min(2*pause, queryLongestPause)
+			s.log.Warn("cannot serve queries; trying again", "error", err)
+			_ = backoff.Sleep(ctx, err) // the loop checks ctx
 			continue
 		}
-		if pause = queryFirstPause; !found {
-			_ = sleep(ctx, pause-time.Since(asked), nil) // a gateway that is shutting down answers at once
+		backoff.Reset()
+		if !found {
+			_ = wait.Sleep(ctx, queryFirstPause-time.Since(asked)) // a gateway that is shutting down answers at once
 		}
 	}
 }
 
-// answerQueries answers the queries that are waiting, and waits for no other.
-func (w *Worker) answerQueries(ctx context.Context) (err error) {
-	for found := w.cfg.Queries.Gateway != nil; found && err == nil; {
-		found, err = w.nextQuery(ctx, 0)
+// answerWaiting answers the queries that are waiting, and waits for no other.
+func (s *queryServer) answerWaiting(ctx context.Context) (err error) {
+	for found := s.cfg.Gateway != nil; found && err == nil; {
+		found, err = s.nextQuery(ctx, 0)
 	}
 	return err
 }
 
-// nextQuery leases one query and answers it. With no wait, it never pauses.
-func (w *Worker) nextQuery(ctx context.Context, wait time.Duration) (found bool, err error) {
-	defer w.recoverQuery(&err)
-	lease, err := w.cfg.Queries.Gateway.Lease(ctx, accountquery.LeaseRequest{
-		WorkerID: w.cfg.WorkerID, Site: w.cfg.SiteName, Account: w.cfg.Account, Kinds: accountquery.DefaultKinds(), Wait: wait,
+// nextQuery leases one query and answers it. With no poll, it never pauses.
+func (s *queryServer) nextQuery(ctx context.Context, poll time.Duration) (found bool, err error) {
+	defer s.recoverQuery(&err)
+	lease, err := s.cfg.Gateway.Lease(ctx, accountquery.LeaseRequest{
+		WorkerID: s.workerID, Site: s.siteName, Account: s.account, Kinds: accountquery.DefaultKinds(), Wait: poll,
 	})
 	if lease == nil || err != nil {
 		return false, err
 	}
-	ttl := cmp.Or(lease.TTL(), w.cfg.Queries.Timeout*3/2)
+	ttl := cmp.Or(lease.TTL(), s.cfg.Timeout*3/2)
 	var retryUntil time.Time
-	if wait > 0 {
+	if poll > 0 {
 		retryUntil = time.Now().Add(ttl)
 	}
 	// A tenth of the lease is kept for the answer, which is worth nothing after it.
-	result, failure := w.runQuery(ctx, lease.Query, min(w.cfg.Queries.Timeout, ttl-ttl/10))
-	err = w.answerQuery(ctx, lease, result, failure, retryUntil)
+	result, failure := s.runQuery(ctx, lease.Query, min(s.cfg.Timeout, ttl-ttl/10))
+	err = s.answerQuery(ctx, lease, result, failure, retryUntil)
 	if errors.Is(err, accountquery.ErrLeaseLost) || errors.Is(err, accountquery.ErrNotFound) {
-		w.log.Info("dropped the answer to a query whose lease is over", "query_id", lease.ID, "attempt", lease.Attempt)
+		s.log.Info("dropped the answer to a query whose lease is over", "query_id", lease.ID, "attempt", lease.Attempt)
 		return true, nil
 	}
 	return true, err
 }
 
 // runQuery reads the site within timeout.
-func (w *Worker) runQuery(ctx context.Context, q accountquery.Query, timeout time.Duration) (result queryResult, err error) {
-	defer w.recoverQuery(&err)
+func (s *queryServer) runQuery(ctx context.Context, q accountquery.Query, timeout time.Duration) (result queryResult, err error) {
+	defer s.recoverQuery(&err)
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	switch result, err = w.readForQuery(bounded, q); {
+	result, err = s.readForQuery(bounded, q)
+	switch {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = failQuery(orderqueue.ReasonTimedOut, "the worker shut down before it could answer")
@@ -132,17 +148,18 @@ func (w *Worker) runQuery(ctx context.Context, q accountquery.Query, timeout tim
 // answerQuery sends the fullest answer that fits: the whole result, the result
 // without its raw data, or a failure. A proxy may refuse what the gateway would
 // take, so a refusal counts as not fitting.
-func (w *Worker) answerQuery(ctx context.Context, lease *accountquery.Lease, result queryResult, failure error, retryUntil time.Time) error {
-	answer := accountquery.Answer{QueryID: lease.ID, WorkerID: w.cfg.WorkerID, Attempt: lease.Attempt}
-	limit := min(w.cfg.Queries.MaxResultBytes, cmp.Or(lease.MaxResultBytes, w.cfg.Queries.MaxResultBytes))
-	if failure == nil && w.cfg.Queries.OmitRaw {
+func (s *queryServer) answerQuery(ctx context.Context, lease *accountquery.Lease, result queryResult, failure error, retryUntil time.Time) error {
+	answer := accountquery.Answer{QueryID: lease.ID, WorkerID: s.workerID, Attempt: lease.Attempt}
+	limit := min(s.cfg.MaxResultBytes, cmp.Or(lease.MaxResultBytes, s.cfg.MaxResultBytes))
+	if failure == nil && s.cfg.OmitRaw {
 		result.dropRaw()
 	}
 	for failure == nil {
 		whole := answer
 		whole.Success = true
-		if whole.Result, failure = encodeQueryResult(result, limit); failure == nil {
-			err := w.sendQueryAnswer(ctx, whole, retryUntil)
+		whole.Result, failure = encodeQueryResult(result, limit)
+		if failure == nil {
+			err := s.sendQueryAnswer(ctx, whole, retryUntil)
 			if !errors.Is(err, accountquery.ErrTooLarge) && !errors.Is(err, accountquery.ErrInvalid) {
 				return err
 			}
@@ -153,30 +170,32 @@ func (w *Worker) answerQuery(ctx context.Context, lease *accountquery.Lease, res
 		}
 	}
 	answer.ErrorCode, answer.ErrorMessage = queryReason(failure), failure.Error()
-	w.log.Warn("query failed", "query_id", lease.ID, "kind", lease.Kind, "code", answer.ErrorCode, "error", failure)
-	return w.sendQueryAnswer(ctx, answer, retryUntil)
+	s.log.Warn("query failed", "query_id", lease.ID, "kind", lease.Kind, "code", answer.ErrorCode, "error", failure)
+	return s.sendQueryAnswer(ctx, answer, retryUntil)
 }
 
 // sendQueryAnswer outlasts ctx by a little, so that a shutdown leaves no query unanswered.
-func (w *Worker) sendQueryAnswer(ctx context.Context, answer accountquery.Answer, retryUntil time.Time) error {
+func (s *queryServer) sendQueryAnswer(ctx context.Context, answer accountquery.Answer, retryUntil time.Time) error {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		_ = sleep(sending, queryFarewell, nil)
+		_ = wait.Sleep(sending, lastAnswer)
 		cancel()
 	})()
-	for pause := queryFirstPause; ; pause = min(2*pause, queryLongestPause) {
-		err := w.cfg.Queries.Gateway.Answer(sending, answer)
+	backoff := wait.Backoff{First: queryFirstPause, Max: queryLongestPause}
+	for {
+		pause := backoff.Next()
+		err := s.cfg.Gateway.Answer(sending, answer)
 		if !coded.Transient(err) || ctx.Err() != nil || time.Until(retryUntil) < pause {
 			return err
 		}
-		_ = sleep(ctx, max(pause, coded.RetryAfter(err)), nil)
+		_ = wait.Sleep(ctx, max(pause, coded.RetryAfter(err)))
 	}
 }
 
-func (w *Worker) recoverQuery(err *error) {
+func (s *queryServer) recoverQuery(err *error) {
 	if p := recover(); p != nil {
-		w.log.Error("panic while serving a query", "panic", p, "stack", string(debug.Stack()))
+		s.log.Error("panic while serving a query", "panic", p, "stack", string(debug.Stack()))
 		*err = failQuery(orderqueue.Reason(coded.Internal), "the worker panicked: %v", p)
 	}
 }

@@ -69,7 +69,8 @@ func parseQuerySince(text string) *time.Time {
 		"2006-1-2", "2006/1/2", time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00",
 	} {
 		t, err := time.ParseInLocation(layout, text, japan())
-		if t = t.UTC(); err == nil && t.Year() >= 1 && t.Year() <= 9999 {
+		t = t.UTC()
+		if err == nil && t.Year() >= 1 && t.Year() <= 9999 {
 			return &t
 		}
 	}
@@ -86,7 +87,8 @@ func parseOneTextParam(raw json.RawMessage, key string) (string, error) {
 	if value, given := params[key]; given && json.Unmarshal(value, &text) != nil {
 		return "", badQueryParam(key, "must be a string, not %.80s", value)
 	}
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case text == "":
 		return "", badQueryParam(key, "is required")
 	case len(text) > queryLongestParam:

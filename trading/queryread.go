@@ -11,29 +11,29 @@ import (
 )
 
 // readForQuery checks a query's params, and only then touches the site.
-func (w *Worker) readForQuery(ctx context.Context, q accountquery.Query) (queryResult, error) {
+func (s *queryServer) readForQuery(ctx context.Context, q accountquery.Query) (queryResult, error) {
 	switch q.Kind {
 	case accountquery.KindOrderList:
-		return w.queryOrderList(ctx, q.Params)
+		return s.queryOrderList(ctx, q.Params)
 	case accountquery.KindOrderDetail:
-		return w.queryOrderDetail(ctx, q.Params)
+		return s.queryOrderDetail(ctx, q.Params)
 	case accountquery.KindItemDetail:
-		return w.queryItemDetail(ctx, q.Params)
+		return s.queryItemDetail(ctx, q.Params)
 	}
 	return nil, failQuery(orderqueue.ReasonNotImplemented, "this worker does not know the kind %q", q.Kind)
 }
 
 // queryOrderList gives up the account between pages, so an order can go first.
 // The list then moves by one, which repeats an order and skips none.
-func (w *Worker) queryOrderList(ctx context.Context, params json.RawMessage) (queryResult, error) {
-	since, maxPages, err := parseOrderListParams(params, w.cfg.Queries.DefaultMaxPages)
+func (s *queryServer) queryOrderList(ctx context.Context, params json.RawMessage) (queryResult, error) {
+	since, maxPages, err := parseOrderListParams(params, s.cfg.DefaultMaxPages)
 	if err != nil {
 		return nil, err
 	}
 	list := &OrderListResult{Kind: accountquery.KindOrderList, Since: since, MaxPages: maxPages, RawPages: []json.RawMessage{}}
 	seen := map[string]bool{}
 	for n := 1; n <= maxPages; n++ {
-		page, err := w.readPage(ctx, forQuery, n)
+		page, err := s.reader.page(ctx, forQuery, n)
 		if err != nil && (n == 1 || ctx.Err() != nil) {
 			return nil, err
 		}
@@ -52,7 +52,8 @@ func (w *Worker) queryOrderList(ctx context.Context, params json.RawMessage) (qu
 				list.Orders = append(list.Orders, order)
 			}
 		}
-		if list.WindowFullyCovered = page.Last || pastWindow; list.WindowFullyCovered {
+		list.WindowFullyCovered = page.Last || pastWindow
+		if list.WindowFullyCovered {
 			return list, nil
 		}
 		if len(page.Orders) == 0 {
@@ -64,16 +65,16 @@ func (w *Worker) queryOrderList(ctx context.Context, params json.RawMessage) (qu
 	return list, nil
 }
 
-func (w *Worker) queryOrderDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
+func (s *queryServer) queryOrderDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
 	number, err := parseOneTextParam(params, "order_number")
 	if err != nil {
 		return nil, err
 	}
-	detail, err := w.readOrder(ctx, forQuery, number)
+	detail, err := s.reader.order(ctx, forQuery, number)
 	if err != nil {
 		return nil, err
 	}
-	w.orderRead(ctx, number, detail)
+	s.onOrderRead(ctx, number, detail)
 	result := &OrderDetailResult{
 		Kind: accountquery.KindOrderDetail, OrderNumber: number, Found: detail.Found, RawData: rawData(detail.Raw),
 	}
@@ -83,18 +84,18 @@ func (w *Worker) queryOrderDetail(ctx context.Context, params json.RawMessage) (
 	return result, nil
 }
 
-func (w *Worker) queryItemDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
+func (s *queryServer) queryItemDetail(ctx context.Context, params json.RawMessage) (queryResult, error) {
 	itemURL, err := parseOneTextParam(params, "item_url")
 	if err != nil {
 		return nil, err
 	}
-	catalog, ok := w.cfg.Site.(Catalog)
+	catalog, ok := s.site.(Catalog)
 	if !ok {
-		return nil, failQuery(orderqueue.ReasonNotImplemented, "the site %s does not offer item_detail", w.cfg.SiteName)
+		return nil, failQuery(orderqueue.ReasonNotImplemented, "the site %s does not offer item_detail", s.siteName)
 	}
 	// Normalize refuses an address that is not one of the site's items, so a
 	// query cannot send the signed-in browser anywhere else.
-	intent, err := w.cfg.Site.Normalize(Intent{ItemURL: itemURL, Quantity: 1})
+	intent, err := s.site.Normalize(Intent{ItemURL: itemURL, Quantity: 1})
 	if errors.Is(err, ErrInvalidIntent) {
 		return nil, badQueryParam("item_url", "%v", err)
 	}
@@ -102,7 +103,7 @@ func (w *Worker) queryItemDetail(ctx context.Context, params json.RawMessage) (q
 		return nil, err
 	}
 	var item Item
-	err = w.read(ctx, forQuery, func(ctx context.Context) (err error) {
+	err = s.reader.read(ctx, forQuery, func(ctx context.Context) (err error) {
 		item, err = catalog.Item(ctx, intent.ItemURL)
 		return err
 	})

@@ -29,38 +29,40 @@ func (w *Worker) Rehearse(ctx context.Context, intent Intent) (r Rehearsal, err 
 	if err := w.enter(ctx); err != nil {
 		return r, err
 	}
-	defer w.running.give()
-	if w.kept != nil {
-		return r, fmt.Errorf("trading: the page of task %s is still open", w.kept.taskID)
+	defer w.running.Unlock()
+	if w.pages.kept != nil {
+		return r, fmt.Errorf("trading: the page of task %s is still open", w.pages.kept.checkout.owner)
 	}
-	if intent.Quantity = cmp.Or(intent.Quantity, 1); intent.Quantity < 0 {
+	intent.Quantity = cmp.Or(intent.Quantity, 1)
+	if intent.Quantity < 0 {
 		return r, fmt.Errorf("%w: the quantity is %d", ErrInvalidIntent, intent.Quantity)
 	}
-	if r.Intent, err = w.cfg.Site.Normalize(intent); err != nil {
+	r.Intent, err = w.buyer.site.Normalize(intent)
+	if err != nil {
 		return r, err
 	}
 
-	c := &checkout{
-		Worker: w, owner: "rehearsal-" + w.now().Format("20060102-150405"), intent: r.Intent,
-		mayWrite: func() error { return nil },
-		noted: func(_, _ string, _ orderqueue.State, record evidence.Record) {
-			if record.Ref != "" {
-				r.Evidence = append(r.Evidence, record)
-			}
-		},
+	c := w.buyer.newCheckout("rehearsal-"+w.journal.now().Format("20060102-150405"), r.Intent)
+	c.mayWrite = func() error { return nil }
+	c.noted = func(step savedStep, _ orderqueue.State) {
+		if step.record.Ref != "" {
+			r.Evidence = append(r.Evidence, step.record)
+		}
 	}
-	if err = c.open(ctx); err == nil {
+	err = c.open(ctx)
+	if err == nil {
 		err = c.fillCart(ctx)
 	}
-	if r.Cart = c.cart; err == nil {
+	r.Cart = c.cart
+	if err == nil {
 		r.TotalYen, err = c.confirm(ctx)
 	}
 
 	// An interrupt ends the walk, and not the tidying.
 	opened := c.page != nil
 	err = errors.Join(err, c.leave(context.WithoutCancel(ctx), true))
-	if line := w.book.head().CartLine; opened && line != nil {
+	if line := w.journal.header().CartLine; opened && line != nil {
 		err = errors.Join(err, fmt.Errorf("%s may still be in the cart; the next checkout removes it", describe(*line)))
 	}
-	return r, errors.Join(err, w.book.save(ctx))
+	return r, errors.Join(err, w.journal.save(ctx))
 }

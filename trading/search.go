@@ -12,60 +12,31 @@ import (
 // The history is searched in the background after every press: for the order if
 // the task has none, and for a duplicate if it has. None of this holds the lane.
 
-const (
-	// firstSearch is soon, since most shops list an order at once.
-	firstSearch = time.Second
-	// searchFor is far longer than any lag seen. The orphan scan outlasts it.
-	searchFor = 48 * time.Hour
-)
-
-// planSearch starts the search for an entry that has a press.
-func (w *Worker) planSearch(d *draft) {
-	if len(d.presses()) > 0 {
-		d.SearchSince = d.now
-		d.SearchAt = w.nextSearch(&d.Entry, d.now)
-	}
-}
-
-func (w *Worker) nextSearch(e *Entry, now time.Time) time.Time {
-	age, settle := now.Sub(e.SearchSince).Abs(), w.cfg.SettleTime // the clock may have been put back
-	switch {
-	case !e.hasOrder() && (age < settle || e.PageOpen):
-		return now.Add(min(max(age/2, firstSearch), time.Minute))
-	case age < settle:
-		return nextMultiple(now, min(max(settle/3, firstSearch), w.cfg.MonitorEvery))
-	case !e.hasOrder() && age < 6*w.cfg.MonitorEvery:
-		return now.Add(min(age/2, w.cfg.MonitorEvery)) // the settle time may be far shorter than the lag
-	}
-	return w.nextLook(now, age)
-}
-
 // keepSearching searches whenever that is due, until ctx ends.
-func (w *Worker) keepSearching(ctx context.Context) {
+func (r *reconciler) keepSearching(ctx context.Context) {
 	for ctx.Err() == nil {
-		if err := w.search(ctx); err != nil {
-			w.warn(ctx, "cannot search the order history", err)
+		if err := r.search(ctx); err != nil {
+			warn(ctx, r.log, "cannot search the order history", err)
 		}
-		pending := w.book.where(searching)
+		pending := r.journal.where(searching)
 		if len(pending) == 0 {
-			select {
-			case <-w.toSearch:
-			case <-ctx.Done():
-			}
+			r.toSearch.Wait(ctx)
 			continue
 		}
 		next := slices.MinFunc(pending, func(a, b *Entry) int { return a.SearchAt.Compare(b.SearchAt) }).SearchAt
 		// Timers stand still while a machine sleeps, so the clock is read each minute.
-		_ = sleep(ctx, min(next.Sub(w.now()), time.Minute), w.toSearch)
+		_ = r.toSearch.Sleep(ctx, min(next.Sub(r.now()), time.Minute))
 	}
 }
 
 func searching(e *Entry) bool { return !e.SearchAt.IsZero() && !e.Working }
 
 // search serves every entry that is due with one reading of the history.
-func (w *Worker) search(ctx context.Context) error {
-	now := w.now()
-	entries := w.book.where(func(e *Entry) bool { return searching(e) && due(e.SearchAt, now, max(w.longestLook(), time.Minute)) })
+func (r *reconciler) search(ctx context.Context) error {
+	now := r.now()
+	entries := r.journal.where(func(e *Entry) bool {
+		return searching(e) && due(e.SearchAt, now, max(r.schedule.longestLook(), time.Minute))
+	})
 	if len(entries) == 0 {
 		return nil
 	}
@@ -78,92 +49,73 @@ func (w *Worker) search(ctx context.Context) error {
 			p = forRecovery
 		}
 	}
-	h := w.readHistorySince(ctx, p, since)
+	h := r.reader.historySince(ctx, p, since)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 
 	errs := []error{h.err}
 	for _, entry := range entries {
-		over, err := w.searchOne(ctx, inquiry{Entry: *entry}, h)
-		errs = append(errs, err)
-		w.book.edit(*entry, func(d *draft) {
-			if !d.SearchSince.Equal(entry.SearchSince) {
-				return // a later press, or the adoption, has begun a search of its own
-			}
-			if d.SearchAt = w.nextSearch(&d.Entry, d.now); over && !d.PageOpen {
-				d.SearchAt = time.Time{}
-			} else if until := d.header.Reads.HeldUntil; until.After(d.SearchAt) {
-				d.SearchAt = until
-			}
-		})
+		errs = append(errs, r.searchOne(ctx, *entry, h))
 	}
-	signal(w.toLease)
-	return errors.Join(append(errs, w.book.save(ctx))...)
+	r.toLease.Send()
+	return errors.Join(append(errs, r.journal.save(ctx))...)
 }
 
-// searchOne reports whether the entry's search is over.
-func (w *Worker) searchOne(ctx context.Context, q inquiry, h history) (over bool, err error) {
-	neighbours, err := w.neighboursFor(ctx, q, h)
-	if err != nil {
-		return false, err
-	}
-	tired := h.err == nil && h.readAt.Sub(q.SearchSince) > searchFor
-	if q.hasOrder() {
+// searchOne judges one entry by the history, and plans its next search. An entry
+// that has changed meanwhile is still due, and is judged again.
+func (r *reconciler) searchOne(ctx context.Context, entry Entry, h history) error {
+	q := inquiry{Entry: entry}
+	neighbours, err := r.finder.neighboursFor(ctx, q, h)
+	last := err == nil && h.err == nil && h.readAt.Sub(q.SearchSince) > searchFor
+	var findings []func(*draft)
+	switch {
+	case err != nil:
+	case q.hasOrder():
 		for _, order := range duplicates(q, h, neighbours) {
-			w.reportDuplicate(q.Entry, order, h)
+			findings = append(findings, r.duplicate(entry, order, h))
 		}
 		// A duplicate can be listed later than the first order, and the order of a
 		// press that was released later than the settle time.
 		allSeen := h.covers(q.since()) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())
-		return tired || allSeen && q.settled(h.readAt, w.cfg.SettleTime), nil
+		last = last || allSeen && q.settled(h.readAt, r.schedule.settleTime)
+	default:
+		v := verify(q, h, neighbours, r.schedule.settleTime)
+		switch {
+		case v.adopt != nil:
+			r.journal.updateIfUnchanged(entry, r.finder.adoption(ctx, entry.TaskID, *v.adopt, h))
+			return nil
+		case v.none && q.awaited() == 0:
+			last = true
+		case len(v.matches) > 0 || v.none:
+			findings = r.explanation(entry, v, h)
+		}
 	}
-
-	switch v := verify(q, h, neighbours, w.cfg.SettleTime); {
-	case v.adopt != nil:
-		w.adopt(ctx, q.Entry, *v.adopt, h, func(d *draft) { d.conclude(adopted(d.Entry)); w.planSearch(d) })
-		return false, nil
-	case v.none && q.awaited() == 0:
-		return true, nil
-	case len(v.matches) > 0 || v.none:
-		w.explain(q.Entry, v, h)
-	}
-	return tired, nil
+	r.journal.updateIfUnchanged(entry, func(d *draft) {
+		for _, finding := range findings {
+			finding(d)
+		}
+		d.searched(last)
+	})
+	return err
 }
 
-// explain tells the person who must decide what the history has come to show.
-func (w *Worker) explain(entry Entry, v verdict, h history) {
+// explanation returns the rule that tells the person who must decide, unless they know.
+func (r *reconciler) explanation(e Entry, v verdict, h history) []func(*draft) {
 	finding := v.doubt
 	if v.none {
 		finding = "the history shows no order, now that the settle time has passed. If the site agrees, resolve the task as not_ordered"
 	}
-	untold := func(e *Entry) bool {
-		return e.ErrorCode == orderqueue.ReasonOutcomeUnknown && e.ClaimID != "" && e.Detail != finding &&
-			!e.Working && !e.Decided && !e.hasOrder()
+	if e.ErrorCode != orderqueue.ReasonOutcomeUnknown || e.ClaimID == "" || e.Detail == finding || e.Decided {
+		return nil
 	}
-	if !untold(&entry) {
-		return
-	}
-	record, _ := w.witness(entry.TaskID, "verify", entry.State, finding, h.first)
-	w.book.edit(entry, func(d *draft) {
-		if untold(&d.Entry) {
-			d.step("verify", finding, record)
-			d.conclude(inDoubt(finding))
-		}
-	})
+	step := r.evidence.trySave(e.TaskID, "verify", e.State, finding, h.first)
+	return []func(*draft){func(d *draft) { d.explained(step) }}
 }
 
-// reportDuplicate gives the gateway the second number, on which it raises duplicate_order.
-func (w *Worker) reportDuplicate(entry Entry, order Order, h history) {
-	note := "order " + order.Number + " matches this task too"
-	w.log.Error("one press seems to have made two orders", "task", entry.TaskID, "order", entry.SiteOrderID, "duplicate", order.Number)
-	record, _ := w.witness(entry.TaskID, "duplicate", entry.State, note, h.pageOf[order.Number])
-	w.book.edit(entry, func(d *draft) {
-		d.Duplicates = append(d.Duplicates, order.Number)
-		d.step("duplicate", note, record)
-		d.send(orderqueue.Report{State: orderqueue.StateOrdered, Facts: orderqueue.Facts{
-			SiteOrderID: order.Number, OrderedAt: order.PlacedAt, Detail: note,
-			EvidenceRef: record.Ref, EvidenceSHA256: record.SHA256,
-		}})
-	})
+// duplicate returns the rule that reports a further order of the task.
+func (r *reconciler) duplicate(e Entry, order Order, h history) func(*draft) {
+	r.log.Error("one press seems to have made two orders", "task", e.TaskID, "order", e.SiteOrderID, "duplicate", order.Number)
+	step := r.evidence.trySave(e.TaskID, "duplicate", e.State, "order "+order.Number+" matches this task too", h.pageOf[order.Number])
+	return func(d *draft) { d.duplicated(order, step) }
 }

@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -48,4 +49,19 @@ func (e *ThrottledError) Error() string {
 		return fmt.Sprintf("throttled by the site for %s", e.RetryAfter)
 	}
 	return "throttled by the site"
+}
+
+func isThrottled(err error) bool {
+	_, ok := errors.AsType[*ThrottledError](err)
+	return ok
+}
+
+// shutsOut reports whether only a person, or time, will let the worker back in.
+func shutsOut(err error) bool {
+	return errors.Is(err, ErrSignedOut) || errors.Is(err, ErrBlocked) || errors.Is(err, ErrChallenge)
+}
+
+// stopsAllReads reports whether the next read would fail for the same reason.
+func stopsAllReads(err error) bool {
+	return isThrottled(err) || shutsOut(err) || errors.Is(err, errQuota) || errors.Is(err, context.Canceled)
 }

@@ -29,16 +29,20 @@ func readJournal(ctx context.Context, journal Journal, since time.Time) (Status,
 		status Status
 		err    error
 	)
-	if status.Header, err = journal.Header(ctx); err != nil {
+	status.Header, err = journal.Header(ctx)
+	if err != nil {
 		return Status{}, fmt.Errorf("read the journal's header: %w", err)
 	}
-	if status.Open, err = journal.Entries(ctx, since); err != nil {
+	status.Open, err = journal.Entries(ctx, since)
+	if err != nil {
 		return Status{}, fmt.Errorf("read the journal's entries: %w", err)
 	}
-	if status.Outbox, err = journal.Outbox(ctx); err != nil {
+	status.Outbox, err = journal.Outbox(ctx)
+	if err != nil {
 		return Status{}, fmt.Errorf("read the journal's outbox: %w", err)
 	}
-	if status.Orphans, err = journal.Orphans(ctx); err != nil {
+	status.Orphans, err = journal.Orphans(ctx)
+	if err != nil {
 		return Status{}, fmt.Errorf("read the journal's orphans: %w", err)
 	}
 	return status, nil

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/periodic"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // lastFlush is how long a shutdown waits for the gateway to take the outbox.
@@ -19,32 +19,24 @@ const lastFlush = 5 * time.Second
 // Worker buys for one account. Run, RunOnce and Rehearse exclude each other;
 // Look may be called at any time.
 type Worker struct {
-	cfg    Config
-	log    *slog.Logger
-	book   *book
-	health health
-	jobs   *periodic.Runner
+	siteName, account string
+	leaseWait         time.Duration
+	log               *slog.Logger
 
-	// account covers a whole checkout, and each read outside one. It guards backOff.
-	account turn
-	backOff time.Duration
-	// reading lines readers up for the gap, without the account. It guards lastRead.
-	reading  turn
-	lastRead time.Time
+	journal    *journalCache
+	gateway    *gatewayLink
+	outbox     *outbox
+	readiness  *readiness
+	pages      *pageKeeper
+	buyer      *buyer
+	reconciler *reconciler
+	jobs       *periodic.Runner
+	queries    *queryServer
 
-	sending, syncing, registering turn
-	registered                    atomic.Bool
-	// syncedAt is guarded by syncing.
-	syncedAt time.Time
-	// listHasNoState is true when the site's history does not show an order's state.
-	listHasNoState atomic.Bool
-	// toSearch wakes the search of the history, and toLease the order loop.
-	toSearch, toLease chan struct{}
-
-	// running admits one order loop, which owns the fields below it.
-	running turn
-	takenUp bool
-	kept    *keptPage
+	// running admits one lease loop, which alone uses readiness, pages and buyer.
+	running wait.Lock
+	// toLease wakes that loop.
+	toLease wait.Signal
 }
 
 // New checks the config and returns a worker. It touches nothing.
@@ -53,18 +45,50 @@ func New(cfg Config) (*Worker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("trading: %w", err)
 	}
-	w := &Worker{
-		cfg: cfg, log: cfg.Logger,
-		account: newTurn(), reading: newTurn(), running: newTurn(),
-		sending: newTurn(), syncing: newTurn(), registering: newTurn(),
-		toSearch: make(chan struct{}, 1), toLease: make(chan struct{}, 1),
+	// Round drops the monotonic reading, which stands still while a machine sleeps.
+	now := func() time.Time { return cfg.Now().Round(0).UTC() }
+	var (
+		log      = cfg.Logger
+		toLease  = wait.NewSignal()
+		schedule = schedule{settleTime: cfg.SettleTime, monitorEvery: cfg.MonitorEvery}
+		journal  = newJournalCache(cfg.Journal, schedule, now, log)
+		gateway  = newGatewayLink(cfg, journal)
+		health   = newShopHealth(now)
+		reader   = newShopReader(cfg, journal, health, now)
+		evidence = &evidenceSaver{store: cfg.Evidence, journal: journal, now: now, log: log}
+		outbox   = &outbox{journal: journal, gateway: cfg.Gateway, workerID: cfg.WorkerID, log: log, sending: wait.NewLock()}
+		limits   = &limits{orderYen: cfg.MaxTotalYen, dayYen: cfg.DailyMaxTotalYen, journal: journal, now: now}
+	)
+	finder := &orderFinder{
+		site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, settleTime: cfg.SettleTime, log: log,
 	}
-	w.health.site = errNotProbed
-	w.book = &book{journal: cfg.Journal, now: w.now, saving: newTurn(), posted: make(chan struct{}, 1)}
-	if w.jobs, err = w.newJobs(); err != nil {
+	reconciler := &reconciler{
+		site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, finder: finder,
+		schedule: schedule, now: now, log: log, toLease: toLease, toSearch: wait.NewSignal(), syncing: wait.NewLock(),
+	}
+	pages := &pageKeeper{journal: journal, reconciler: reconciler, now: now, log: log, toLease: toLease}
+	jobs, err := reconciler.newJobs(cfg)
+	if err != nil {
 		return nil, fmt.Errorf("trading: %w", err)
 	}
-	return w, nil
+	return &Worker{
+		siteName: cfg.SiteName, account: cfg.Account, leaseWait: cfg.LeaseWait, log: log,
+		journal: journal, gateway: gateway, outbox: outbox, pages: pages, reconciler: reconciler, jobs: jobs,
+		running: wait.NewLock(), toLease: toLease,
+		readiness: &readiness{
+			journal: journal, evidence: evidence, pages: pages, reader: reader, health: health, limits: limits,
+			outbox: outbox, gateway: gateway, orderGap: cfg.OrderGap, now: now, log: log,
+		},
+		buyer: &buyer{
+			site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, health: health,
+			limits: limits, finder: finder, reconciler: reconciler, pages: pages,
+			submitByPerson: cfg.SubmitByPerson, personWait: cfg.PersonWait, clock: cfg.Now, log: log,
+		},
+		queries: &queryServer{
+			cfg: cfg.Queries, workerID: cfg.WorkerID, siteName: cfg.SiteName, account: cfg.Account, leaseWait: cfg.LeaseWait,
+			site: cfg.Site, reader: reader, onOrderRead: reconciler.orderRead, log: log,
+		},
+	}, nil
 }
 
 // Run serves until ctx ends, and then returns nil. It returns an error only if it
@@ -78,7 +102,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := w.start(ctx); err != nil {
 		return err
 	}
-	defer w.running.give()
+	defer w.running.Unlock()
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
@@ -88,20 +112,20 @@ func (w *Worker) Run(ctx context.Context) error {
 	sendCtx, stopSending := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopSending()
 
-	helpers.Go(func() { w.sendReports(sendCtx) })
-	helpers.Go(func() { w.keepSearching(ctx) })
+	helpers.Go(func() { w.outbox.run(sendCtx) })
+	helpers.Go(func() { w.reconciler.keepSearching(ctx) })
 	helpers.Go(func() { _ = w.jobs.Run(ctx) }) // it returns only nil
-	helpers.Go(func() { w.serveQueries(ctx) })
+	helpers.Go(func() { w.queries.run(ctx) })
 	w.takeOrders(ctx)
 
-	if err := w.closePage(ctx); err != nil {
+	if err := w.pages.close(ctx); err != nil {
 		w.log.Error("a checkout is left open", "error", err)
 	}
 	stopSending()
 	helpers.Wait()
 	flushCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastFlush)
 	defer cancel()
-	if err := errors.Join(w.flush(flushCtx), w.book.save(ctx)); err != nil {
+	if err := errors.Join(w.outbox.flush(flushCtx), w.journal.save(ctx)); err != nil {
 		w.log.Warn("stopped with work left for the next start", "error", err)
 	}
 	return nil
@@ -121,27 +145,41 @@ func (w *Worker) RunOnce(ctx context.Context) error {
 	if err := w.start(ctx); err != nil {
 		return err
 	}
-	defer w.running.give()
+	defer w.running.Unlock()
 
 	// The gateway must hear what happened before it is asked how things stand.
-	_ = w.flush(ctx) // the last one says what is left
-	if err := w.takeUp(ctx); err != nil {
+	_ = w.outbox.flush(ctx) // the last one says what is left
+	if err := w.buyer.recoverOnce(ctx); err != nil {
 		return err
 	}
-	errs := []error{w.search(ctx), w.jobs.RunDue(ctx)}
+	errs := []error{w.reconciler.search(ctx), w.jobs.RunDue(ctx)}
 	for worked := true; worked; {
-		_ = w.flush(ctx)
+		_ = w.outbox.flush(ctx)
 		var err error
 		worked, err = w.takeOrder(ctx, 0)
 		if !errors.Is(err, errNotNow) {
 			errs = append(errs, err)
 		}
 	}
-	return errors.Join(append(errs, w.answerQueries(ctx), w.flush(ctx), w.book.save(ctx))...)
+	return errors.Join(append(errs, w.queries.answerWaiting(ctx), w.outbox.flush(ctx), w.journal.save(ctx))...)
+}
+
+// Look reads one of the worker's orders now, and reports any change. Call it when
+// the site pushes news. An order that belongs to no task is read and ignored.
+func (w *Worker) Look(ctx context.Context, orderNumber string) error {
+	if err := w.load(ctx); err != nil {
+		return err
+	}
+	detail, err := w.reconciler.reader.order(ctx, forQuery, orderNumber)
+	if err != nil {
+		return fmt.Errorf("trading: read order %s: %w", orderNumber, err)
+	}
+	w.reconciler.orderRead(ctx, orderNumber, detail)
+	return nil
 }
 
 func (w *Worker) start(ctx context.Context) error {
-	if w.cfg.Gateway == nil {
+	if w.gateway.Gateway == nil {
 		return errors.New("trading: Config.Gateway is required to run")
 	}
 	return w.enter(ctx)
@@ -152,25 +190,22 @@ func (w *Worker) enter(ctx context.Context) error {
 	if err := w.load(ctx); err != nil {
 		return err
 	}
-	if !w.running.try() {
+	if !w.running.TryLock() {
 		return errors.New("trading: the worker is running already")
 	}
 	return nil
 }
 
 func (w *Worker) load(ctx context.Context) error {
-	if err := w.book.load(ctx, w.cfg.SiteName, w.cfg.Account); err != nil {
+	if err := w.journal.load(ctx, w.siteName, w.account); err != nil {
 		return fmt.Errorf("trading: %w", err)
 	}
 	return nil
 }
 
-// now drops the monotonic reading, which stands still while a machine sleeps.
-func (w *Worker) now() time.Time { return w.cfg.Now().Round(0).UTC() }
-
 // warn logs a failure, unless a shutdown caused it.
-func (w *Worker) warn(ctx context.Context, message string, err error) {
+func warn(ctx context.Context, log *slog.Logger, message string, err error) {
 	if ctx.Err() == nil {
-		w.log.Warn(message, "error", err)
+		log.Warn(message, "error", err)
 	}
 }

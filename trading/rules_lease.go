@@ -1,0 +1,205 @@
+package trading
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// The rules of a lease, in the order in which they apply.
+
+// leased begins a lease. questionUnsent says that a needs_human report is still
+// in the outbox, so that the person decided without having seen it.
+func (d *draft) leased(lease *orderqueue.Lease, claimID string, intent Intent, questionUnsent bool) {
+	if questionUnsent {
+		d.questionLost()
+	}
+	if !d.hasOrder() && (d.Round != lease.Round || !d.everLeased()) {
+		d.Outcome, d.NoOrder, d.State = "", false, ""
+		d.Facts = orderqueue.Facts{}
+	}
+	d.ClaimID, d.LeaseCount, d.Round, d.Releases = claimID, lease.LeaseCount, lease.Round, lease.Releases
+	d.Working, d.Decided = true, false
+	d.advance(orderqueue.StateCreated)
+	d.catchUp(&lease.Task, intent)
+	d.note("leased", fmt.Sprintf("lease %d, round %d", d.LeaseCount, d.Round))
+}
+
+// questionLost forgets what a person was asked, as they decided before they saw it.
+func (d *draft) questionLost() { d.Questioned = nil }
+
+// verified records what the history said before the first write.
+func (d *draft) verified(step savedStep, questioned []string) {
+	d.log(step)
+	d.Questioned = append(d.Questioned, questioned...)
+}
+
+// stepped records a step of the checkout.
+func (d *draft) stepped(step savedStep, state orderqueue.State) {
+	news := state.After(d.State)
+	d.advance(state)
+	d.log(step)
+	if news {
+		d.report("")
+	}
+}
+
+// guarded records the total on the confirmation page, and what the limits made of it.
+func (d *draft) guarded(totalYen int64, passed, dayIsFull bool) {
+	d.PayableYen = &totalYen
+	if dayIsFull {
+		d.header.RefusedYen, d.header.RefusedAt = totalYen, d.now
+	}
+	if passed {
+		d.report("on the confirmation page, and within the limits")
+	}
+}
+
+// stopped leaves a lease that has no marker. If it still lives, its claim brings it back.
+func (d *draft) stopped(why string) {
+	d.Working = false
+	d.note("stopped", why)
+}
+
+// marked says that the button may be pressed from now on.
+func (d *draft) marked(o offer, forPerson bool) {
+	d.Intent, d.Title = o.intent, o.title
+	d.Markers = append(d.Markers, Marker{
+		At: d.now, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases,
+		TotalYen: o.totalYen, Baseline: o.baseline, Listed: o.listed, ForPerson: forPerson,
+	})
+	d.header.PressedAt = d.now
+	d.note("marker", yen.Format(o.totalYen)+" yen")
+}
+
+// permitted records the gateway's grant.
+func (d *draft) permitted(grantedAt time.Time) {
+	d.marker().GrantedAt = grantedAt
+	d.note("permit", "")
+}
+
+// voided says that this process never pressed, and never will.
+func (d *draft) voided() {
+	d.marker().Void = true
+	d.note("marker-void", "no order was placed")
+}
+
+// pressed records the shop's answer to the press.
+func (d *draft) pressed(step savedStep, placement Placement, err error) {
+	m := d.marker()
+	m.Paid = err == nil && placement.Payment == PaymentAtSubmit
+	m.ForPerson = m.ForPerson || errors.Is(err, ErrChallenge)
+	if placement.OrderNumber != "" {
+		d.place(placement.OrderNumber, d.now)
+		d.PayDeadline = placement.PayDeadline
+	}
+	d.log(step)
+	if d.hasOrder() {
+		d.report("")
+	}
+}
+
+// refused says that the shop clearly turned the press down.
+func (d *draft) refused() {
+	d.marker().Refused = true
+	d.note("refused", "")
+}
+
+// refusalDoubted takes a refusal back, as the history does not bear it out.
+func (d *draft) refusalDoubted() { d.marker().Refused = false }
+
+// paymentArmed says that the payment may be made from now on.
+func (d *draft) paymentArmed() {
+	d.PayingAt = d.now
+	d.note("payment-marker", "")
+}
+
+// paymentAnswered records the shop's answer to the payment.
+func (d *draft) paymentAnswered(step savedStep, state orderqueue.State) {
+	d.advance(state)
+	d.log(step)
+}
+
+// paymentVoided says that surely nothing was paid.
+func (d *draft) paymentVoided() { d.PayingAt = time.Time{} }
+
+// pageClosed ends the time in which the latest lease can have placed an order.
+func (d *draft) pageClosed() {
+	d.PageOpen = false
+	for i := range d.Markers {
+		if m := &d.Markers[i]; m.own() && m.ClosedAt.IsZero() {
+			m.ClosedAt = d.now
+		}
+	}
+}
+
+// pageKept says that the checkout's page outlives the lease.
+func (d *draft) pageKept() { d.PageOpen = true }
+
+// finished ends the lease with its final report, and leaves the rest to the background.
+func (d *draft) finished(end ending) {
+	d.Working = false
+	d.conclude(end)
+	d.planSearch()
+}
+
+// crashed takes over a lease or a page that the last process left. The page died with it.
+func (d *draft) crashed() {
+	d.Working = true
+	d.pageClosed()
+}
+
+// restarted takes in the gateway's record of a crashed task, which may be nil.
+func (d *draft) restarted(task *orderqueue.Task) {
+	if m := d.marker(); task != nil && m != nil && m.state() != markerVoid {
+		d.catchUp(task, Intent{})
+	}
+	d.note("restarted", "")
+}
+
+// pageEnded records that a person finished on the kept page, that it closed, or both.
+func (d *draft) pageEnded(placement *Placement, keptSince time.Time, record evidence.Record, closed bool) {
+	if placement != nil {
+		d.personFinished(*placement, keptSince)
+		d.log(savedStep{"challenge", "a person finished it", record})
+	}
+	if closed {
+		d.pageClosed()
+		d.note("page-closed", "")
+	}
+	// The gateway's settle time starts with a final report that is no challenge.
+	awaited := placement != nil || !d.Decided && d.ErrorCode == orderqueue.ReasonChallenge
+	switch {
+	case awaited && d.hasOrder():
+		d.conclude(d.asItStands())
+	case awaited && closed && len(d.presses()) > 0:
+		d.conclude(inDoubt("the page that waited for a person is closed, and showed no order number"))
+	}
+	d.planSearch()
+}
+
+// personFinished records the order that the kept page came to show.
+func (d *draft) personFinished(placement Placement, keptSince time.Time) {
+	if m := d.marker(); m == nil || m.state() == markerVoid {
+		// The challenge came before the marker, and the person went on to order.
+		d.Markers = append(d.Markers, Marker{At: keptSince, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases})
+	}
+	d.marker().Paid = placement.Payment == PaymentAtSubmit
+	if placement.OrderNumber != "" && !d.hasOrder() {
+		d.place(placement.OrderNumber, d.now)
+	}
+	if !d.hasOrder() || placement.OrderNumber != "" && placement.OrderNumber != d.SiteOrderID {
+		return // the search sorts it out
+	}
+	if !placement.PayDeadline.IsZero() {
+		d.PayDeadline = placement.PayDeadline
+	}
+	d.advance(orderqueue.StateAwaitingPayment)
+	if d.marker().Paid {
+		d.advance(orderqueue.StatePaid)
+	}
+}

@@ -1,0 +1,146 @@
+package trading
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// The rules for what the shop shows.
+
+// place records the task's order, and hands it to the monitor and to the count
+// of duplicates.
+func (d *draft) place(number string, at time.Time) {
+	d.SiteOrderID, d.OrderedAt, d.NoOrder = number, at, false
+	d.advance(orderqueue.StateOrdered)
+	d.LookAt = d.now
+	if presses := d.presses(); len(presses) > 0 && presses[len(presses)-1].TotalYen > 0 {
+		d.PayableYen = new(presses[len(presses)-1].TotalYen)
+	}
+	if d.header.CartTask == d.TaskID {
+		d.header.CartLine, d.header.CartTask = nil, "" // the order took it
+	}
+}
+
+// adopted makes an order from the history the task's. prepaid says that a submit also pays.
+func (d *draft) adopted(order Order, step savedStep, prepaid bool) {
+	d.place(order.Number, order.PlacedAt)
+	d.take(order)
+	answeredPaid := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.Paid })
+	unfinished := d.PageOpen || slices.ContainsFunc(inquiry{Entry: d.Entry}.pressesFor(order), func(m Marker) bool { return m.ForPerson })
+	if d.State == orderqueue.StateOrdered && (answeredPaid || prepaid && !unfinished) {
+		d.advance(orderqueue.StatePaid)
+	}
+	d.log(step)
+	if !d.Working {
+		d.conclude(d.asAdopted())
+		d.planSearch()
+	}
+}
+
+// explained tells the person who must decide what the history has come to show.
+func (d *draft) explained(step savedStep) {
+	d.log(step)
+	d.conclude(inDoubt(step.note))
+}
+
+// duplicated gives the gateway a second number, on which it raises duplicate_order.
+func (d *draft) duplicated(order Order, step savedStep) {
+	d.Duplicates = append(d.Duplicates, order.Number)
+	d.log(step)
+	d.send(orderqueue.Report{State: orderqueue.StateOrdered, Facts: orderqueue.Facts{
+		SiteOrderID: order.Number, OrderedAt: order.PlacedAt, Detail: step.note,
+		EvidenceRef: step.record.Ref, EvidenceSHA256: step.record.SHA256,
+	}})
+}
+
+// planSearch starts the search for an entry that has a press.
+func (d *draft) planSearch() {
+	if len(d.presses()) > 0 {
+		d.SearchSince = d.now
+		d.SearchAt = d.schedule.nextSearch(&d.Entry, d.now)
+	}
+}
+
+// searched plans the next search, unless the last has been made.
+func (d *draft) searched(last bool) {
+	d.SearchAt = d.schedule.nextSearch(&d.Entry, d.now)
+	if last && !d.PageOpen {
+		d.SearchAt = time.Time{}
+	} else if until := d.header.Reads.HeldUntil; until.After(d.SearchAt) {
+		d.SearchAt = until
+	}
+}
+
+// refreshed takes in the order's own page, under a lease.
+func (d *draft) refreshed(order Order, step savedStep) {
+	d.take(order)
+	d.log(step)
+}
+
+// observed takes in what the shop shows of the order, and reports any change. A
+// task that is under a lease is left to that.
+func (d *draft) observed(order Order, step savedStep) {
+	if d.Working {
+		return
+	}
+	changed := d.take(order)
+	d.planLook()
+	if changed {
+		d.log(step)
+	}
+	end := d.asItStands()
+	switch {
+	case d.Outcome == "" || changed && end.outcome == orderqueue.StatusSucceeded && d.Outcome != end.outcome:
+		d.conclude(end)
+	case changed:
+		d.report("the site shows the order as " + string(d.State))
+	}
+}
+
+// take brings the entry up to what the site shows, raises order_drift where that
+// is due, and reports whether anything changed. What the site does not show
+// changes nothing.
+func (d *draft) take(order Order) (changed bool) {
+	if state := order.State; state.After(d.State) {
+		d.State, changed = state, true
+		if state == orderqueue.StateCancelled {
+			d.alert(orderqueue.AlertOrderDrift, "cancelled", fmt.Sprintf("Order %s of task %s has been cancelled at the site.", d.SiteOrderID, d.TaskID))
+		}
+	}
+	// A cancelled order may show what is left to pay, which is no second drift.
+	if total := order.TotalYen; total != nil && d.State != orderqueue.StateCancelled && (d.PayableYen == nil || *d.PayableYen != *total) {
+		if d.PayableYen != nil {
+			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", *total), fmt.Sprintf(
+				"Order %s of task %s was %s yen, and the site now shows %s.", d.SiteOrderID, d.TaskID, yen.Format(*d.PayableYen), yen.Format(*total)))
+		}
+		d.PayableYen, changed = new(*total), true
+	}
+	if deadline := order.PayDeadline; !deadline.IsZero() && !deadline.Equal(d.PayDeadline) {
+		d.PayDeadline, d.DeadlineAlert, changed = deadline, "", true
+	}
+	return changed
+}
+
+// planLook plans the monitor's next read, unless the order changes no more.
+func (d *draft) planLook() {
+	age := d.now.Sub(d.OrderedAt)
+	d.LookAt = d.schedule.nextLook(d.now, age)
+	if final(d.State) || age > followFor {
+		d.LookAt = time.Time{}
+	}
+}
+
+func (d *draft) spotChecked(at time.Time) { d.CheckedAt = at }
+
+// deadlineChecked raises payment_due, if that is due.
+func (d *draft) deadlineChecked() {
+	if cause := d.deadlineCause(d.now); cause != "" {
+		d.DeadlineAlert = cause
+		d.alert(orderqueue.AlertPaymentDue, cause+" "+stamp(d.PayDeadline),
+			fmt.Sprintf("Order %s of task %s is unpaid, and its deadline of %s is %s.", d.SiteOrderID, d.TaskID, stamp(d.PayDeadline), cause))
+	}
+}
