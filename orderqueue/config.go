@@ -43,7 +43,8 @@ type Config struct {
 	// OfflineAfter is how long a worker may be silent before an alert. Default 5 minutes.
 	OfflineAfter time.Duration
 
-	// UnclaimedAfter is how long a task may be queued before an alert. Default 10 minutes.
+	// UnclaimedAfter is how long a task may be queued, or wait for a worker to
+	// recover it, before an alert. Default 10 minutes.
 	UnclaimedAfter time.Duration
 
 	// MaxWaiting limits the lease and events calls that wait at once. Further
@@ -60,12 +61,22 @@ type Config struct {
 	// submit. Without Quote, such submits are invalid. Package fx provides one.
 	Quote func(currency string) (Settlement, error)
 
+	// CrossRates goes with Quote, for orders that are not in yen. It returns the
+	// mid rates into currency, as decimal text, by the currency that they start
+	// from. All are locked, because an order's currency is not known at its submit.
+	// Without CrossRates, such an order has a settled amount only in its own currency.
+	CrossRates func(currency string) map[string]string
+
 	// Now is the clock that judges every expiry. The default is time.Now, or the
-	// clock of a [Shared] store.
+	// clock of a [Shared] store. When the default jumps forward, the jump does not
+	// count towards SettleTime. A clock that is given here is taken at its word.
 	Now func() time.Time
 
 	// Logger gets each event and each failed sweep. By default nothing is logged.
 	Logger *slog.Logger
+
+	// steps is the clock behind the default Now.
+	steps *steppingClock
 }
 
 func (c Config) withDefaults(store Store) (Config, error) {
@@ -84,10 +95,11 @@ func (c Config) withDefaults(store Store) (Config, error) {
 		setDefault("Config.MaxPending", &c.MaxPending, 4096),
 	)
 	if c.Now == nil {
-		c.Now = time.Now
+		c.steps = &steppingClock{read: time.Now}
 		if shared, ok := store.(Shared); ok {
-			c.Now = shared.Now
+			c.steps.read = shared.Now
 		}
+		c.Now = c.steps.now
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c, err

@@ -2,6 +2,7 @@ package orderqueue
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -34,6 +35,24 @@ type custody struct {
 	// AlertAt is when a needs_human or task_stale alert that was held back is due.
 	AlertAt time.Time `json:"alert_at,omitzero"`
 
+	// Warnings are those that were heard since the last release, and Covered
+	// those that a release or an abandon took into account.
+	Warnings []warning `json:"warnings,omitzero"`
+	Covered  []warning `json:"covered,omitzero"`
+	// ReleasedLeases is how many of the Holders came before the last release.
+	ReleasedLeases int `json:"released_leases,omitzero"`
+	// DecidedOn is the lease count at the last decision.
+	DecidedOn *int `json:"decided_on,omitzero"`
+	// LateOrder is true when an order has turned up that the last decision did not know of.
+	LateOrder bool `json:"late_order,omitzero"`
+	// Confirmed is set while the task is succeeded on a person's word.
+	Confirmed *confirmation `json:"confirmed,omitzero"`
+	Withdrawn []withdrawal  `json:"withdrawn,omitzero"`
+	// CrossRates are those of [Config.CrossRates] at the submit.
+	CrossRates map[string]string `json:"cross_rates,omitzero"`
+	// Recoveries counts the leases that took the task, when stale, with Recover.
+	Recoveries int `json:"recoveries,omitzero"`
+
 	extras
 }
 
@@ -41,7 +60,8 @@ type custody struct {
 type holder struct {
 	Worker string `json:"worker"`
 	Claim  string `json:"claim,omitzero"`
-	// Suspect is true when the lease got the permit or had no claim, until a release.
+	// Suspect is true when the lease got the permit, had no claim or said that it
+	// may have submitted, until a release.
 	Suspect bool `json:"suspect,omitzero"`
 	// PermitRequest is the request id that was granted.
 	PermitRequest string `json:"permit_request,omitzero"`
@@ -55,6 +75,10 @@ type holder struct {
 	Handover bool `json:"handover,omitzero"`
 	// Used is true when a call without a claim acted on a lease awaiting handover.
 	Used bool `json:"used,omitzero"`
+	// Recovers is true when the lease call had Recover.
+	Recovers bool `json:"recovers,omitzero"`
+	// Account is the one that the worker declared.
+	Account string `json:"account,omitzero"`
 }
 
 // lastHolder returns the latest lease, or a blank one if there was none.
@@ -69,4 +93,9 @@ func (r *Record) lastHolder() *holder {
 // Nothing tracks a duplicate, so one always counts.
 func (r *Record) liveOrder() bool {
 	return r.OrderKnown() && !r.Custody.c.OrderCancelled || len(r.OtherOrderIDs) > 0
+}
+
+// hasOrder reports whether the number is the task's order, or one of its duplicates.
+func (r *Record) hasOrder(number string) bool {
+	return number != "" && number == r.SiteOrderID || slices.Contains(r.OtherOrderIDs, number)
 }

@@ -92,14 +92,14 @@ type Summary struct {
 	Shipments        []Shipment        `json:"shipments,omitzero"`
 }
 
-func (t *Task) summary() *Summary {
+func (r *Record) summary() *Summary {
 	return &Summary{
-		ID: t.ID, Site: t.Site, Account: t.Account, Mode: t.Mode, Status: t.Status, Round: t.Round,
-		LeaseOwner: t.LeaseOwner, LeaseCount: t.LeaseCount, MayHaveSubmitted: t.MayHaveSubmitted,
-		KnownState: t.KnownState, SiteOrderID: t.SiteOrderID, PayableYen: t.PayableYen,
-		ErrorCode: t.ErrorCode, Detail: t.Detail,
-		Settlement: t.Settlement, Metadata: t.Metadata, Result: t.Result,
-		Revision: t.Revision, Payable: t.Payable, SuspectOrders: t.SuspectOrders, Accepted: t.Accepted, Shipments: t.Shipments,
+		ID: r.ID, Site: r.Site, Account: r.Account, Mode: r.Mode, Status: r.Status, Round: r.Round,
+		LeaseOwner: r.LeaseOwner, LeaseCount: r.LeaseCount, MayHaveSubmitted: r.MayHaveSubmitted,
+		KnownState: r.KnownState, SiteOrderID: r.SiteOrderID, PayableYen: r.PayableYen,
+		ErrorCode: r.ErrorCode, Detail: r.Detail,
+		Settlement: r.settlement(), Metadata: r.Metadata, Result: r.Result,
+		Revision: r.Revision, Payable: r.Payable, SuspectOrders: r.SuspectOrders, Accepted: r.Accepted, Shipments: r.Shipments,
 	}
 }
 

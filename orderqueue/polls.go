@@ -176,6 +176,9 @@ func (t *txn) match(waiting []*poll, chosen map[*poll]bool) error {
 		return err
 	}
 
+	if err := t.matchStale(waiting, chosen, traffic); err != nil {
+		return err
+	}
 	requests := make([]*LeaseRequest, len(waiting))
 	for i, p := range waiting {
 		requests[i] = p.req

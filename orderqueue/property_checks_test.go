@@ -26,7 +26,7 @@ func (g *game) check(t *rapid.T) {
 					t.Fatalf("task %s, which is %s: %s", id, task.Status, broken)
 				}
 			}
-			k.before = task
+			k.before, k.reopened = task, false
 		}
 		active, err := r.Active()
 		if len(active) > 1 && (g.scope != ScopeAccount || active[0].Account == active[1].Account) {
@@ -51,6 +51,7 @@ func (k *told) brokenPromise(task *Record) string {
 			return "order " + number + " is live"
 		}
 	}
+	unseen := func(number string) bool { return !slices.Contains(k.abandoned.SuspectOrders, number) }
 	states := map[State]bool{}
 	for _, row := range task.Reports {
 		states[row.State] = true
@@ -58,14 +59,21 @@ func (k *told) brokenPromise(task *Record) string {
 	switch {
 	case task.Round != k.rounds || task.Releases != k.releases:
 		return "its round or its releases moved with no decision"
-	case !task.MayHaveSubmitted && (k.grant != nil || k.claimless || k.restored):
+	case !task.MayHaveSubmitted && (k.grant != nil || k.claimless || k.restored || k.flagged):
 		return "it has forgotten that it may have been submitted"
 	case clean && task.MayHaveSubmitted && !k.cleared:
 		return "it ended cleanly in doubt"
-	case task.Status == StatusQueued && (task.MayHaveSubmitted || task.OrderKnown()):
+	case clean && (task.Accepted && !k.abandoned.Accepted || slices.ContainsFunc(task.SuspectOrders, unseen)):
+		return "it ended cleanly with a sign of an order that no person saw"
+	case task.Revision < k.before.Revision, task.Status != k.before.Status && task.Revision == k.before.Revision:
+		return "its revision did not rise"
+	case task.Status == StatusQueued && (task.MayHaveSubmitted || task.OrderKnown() || task.Accepted || len(task.SuspectOrders) > 0):
 		return "it may have been bought"
 	case task.Status == StatusQueued && k.before.ID != "" && k.before.Status != StatusQueued && sameRound:
 		return "it went back to the queue by itself"
+	case k.reopened && (task.Status != StatusNeedsHuman || slices.Contains(numbersOf(task), "P-"+task.ID)):
+		return "it has kept what a reopen took back"
+	case k.reopened:
 	case k.before.Status == StatusSucceeded && task.Status != StatusSucceeded && task.Mode == ModeLive:
 		return "it had succeeded"
 	case sameRound && k.before.KnownState.After(task.KnownState), k.before.OrderKnown() && !task.OrderKnown():
@@ -81,7 +89,8 @@ func unlogged(task *Record, events []Event) string {
 	last := events[len(events)-1]
 	switch s := last.Data.Task; {
 	case s.Status != task.Status || s.MayHaveSubmitted != task.MayHaveSubmitted || s.LeaseCount != task.LeaseCount,
-		s.KnownState != task.KnownState || s.SiteOrderID != task.SiteOrderID:
+		s.KnownState != task.KnownState || s.SiteOrderID != task.SiteOrderID || s.Revision != task.Revision,
+		s.Accepted != task.Accepted || !slices.Equal(s.SuspectOrders, task.SuspectOrders):
 		return "it has changed since its last event"
 	case task.Mode == ModeDryRun && task.Status == StatusSucceeded && task.OrderKnown() &&
 		!slices.ContainsFunc(events, func(e Event) bool { return e.Type == EventSucceeded }):
@@ -95,7 +104,7 @@ func hiddenDoubt(task *Record, open []Alert) string {
 		return slices.ContainsFunc(open, func(a Alert) bool { return a.Kind == kind })
 	}
 	switch needsHuman := task.Status == StatusNeedsHuman; {
-	case alerted(AlertTaskStale) != (task.Status == StatusStale), alerted(AlertNeedsHuman) && !needsHuman:
+	case alerted(AlertTaskStale) != (task.Status == StatusStale && task.DueAt.IsZero()), alerted(AlertNeedsHuman) && !needsHuman:
 		return "its alerts are out of step"
 	case needsHuman && !alerted(AlertNeedsHuman) && task.DueAt.IsZero():
 		return "no person is called, now or later"

@@ -64,6 +64,16 @@ type told struct {
 	cleared          bool
 	rounds, releases int
 	before           Record
+	// recoveries counts the leases that took the task when it was stale.
+	recoveries int
+	// confirmed is true while a person's ordered stands, and reopened from a
+	// reopen until the next check.
+	confirmed, reopened bool
+	// flagged is true when, since the last release, the latest lease said that it
+	// may have submitted, or a person reopened the task.
+	flagged bool
+	// abandoned is the task as it was when a person last gave it up.
+	abandoned Record
 }
 
 func oneOf[T any](t *rapid.T, label string, values ...T) T {
@@ -138,14 +148,23 @@ func (g *game) lease(t *rapid.T) {
 	req := LeaseRequest{
 		WorkerID: c.WorkerID, ClaimID: c.ClaimID,
 		Account: oneOf(t, "account", "x", "x", "y", AnyAccount, ""), Mode: oneOf(t, "mode", ModeLive, ModeLive, "", ModeDryRun),
+		Recover: c.ClaimID != "" && oneOf(t, "recover", false, true), CannotVerify: oneOf(t, "cannot verify", false, false, true),
 	}
 	lease, err := g.q.Lease(t.Context(), req)
-	if accepted(t, err); lease == nil {
+	accepted(t, err, ErrConflict)
+	if lease == nil {
 		return
 	}
 	k := g.told[lease.ID]
+	lapsed := k.before.Status.Active() && !g.now.Before(k.before.LeaseExpiresAt)
+	recovered := req.Recover && (k.before.Status == StatusStale || lapsed)
+	if recovered {
+		k.recoveries++
+	}
 	switch handedOver := k.before.Status.Active() && k.before.ActiveTask().Handover; {
-	case k.before.Status != StatusQueued && !handedOver:
+	case recovered && (k.recoveries > 5 || req.CannotVerify && (k.grant != nil || k.claimless || k.flagged)):
+		t.Fatalf("recovery %d went to %+v", k.recoveries, req)
+	case k.before.Status != StatusQueued && !handedOver && !recovered:
 		t.Fatalf("a %s task was leased", k.before.Status)
 	case lease.Mode == ModeDryRun && req.Mode == "", lease.Mode == ModeLive && req.Mode == ModeDryRun:
 		t.Fatalf("a %s task went to a worker in mode %q", lease.Mode, req.Mode)
@@ -186,8 +205,10 @@ func (g *game) permit(t *rapid.T) {
 	switch task := k.before; {
 	case c.ClaimID == "" || len(k.leases) == 0 || c != k.leases[len(k.leases)-1] || !g.now.Before(task.LeaseExpiresAt):
 		t.Fatal("a permit went to a claim without the live lease")
+	case len(task.SuspectOrders) > 0:
+		t.Fatal("a permit was granted for a task with suspects")
 	case k.grant != nil && *k.grant == req:
-	case k.grant != nil || k.claimless || k.restored:
+	case k.grant != nil || k.claimless || k.restored || k.flagged:
 		t.Fatal("a permit was granted when a submit may have happened, with no release")
 	case task.Mode != ModeLive || k.cancelled || task.OrderKnown() || !task.ExpiresAt.IsZero() && !g.now.Before(task.ExpiresAt):
 		t.Fatal("a permit was granted for a task that must not be bought")
@@ -202,12 +223,23 @@ func (g *game) report(t *rapid.T) {
 		Report{State: StateFailed, Terminal: true}, Report{State: StateCancelled, Terminal: true}, at(StateCancelled),
 		order(StateOrdered, "N-1"), order(StateShipped, "N-1"), order(StateCancelled, "N-1"), order(StateOrdered, "N-2"),
 		at(StateOrdered), bought("N-1"), Report{Outcome: StatusSucceeded}, Report{Outcome: StatusSucceeded, NoOrder: true})
-	r.Claim = c
+	r.Claim, r.Reopens = c, k.before.Reopens
+	switch oneOf(t, "doubt", "", "", "", "", "", "suspects", "accepted", "flag") {
+	case "suspects":
+		r.SuspectOrders = oneOf(t, "suspects", []string{}, []string{"S-1"}, []string{"S-2", "N-1"})
+	case "accepted":
+		r.Accepted = true
+	case "flag":
+		r.MayHaveSubmitted = true
+	}
 	if _, err := g.q.Report(t.Context(), r); !accepted(t, err, ErrLeaseLost) {
 		if c.ClaimID != "" {
 			t.Fatal("a report with a claim was refused")
 		}
 		return
+	}
+	if latest := k.before.Status.Active() && c == k.leases[len(k.leases)-1]; latest && (r.Accepted || r.MayHaveSubmitted) {
+		k.flagged = true
 	}
 	if n := r.SiteOrderID; n != "" && !slices.Contains(k.numbers, n) {
 		// A refused report may have brought the number first, and a person abandoned it since.
@@ -225,22 +257,40 @@ func (g *game) resolve(t *rapid.T) {
 	k := g.told[id]
 	r := Resolution{
 		TaskID: id, LeaseCount: k.before.LeaseCount, Actor: "ops", Note: "checked", Force: rapid.Bool().Draw(t, "force"),
-		Decision: oneOf(t, "decision", DecisionNotOrdered, DecisionRetry, DecisionNotOrdered, DecisionAbandon, DecisionOrdered),
+		Decision: oneOf(t, "decision", DecisionNotOrdered, DecisionRetry, DecisionNotOrdered, DecisionAbandon, DecisionOrdered, DecisionReopen),
+		Revision: oneOf(t, "revision", 0, 0, k.before.Revision, k.before.Revision-1),
 	}
-	if _, err := g.q.Resolve(t.Context(), r); !accepted(t, err, ErrNotAllowed) || r.Decision == DecisionOrdered {
+	if r.Decision == DecisionOrdered {
+		r.SiteOrderID = oneOf(t, "number", "", "P-"+id) // one that no worker reports
+	}
+	if _, err := g.q.Resolve(t.Context(), r); !accepted(t, err, ErrNotAllowed) {
 		return
+	}
+	switch {
+	case r.Revision != 0 && r.Revision < k.before.Revision:
+		t.Fatal("a decision was taken on an old revision")
+	case r.Decision == DecisionOrdered:
+		k.confirmed = true
+		return
+	case r.Decision == DecisionReopen && !k.confirmed:
+		t.Fatal("a task was reopened that no person had confirmed")
+	case r.Decision == DecisionReopen:
+		k.confirmed, k.reopened, k.flagged = false, true, true
+		return
+	case (len(k.before.SuspectOrders) > 0 || k.before.Accepted) && (!r.Force || r.Decision == DecisionRetry):
+		t.Fatalf("%s passed over a sign of an order", r.Decision)
 	}
 	if recent := k.grant != nil && g.now.Sub(k.before.PermitGrantedAt) < settleTime; (recent || k.restored) && !r.Force {
 		t.Fatalf("%s needed no force while an order could still show", r.Decision)
 	}
 	if r.Decision == DecisionAbandon {
-		k.cleared = true
+		k.cleared, k.abandoned = true, k.before
 		clear(k.live)
 		return
 	}
 	k.rounds, k.cancelled = k.rounds+1, false
 	if r.Decision == DecisionNotOrdered {
-		k.releases, k.grant, k.claimless, k.restored = k.releases+1, nil, false, false
+		k.releases, k.grant, k.claimless, k.restored, k.flagged = k.releases+1, nil, false, false, false
 	}
 }
 
@@ -248,7 +298,7 @@ func (g *game) cancel(t *rapid.T) {
 	id := oneOf(t, "task", g.ids...)
 	if task, err := g.q.Cancel(t.Context(), id); accepted(t, err, ErrNotAllowed) {
 		k := g.told[id]
-		if !k.cancelled && (k.grant != nil || k.claimless || k.restored || len(k.numbers) > 0) {
+		if !k.cancelled && (k.grant != nil || k.claimless || k.restored || k.flagged || len(k.numbers)+len(k.before.SuspectOrders) > 0) {
 			t.Fatal("a task that may have been bought was cancelled")
 		}
 		k.cancelled = task.Status == StatusCancelled || task.Status.Active()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -87,6 +88,9 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 			return err
 		}
 		d, created = submitted(req, content, rate, t.cfg, t.now), true
+		if rate != nil && q.cfg.CrossRates != nil {
+			d.Custody.c.CrossRates = maps.Clone(q.cfg.CrossRates(rate.Currency))
+		}
 		q.polls.wakeFirst(d.Head().Route)
 		return t.save(d, nil)
 	})
@@ -137,7 +141,7 @@ func (q *Queue) Resolve(ctx context.Context, r Resolution) (Task, error) {
 	}
 	return q.change(ctx, func(t *txn) (*draft, error) {
 		return t.apply(r.TaskID, func(d *draft) error {
-			if r.SiteOrderID != "" && !r.Force {
+			if r.Decision == DecisionOrdered && r.SiteOrderID != "" && !r.Force {
 				if err := checkUnowned(t, d, r.SiteOrderID); err != nil {
 					return err
 				}

@@ -10,7 +10,8 @@ import (
 )
 
 // Lease returns the next task that the worker may take, or nil if there is none
-// within req.Wait. A claim whose lease is over gets [ErrLeaseLost].
+// within req.Wait. A claim whose lease is over gets [ErrLeaseLost], and a second
+// account under one worker id gets [ErrConflict].
 func (q *Queue) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 	if err := req.prepare(); err != nil {
 		return nil, err
@@ -76,7 +77,11 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	for traffic := newTraffic(t.cfg.Scope, active, pauses); !traffic.standstill(); {
+	traffic := newTraffic(t.cfg.Scope, active, pauses)
+	if d, err := t.recover(req, traffic); d != nil || err != nil {
+		return d, err
+	}
+	for !traffic.standstill() {
 		id, err := t.next(req, traffic)
 		if id == "" || err != nil {
 			return nil, err
@@ -125,11 +130,11 @@ func accountsFor(requests ...*LeaseRequest) []string {
 // live ends the leases that have run out, and returns the others.
 func (t *txn) live() ([]ActiveTask, error) {
 	active, err := t.Active()
-	if err != nil || !anyLapsed(active, t.now) {
+	if err != nil || !t.cfg.anyDue(active, t.now) {
 		return active, err
 	}
 	for _, a := range active {
-		if !t.now.Before(a.LeaseExpiresAt) {
+		if t.cfg.isDue(a, t.now) {
 			if _, err := t.apply(a.TaskID, nil); err != nil {
 				return nil, err
 			}
@@ -138,8 +143,14 @@ func (t *txn) live() ([]ActiveTask, error) {
 	return t.Active()
 }
 
-func anyLapsed(active []ActiveTask, now time.Time) bool {
-	return slices.ContainsFunc(active, func(a ActiveTask) bool { return !now.Before(a.LeaseExpiresAt) })
+// isDue reports whether a lease has run out, or ends so far ahead that the clock
+// may have stepped back.
+func (c *Config) isDue(a ActiveTask, now time.Time) bool {
+	return !now.Before(a.LeaseExpiresAt) || a.LeaseExpiresAt.After(now.Add(c.LeaseTTL+clockSlack))
+}
+
+func (c *Config) anyDue(active []ActiveTask, now time.Time) bool {
+	return slices.ContainsFunc(active, func(a ActiveTask) bool { return c.isDue(a, now) })
 }
 
 // claimed returns the live lease that the claim has already, or nil if the
@@ -247,10 +258,7 @@ func (q *Queue) Report(ctx context.Context, r Report) (Ack, error) {
 	}
 	var late bool
 	d, err := q.asHolder(ctx, r.Claim, func(d *draft, w Worker) (err error) {
-		if r.Account == "" {
-			r.Account = w.Account
-		}
-		late, err = d.report(r, digest)
+		late, err = d.report(r, digest, w)
 		return err
 	})
 	if err != nil {

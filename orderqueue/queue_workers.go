@@ -10,7 +10,8 @@ import (
 	"github.com/orderonce/orderonce/internal/ids"
 )
 
-// Register describes a worker to the gateway, and counts as a heartbeat.
+// Register describes a worker to the gateway, and counts as a heartbeat. It
+// returns [ErrConflict] while the id is in use for another account.
 func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) {
 	if err := reg.prepare(); err != nil {
 		return Worker{}, err
@@ -18,6 +19,9 @@ func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) 
 	var worker Worker
 	err := q.update(ctx, q.store, func(t *txn) (err error) {
 		if worker, _, err = findWorker(t, reg.WorkerID); err != nil {
+			return err
+		}
+		if err := t.checkAccount(worker, reg.Account); err != nil {
 			return err
 		}
 		if reg.NotReady != worker.NotReady {
@@ -92,10 +96,24 @@ func findWorker(r Reader, id string) (worker Worker, known bool, err error) {
 	return workers[0], true, err
 }
 
+// checkAccount keeps a worker id to one account at a time. Two workers that
+// shared an id would each look for the other's orders on the wrong account.
+func (t *txn) checkAccount(w Worker, declared string) error {
+	free := w.LastSeenAt.Add(t.cfg.OfflineAfter)
+	if !otherAccount(w.Account, declared) || t.now.After(free) {
+		return nil
+	}
+	return coded.New(coded.Conflict, "worker_id: %s serves account %s; give the worker of account %s an id of its own, or stop the other and wait until %s",
+		w.WorkerID, w.Account, declared, free.Format(time.RFC3339))
+}
+
 // heartbeat notes a lease call, and what it declares.
 func (t *txn) heartbeat(req *LeaseRequest) error {
 	w, known, err := findWorker(t, req.WorkerID)
 	if err != nil {
+		return err
+	}
+	if err := t.checkAccount(w, req.Account); err != nil {
 		return err
 	}
 	account, mode := cmp.Or(req.Account, w.Account), cmp.Or(req.Mode, w.Mode)

@@ -3,6 +3,7 @@ package orderqueue
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -38,7 +39,7 @@ func (d *draft) copy() *draft {
 func (d *draft) emit(kind EventType, data EventData) {
 	d.changed = true
 	d.Revision++
-	d.Settlement = d.Settlement.priced(d.PayableYen)
+	d.Settlement = d.Settlement.priced(d.Payable)
 	data.Task = d.summary()
 	d.events = append(d.events, Event{Type: kind, TaskID: d.ID, At: d.now, Data: data})
 }
@@ -62,8 +63,8 @@ func (d *draft) moveTo(status Status) {
 		d.endAlert(AlertTaskStale, d.ID)
 	case StatusNeedsHuman:
 		d.endAlert(AlertNeedsHuman, d.ID)
-		d.Custody.c.AlertAt = time.Time{}
 	}
+	d.Custody.c.AlertAt, d.RecheckOrder = time.Time{}, false
 	d.Status, d.changed = status, true
 	if !status.Active() {
 		d.lastHolder().Handover = false
@@ -74,7 +75,7 @@ func (d *draft) moveTo(status Status) {
 
 	switch {
 	case status == StatusStale:
-		d.raise(AlertTaskStale, "", "is stale: worker %s stopped renewing its lease.", d.LeaseOwner)
+		d.noteStale()
 	case status == StatusNeedsHuman && d.maySettle():
 		d.Custody.c.AlertAt = d.now.Add(d.cfg.SettleTime)
 	case status == StatusNeedsHuman:
@@ -98,8 +99,13 @@ func (d *draft) callPerson() {
 		why = "its order awaits payment"
 	case d.liveOrder():
 		why = "it has an order"
+	case d.likelyOrdered():
+		why = d.doubt()
 	case !d.MayHaveSubmitted:
 		why = "its worker gave no reason"
+	}
+	if slices.ContainsFunc(d.SuspectOrders, func(number string) bool { return !strings.Contains(why, number) }) {
+		why += "; " + d.doubt()
 	}
 	d.raise(AlertNeedsHuman, "", "needs a person: %s", why)
 }

@@ -6,6 +6,9 @@ import "time"
 func (d *draft) passTime() {
 	d.quarantine()
 	switch {
+	case d.Status.Active() && d.UpdatedAt.After(d.now.Add(clockSlack)):
+		// The clock has stepped back. The lease keeps the time that it had left, and gains no more.
+		d.LeaseExpiresAt, d.changed = d.now.Add(d.LeaseExpiresAt.Sub(d.UpdatedAt)), true
 	case d.Status.Active() && !d.now.Before(d.LeaseExpiresAt):
 		// Never back to queued: the worker may have bought, and only lost its link.
 		d.moveTo(d.unlessInDoubt(d.afterRefusal(StatusStale), false))
@@ -13,6 +16,9 @@ func (d *draft) passTime() {
 	case d.Status == StatusQueued && d.passed(d.ExpiresAt):
 		d.moveTo(d.unlessInDoubt(StatusExpired, false))
 		d.emit(d.statusEvent(), EventData{})
+	case d.Status == StatusStale && d.passed(d.Custody.c.AlertAt):
+		d.changed = true
+		d.alertStale()
 	case d.passed(d.Custody.c.AlertAt):
 		d.changed = true
 		d.callPerson()
@@ -35,7 +41,7 @@ func (d *draft) afterRefusal(otherwise Status) Status {
 // unlessInDoubt is the rule "no clean ending in doubt", for every move that no
 // person decided. cleared says that whoever may have submitted denies it.
 func (d *draft) unlessInDoubt(status Status, cleared bool) Status {
-	if status.clean() && (d.liveOrder() || d.MayHaveSubmitted && !cleared) {
+	if status.clean() && (d.liveOrder() || d.likelyOrdered() || d.MayHaveSubmitted && !cleared) {
 		return StatusNeedsHuman
 	}
 	return status

@@ -120,3 +120,8 @@ func (t traffic) blocks(site, account string) *Obstacle {
 	}
 	return nil
 }
+
+// otherAccount reports whether a and b both name an account, and not the same one.
+func otherAccount(a, b string) bool {
+	return a != b && a != "" && b != "" && a != AnyAccount && b != AnyAccount
+}

@@ -8,12 +8,13 @@ import (
 
 // lease gives a queued task to a worker that traffic admits.
 func (d *draft) lease(req *LeaseRequest) {
-	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID}, req.Account)
+	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID, Recovers: req.Recover}, req.Account)
 	d.emit(EventLeased, EventData{})
 }
 
 func (d *draft) begin(h holder, account string) {
 	h.Suspect = h.Claim == "" // it takes no permit, so nothing says when it submits
+	h.Account = account
 	d.Custody.c.Holders = append(d.Custody.c.Holders, h)
 	d.Custody.c.LastReport = ""
 	d.MayHaveSubmitted = d.MayHaveSubmitted || h.Suspect
@@ -76,7 +77,7 @@ func (d *draft) reclaim(c Claim, w Worker, t traffic) error {
 		return d.refuse("is %s; only a stale task can be reclaimed", d.Status)
 	case holding != "":
 		return d.refuse("cannot be reclaimed while task %s holds its lane", holding)
-	case d.Account != "" && w.Account != "" && w.Account != AnyAccount && w.Account != d.Account:
+	case otherAccount(d.Account, w.Account):
 		return d.refuse("is on account %s, and worker %s would look for its order on %s", d.Account, c.WorkerID, w.Account)
 	case d.Mode == ModeLive && w.Mode == ModeDryRun:
 		return d.refuse("is live, and worker %s only does dry runs", c.WorkerID)
@@ -96,6 +97,7 @@ func (d *draft) handOver(req *LeaseRequest) bool {
 		return false
 	}
 	h.Claim, h.Handover, h.Suspect = req.ClaimID, false, h.Used
+	h.Account, h.Recovers = req.Account, req.Recover
 	d.MayHaveSubmitted = d.Custody.c.Unaccounted ||
 		slices.ContainsFunc(d.Custody.c.Holders, func(h holder) bool { return h.Suspect })
 	d.takeAccount(req.Account)

@@ -26,7 +26,9 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 
 	first := r.namesOrder() && !d.OrderKnown() || r.SiteOrderID != "" && d.SiteOrderID == ""
 	// An order that a person abandoned, and that goes on to be paid or shipped, was live after all.
-	revived := d.Status.clean() && r.State.Placed() && r.State.After(d.KnownState)
+	// So was one that they abandoned without seeing it, if it still stands.
+	stands := d.RecheckOrder && r.State == d.KnownState
+	revived := d.Status.clean() && r.State.Placed() && (r.State.After(d.KnownState) || stands)
 
 	if closes || first && r.outcome() != "" {
 		d.ErrorCode, d.Detail = 0, "" // they described the doubt that this report ends
@@ -52,7 +54,8 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 
 // isNews tries r on a copy, so that a refused report without news changes nothing.
 func (d *draft) isNews(r Report) bool {
-	return d.copy().record(r, false, false)
+	trial := d.copy()
+	return !d.isWithdrawn(&r) && trial.record(r, false, false) || trial.noteDoubts(&r, false)
 }
 
 // outdates reports whether the task has moved on since r was written.
@@ -155,7 +158,7 @@ func (d *draft) noteCancelling(r *Report, h *holder) {
 		sameOrder = h != nil && h.Ordered
 	}
 	if r.State == StateCancelled && d.OrderKnown() && sameOrder {
-		d.Custody.c.OrderCancelled = true
+		d.Custody.c.OrderCancelled, d.RecheckOrder = true, false
 	}
 }
 

@@ -23,6 +23,8 @@ func (d *draft) permit(req PermitRequest) error {
 		// Before the repeat below: if the first answer was lost and an earlier
 		// holder's order has turned up since, there is still time to stop.
 		return refuse("it has an order already")
+	case d.doubtedByOthers(h):
+		return refuse(d.doubt())
 	case h.PermitRequest == req.RequestID:
 		d.extend()
 		return nil

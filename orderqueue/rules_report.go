@@ -1,6 +1,7 @@
 package orderqueue
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/orderonce/orderonce/internal/coded"
@@ -17,7 +18,8 @@ const (
 )
 
 // sender returns the standing, and the lease that the report speaks for if that is known.
-func (d *draft) sender(r *Report) (standing, *holder) {
+// registered is the account that the gateway has for the sender.
+func (d *draft) sender(r *Report, registered string) (standing, *holder) {
 	holders, last := d.Custody.c.Holders, d.lastHolder()
 	if r.ClaimID != "" {
 		i := slices.IndexFunc(holders, func(h holder) bool { return h.Claim == r.ClaimID })
@@ -31,12 +33,15 @@ func (d *draft) sender(r *Report) (standing, *holder) {
 		}
 		return lastHold, last
 	}
+	lease := d.leaseOf(r)
 	switch {
+	case lease >= 0 && otherAccount(holders[lease].Account, r.Account):
+		return stranger, nil // it only shares the holder's id
 	case r.WorkerID == d.LeaseOwner:
 		return lastHold, last
-	case !d.Status.Active() && d.Account != "" && r.Account == d.Account:
+	case !d.Status.Active() && d.Account != "" && cmp.Or(r.Account, registered) == d.Account:
 		return lastHold, nil
-	case slices.ContainsFunc(holders, func(h holder) bool { return h.Worker == r.WorkerID }):
+	case lease >= 0:
 		return pastHolder, nil
 	}
 	return stranger, nil
@@ -57,9 +62,9 @@ func (r *Report) outcome() Status {
 }
 
 // report records r; digest identifies it. Even when it refuses a past holder,
-// it keeps that holder's news of an order.
-func (d *draft) report(r Report, digest string) (late bool, err error) {
-	from, h := d.sender(&r)
+// it keeps that holder's news.
+func (d *draft) report(r Report, digest string, w Worker) (late bool, err error) {
+	from, h := d.sender(&r, w.Account)
 	late = from != lastHold || !d.Status.Active()
 	if from == stranger || from == pastHolder {
 		err = coded.New(coded.LeaseInvalid, "worker_id: %s does not hold task %s", r.WorkerID, d.ID)
@@ -71,30 +76,13 @@ func (d *draft) report(r Report, digest string) (late bool, err error) {
 		return late, nil // a resent report makes no second row or event
 	}
 
-	// A requeued task is on a new round, which its last holder has no part in.
-	inCharge := from == lastHold && d.Status != StatusQueued
-	closes := inCharge && d.closedBy(&r)
-	before, denied := d.Status, d.deniesOrder()
-	d.noteSecondEffect(&r, h)
-	news := d.record(r, inCharge, closes)
-	if r.SuspectOrders != nil {
-		d.SuspectOrders, d.SuspectDetails = nilIfEmpty(r.SuspectOrders), r.SuspectDetails
+	before, counted := d.Status, r
+	if d.isWithdrawn(&r) {
+		counted = r.doubtsOnly()
 	}
-	d.Accepted = d.Accepted || r.Accepted
-	d.MayHaveSubmitted = d.MayHaveSubmitted || r.MayHaveSubmitted || r.Accepted
-	d.noteSender(&r, h)
-	d.noteCancelling(&r, h)
-
-	switch {
-	case closes:
-		d.moveTo(d.ending(&r, h))
-	case news && denied:
-		d.Detail = "an order was reported after the task was " + string(before)
-		d.moveTo(StatusNeedsHuman)
-		d.raise(AlertLateOrder, "", "was %s, but worker %s has reported an order%s.", before, r.WorkerID, numbered(r.SiteOrderID))
-	case before == StatusNeedsHuman && !d.maySettle() && (news || inCharge && r.outcome() != ""):
-		d.callPerson()
-	case !late:
+	// A requeued task is on a new round, which its last holder has no part in.
+	d.takeIn(&counted, h, from == lastHold && d.Status != StatusQueued)
+	if !late && d.Status.Active() {
 		d.moveTo(StatusRunning)
 	}
 
@@ -103,9 +91,54 @@ func (d *draft) report(r Report, digest string) (late bool, err error) {
 		kind = d.statusEvent()
 	}
 	d.Custody.c.LastReport = digest
-	r.ClaimID = ""
+	r.ClaimID, r.Account = "", cmp.Or(r.Account, w.Account)
 	d.emit(kind, EventData{Report: &r, Late: late})
 	return late, err
+}
+
+// takeIn adds what r says to the task, and sets the status and alerts that follow.
+func (d *draft) takeIn(r *Report, h *holder, inCharge bool) {
+	closes := inCharge && d.closedBy(r)
+	before, denied := d.Status, d.deniesOrder()
+	d.noteSecondEffect(r, h)
+	newOrder := d.record(*r, inCharge, closes)
+	d.dropOwnSuspects()
+	newDoubt := d.noteDoubts(r, inCharge)
+	d.noteSender(r, h)
+	d.noteOwnWord(r)
+	d.noteCancelling(r, h)
+	if newOrder {
+		d.noteLateOrder(inCharge)
+	}
+
+	switch {
+	case closes:
+		d.moveTo(d.ending(r, h))
+	case newOrder && denied:
+		d.Detail = "an order was reported after the task was " + string(before)
+		d.moveTo(StatusNeedsHuman)
+		d.raise(AlertLateOrder, "", "was %s, but worker %s has reported an order%s.", before, r.WorkerID, numbered(r.SiteOrderID))
+	case newDoubt && denied:
+		d.Detail = scrub("it was "+string(before)+", but "+d.doubt(), maxDetail)
+		d.moveTo(StatusNeedsHuman)
+		d.callPerson()
+	case newDoubt && before == StatusSucceeded && d.leaseOf(r) >= 0 && d.leaseOf(r) < d.Custody.c.ReleasedLeases:
+		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, but %s.", d.doubt())
+	case before == StatusNeedsHuman && (newOrder || newDoubt || inCharge && r.outcome() != ""):
+		d.updateCall(newDoubt)
+	}
+}
+
+// updateCall keeps a needs_human alert in step with the task, unless it is still
+// held back. With again, it also calls a person who has acknowledged it.
+func (d *draft) updateCall(again bool) {
+	if d.maySettle() && !d.Custody.c.AlertAt.IsZero() {
+		return
+	}
+	if again {
+		d.endAlert(AlertNeedsHuman, d.ID)
+	}
+	d.callPerson()
 }
 
 // deniesOrder reports whether the status tells the caller that there is no order.
@@ -125,14 +158,15 @@ func (d *draft) closedBy(r *Report) bool {
 func (d *draft) ending(r *Report, h *holder) Status {
 	status := r.outcome()
 	switch {
-	case status == StatusSucceeded && d.Mode == ModeDryRun && d.OrderKnown():
+	case status == StatusSucceeded && d.Mode == ModeDryRun && (d.OrderKnown() || d.doubtedByOthers(nil)):
 		return StatusNeedsHuman // "rehearsed" would hide it
 	case status == StatusSucceeded && (r.effective(d.Mode) || d.Status == StatusNeedsHuman):
 		return status
 	}
 	permitsOwn := h != nil && h.PermitRequest != "" && r.ClaimID != ""
 	onlyLease := h != nil && h.Claim == "" && d.LeaseCount == 1
-	return d.unlessInDoubt(d.afterRefusal(status), permitsOwn && r.NoOrder || onlyLease)
+	cleared := (permitsOwn && r.NoOrder || onlyLease) && !r.MayHaveSubmitted && !d.doubtedByOthers(h)
+	return d.unlessInDoubt(d.afterRefusal(status), cleared)
 }
 
 // effective reports whether r says that the irreversible step was done.

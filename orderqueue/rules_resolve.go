@@ -9,7 +9,7 @@ import (
 // choices lists the decisions that allows accepts.
 func (d *draft) choices() []Choice {
 	var choices []Choice
-	for _, decision := range []Decision{DecisionRetry, DecisionNotOrdered, DecisionOrdered, DecisionAbandon} {
+	for _, decision := range []Decision{DecisionRetry, DecisionNotOrdered, DecisionOrdered, DecisionAbandon, DecisionReopen} {
 		if choice, err := d.allows(decision); err == nil {
 			choices = append(choices, choice)
 		}
@@ -22,6 +22,10 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 	requeues := decision == DecisionRetry || decision == DecisionNotOrdered
 	choice := Choice{Decision: decision}
 	switch {
+	case decision == DecisionReopen && (d.Status != StatusSucceeded || d.Custody.c.Confirmed == nil):
+		return choice, d.refuse("is %s, and has no decision ordered that can be taken back", d.Status)
+	case decision == DecisionReopen:
+		return choice, nil
 	case !slices.Contains([]Status{StatusStale, StatusNeedsHuman, StatusFailed, StatusExpired}, d.Status):
 		return choice, d.refuse("is %s; only a stale, needs_human, failed or expired task can be resolved", d.Status)
 	case requeues && d.OrderKnown():
@@ -30,7 +34,14 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 		return choice, d.refuse("has a row that cannot be decoded, so it cannot run again")
 	case decision == DecisionRetry && d.MayHaveSubmitted:
 		return choice, d.refuse("may have been submitted; check the site, then decide ordered or not_ordered")
-	case decision == DecisionOrdered, !d.MayHaveSubmitted:
+	case decision == DecisionRetry && d.likelyOrdered():
+		return choice, d.refuse("cannot be retried, as %s; check the site, then decide ordered or not_ordered", d.doubt())
+	case decision == DecisionOrdered:
+		return choice, nil
+	case d.likelyOrdered():
+		choice.NeedsForce = true
+		return choice, nil
+	case !d.MayHaveSubmitted:
 		return choice, nil
 	}
 	settlesAt, sure := d.settlesAt()
@@ -47,18 +58,21 @@ func (d *draft) settlesAt() (at time.Time, sure bool) {
 		return time.Time{}, false
 	}
 	for _, h := range d.Custody.c.Holders {
-		switch {
-		case !h.Suspect:
-		case h.FinalAt.IsZero():
+		if !h.Suspect {
+			continue
+		}
+		if h.FinalAt.IsZero() {
 			return time.Time{}, false
-		case h.FinalAt.Add(d.cfg.SettleTime).After(at):
-			at = h.FinalAt.Add(d.cfg.SettleTime)
+		}
+		if settled := d.cfg.steps.after(h.FinalAt, d.cfg.SettleTime); settled.After(at) {
+			at = settled
 		}
 	}
 	return at, true
 }
 
-func (d *draft) resolve(r Resolution) error {
+// checkDecision refuses a decision that cannot be taken as it stands.
+func (d *draft) checkDecision(r Resolution) error {
 	choice, err := d.allows(r.Decision)
 	requeues := r.Decision == DecisionRetry || r.Decision == DecisionNotOrdered
 	switch {
@@ -68,6 +82,8 @@ func (d *draft) resolve(r Resolution) error {
 		return d.movedOn(r.Revision)
 	case err != nil:
 		return err
+	case choice.NeedsForce && !r.Force && d.likelyOrdered():
+		return d.refuse("may have an order, as %s; %s needs force", d.doubt(), r.Decision)
 	case choice.NeedsForce && !r.Force && choice.SettlesAt.IsZero():
 		return d.refuse("may still be ordered, as not every worker that held it has said that it stopped; %s needs force", r.Decision)
 	case choice.NeedsForce && !r.Force:
@@ -75,8 +91,16 @@ func (d *draft) resolve(r Resolution) error {
 			choice.SettlesAt.Format(time.RFC3339), r.Decision)
 	case requeues && d.passed(cmp.Or(r.ExpiresAt, d.ExpiresAt)):
 		return d.refuse("would expire at once; give a new expires_at")
+	case r.Decision == DecisionAbandon:
+		return d.checkAbandon(r)
 	}
+	return nil
+}
 
+func (d *draft) resolve(r Resolution) error {
+	if err := d.checkDecision(r); err != nil {
+		return err
+	}
 	before := d.Status
 	switch r.Decision {
 	case DecisionRetry:
@@ -85,13 +109,13 @@ func (d *draft) resolve(r Resolution) error {
 		d.release()
 		d.requeue(r)
 	case DecisionOrdered:
-		order := Report{State: StateOrdered, Facts: Facts{SiteOrderID: r.SiteOrderID, Payable: r.Payable, PayableYen: r.PayableYen}}
-		d.record(order, true, true)
-		d.moveTo(StatusSucceeded)
+		d.confirm(r)
 	case DecisionAbandon:
-		d.moveTo(StatusFailed)
-		d.endAlert(AlertPaymentDue, d.ID)
+		d.abandon(r)
+	case DecisionReopen:
+		d.reopen(r)
 	}
+	d.Custody.c.DecidedOn, d.Custody.c.LateOrder = new(d.LeaseCount), false
 	d.endAlert(AlertLateOrder, d.ID)
 	d.emit(EventResolved, EventData{Resolution: &r})
 	if d.Status != before {
@@ -102,12 +126,14 @@ func (d *draft) resolve(r Resolution) error {
 
 // release allows one more submit.
 func (d *draft) release() {
+	d.coverWarnings()
+	d.Custody.c.Warnings, d.Custody.c.ReleasedLeases = nil, len(d.Custody.c.Holders)
 	d.forgetPermits()
 	for i := range d.Custody.c.Holders {
 		d.Custody.c.Holders[i].Suspect = false
 	}
 	d.MayHaveSubmitted, d.Custody.c.Unaccounted = false, false
-	d.ClearedOrders = slices.Concat(d.ClearedOrders, d.SuspectOrders)
+	d.ClearedOrders = union(d.ClearedOrders, d.SuspectOrders)
 	d.SuspectOrders, d.SuspectDetails, d.Accepted = nil, nil, false
 	d.Releases++
 }
@@ -140,42 +166,8 @@ func (d *draft) requeue(r Resolution) {
 	d.moveTo(StatusQueued)
 }
 
-// cancellable reports whether cancel would change the task, or refuses.
-func (d *draft) cancellable() (bool, error) {
-	switch {
-	case d.Status == StatusCancelled:
-		return false, nil
-	case d.OrderKnown():
-		return false, d.refuse("has an order%s, which only the shop can cancel", numbered(d.SiteOrderID))
-	case d.Status == StatusSucceeded:
-		return false, d.refuse("has succeeded")
-	case d.MayHaveSubmitted:
-		return false, d.refuse("may have been submitted, so it cannot be cancelled")
-	}
-	return !d.Status.clean() && (!d.Status.Active() || !d.CancelRequested), nil
-}
-
 func (d *draft) movedOn(revision int64) error {
 	return d.refuse("has revision %d, not %d: look at it again", d.Revision, revision)
-}
-
-// cancel looks at the revision only if it would change the task, so that a
-// repeat stays harmless.
-func (d *draft) cancel(revision int64) error {
-	if changes, err := d.cancellable(); !changes {
-		return err
-	}
-	if revision != 0 && revision != d.Revision {
-		return d.movedOn(revision)
-	}
-	if d.Status.Active() {
-		d.CancelRequested = true
-		d.emit(EventCancelRequested, EventData{})
-		return nil
-	}
-	d.moveTo(StatusCancelled)
-	d.emit(EventCancelled, EventData{})
-	return nil
 }
 
 // restore puts in doubt a task that may have run on after the backup was taken.
@@ -184,6 +176,7 @@ func (d *draft) restore() {
 	d.MayHaveSubmitted, d.Custody.c.Unaccounted = true, true
 	d.CancelRequested, d.Custody.c.LastReport = false, ""
 	d.ErrorCode = 0
+	d.Revision = max(d.Revision, d.now.Unix()) // above any that the lost database gave out
 	d.Detail = "the gateway was restored from a backup in which it was " + string(d.Status) + "; it may have been ordered since"
 	d.moveTo(StatusNeedsHuman)
 	d.callPerson()

@@ -70,7 +70,7 @@ func (q *Queue) catchUp(ctx context.Context) error {
 	err := q.view(ctx, func(r Reader) error {
 		now := q.now()
 		active, err := r.Active()
-		if behind = anyLapsed(active, now); behind || err != nil {
+		if behind = q.cfg.anyDue(active, now); behind || err != nil {
 			return err
 		}
 		due, err := r.Tasks(dueBy(now, 1))

@@ -210,12 +210,13 @@ type Page[T any] struct {
 }
 
 // detached returns a copy that shares no memory with what a store keeps.
-func (t *Task) detached() Task {
+func (r *Record) detached() Task {
+	t := &r.Task
 	out := *t
 	out.Intent, out.Result = bytes.Clone(t.Intent), bytes.Clone(t.Result)
 	out.Metadata, out.OtherOrderIDs = maps.Clone(t.Metadata), slices.Clone(t.OtherOrderIDs)
 	out.PayableYen, out.ApprovedTotalYen = clone(t.PayableYen), clone(t.ApprovedTotalYen)
-	out.Settlement = t.Settlement.priced(t.PayableYen)
+	out.Settlement = r.settlement()
 	out.SuspectOrders, out.ClearedOrders = slices.Clone(t.SuspectOrders), slices.Clone(t.ClearedOrders)
 	out.SuspectDetails, out.Shipments = cloneSuspects(t.SuspectDetails), slices.Clone(t.Shipments)
 	out.Reports = slices.Clone(t.Reports)

@@ -94,6 +94,9 @@ func checkMetadata(metadata map[string]string) error {
 }
 
 func (r *LeaseRequest) prepare() error {
+	if r.Recover && r.ClaimID == "" {
+		return invalid("recover: needs a claim_id")
+	}
 	return cmp.Or(
 		ids.Check("worker_id", r.WorkerID),
 		optional(ids.Check, "claim_id", r.ClaimID),
@@ -174,16 +177,18 @@ func (r *Resolution) prepare() error {
 	r.SiteOrderID = mendLabel(r.SiteOrderID)
 	requeues := r.Decision == DecisionRetry || r.Decision == DecisionNotOrdered
 	switch {
-	case !requeues && r.Decision != DecisionOrdered && r.Decision != DecisionAbandon:
-		return invalid("decision: %q is not retry, not_ordered, ordered or abandon", scrub(string(r.Decision), 64))
+	case !requeues && !slices.Contains([]Decision{DecisionOrdered, DecisionAbandon, DecisionReopen}, r.Decision):
+		return invalid("decision: %q is not retry, not_ordered, ordered, abandon or reopen", scrub(string(r.Decision), 64))
 	case r.Actor == "":
 		return invalid("actor: is required")
 	case r.Note == "":
 		return invalid("note: is required")
-	case r.Decision != DecisionOrdered && (r.SiteOrderID != "" || r.PayableYen != nil || !r.Payable.IsZero()):
-		return invalid("site_order_id, payable_yen: go only with the decision ordered")
+	case r.Decision != DecisionOrdered && r.Decision != DecisionAbandon && r.SiteOrderID != "":
+		return invalid("site_order_id: goes only with the decisions ordered and abandon")
+	case r.Decision != DecisionOrdered && (r.PayableYen != nil || !r.Payable.IsZero()):
+		return invalid("payable, payable_yen: go only with the decision ordered")
 	case !requeues && (r.ApprovedTotalYen != nil || !r.ApprovedTotal.IsZero() || r.Account != "" || !r.ExpiresAt.IsZero()):
-		return invalid("approved_total_yen, account, expires_at: go only with retry and not_ordered")
+		return invalid("approved_total, approved_total_yen, account, expires_at: go only with retry and not_ordered")
 	}
 	return cmp.Or(
 		ids.Check("task_id", r.TaskID),

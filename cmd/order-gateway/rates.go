@@ -34,7 +34,7 @@ func ratesPart(s *settings.Source) part {
 		prepare: func(ctx context.Context, g *gateway) (err error) {
 			cfg.Logger = g.log
 			if book, err = fx.New(ctx, g.store.DB(), cfg); err == nil {
-				g.config.queue.Quote = book.Quote
+				g.config.queue.Quote, g.config.queue.CrossRates = book.Quote, book.CrossRates
 			}
 			return err
 		},

@@ -54,14 +54,14 @@ func New(ctx context.Context, db *bun.DB, cfg Config) (*Book, error) {
 func (b *Book) Quote(currency string) (orderqueue.Settlement, error) {
 	currency = strings.ToUpper(currency)
 	quotes := *b.quotes.Load()
-	q, ok := quotes[currency]
+	q, ok := find(quotes, currency)
 	switch {
 	case len(quotes) == 0:
 		return orderqueue.Settlement{}, fmt.Errorf("there is no rate for %s: none has been fetched yet", currency)
 	case !ok:
 		return orderqueue.Settlement{}, fmt.Errorf("there is no rate for %s, only for %s",
 			currency, strings.Join(slices.Sorted(maps.Keys(quotes)), " "))
-	case b.cfg.Now().Sub(q.CurrentUntil.Time) > b.cfg.MaxAge:
+	case b.tooOld(q):
 		return orderqueue.Settlement{}, fmt.Errorf("the rate for %s is too old: it was last current at %s",
 			currency, q.CurrentUntil.UTC().Format(time.RFC3339))
 	}
@@ -71,6 +71,25 @@ func (b *Book) Quote(currency string) (orderqueue.Settlement, error) {
 		Rate: q.Mid.Mul(b.cfg.Markup.Add(decimal.NewFromInt(1))).String(),
 	}, nil
 }
+
+// CrossRates returns the mid rate into currency from each other one whose quote
+// still serves. Set it as orderqueue.Config.CrossRates.
+func (b *Book) CrossRates(currency string) map[string]string {
+	quotes := *b.quotes.Load()
+	to, ok := find(quotes, strings.ToUpper(currency))
+	if !ok || b.tooOld(to) {
+		return nil
+	}
+	rates := make(map[string]string, len(quotes))
+	for code, from := range quotes {
+		if code != to.Currency && code != "JPY" && !b.tooOld(from) {
+			rates[code] = cross(to.Mid, from.Mid).String()
+		}
+	}
+	return rates
+}
+
+func (b *Book) tooOld(q quote) bool { return b.cfg.Now().Sub(q.CurrentUntil.Time) > b.cfg.MaxAge }
 
 // Run refreshes the rates at once, and then at each interval, until ctx ends.
 func (b *Book) Run(ctx context.Context, alerts Alerter) error {

@@ -23,7 +23,7 @@ func Example() {
 
 	// A service would use fx.ECB{}, and call book.Run in place of Refresh.
 	book, _ := fx.New(ctx, store.DB(), fx.Config{Source: fx.Fixed{"USD": decimal.NewFromInt(160)}})
-	q, _ := orderqueue.New(store, orderqueue.Config{Quote: book.Quote})
+	q, _ := orderqueue.New(store, orderqueue.Config{Quote: book.Quote, CrossRates: book.CrossRates})
 	_ = book.Refresh(ctx, q)
 
 	task, err := q.Submit(ctx, orderqueue.Request{Site: "shop", Intent: json.RawMessage(`{}`), SettleCurrency: "usd"})

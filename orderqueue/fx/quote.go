@@ -1,7 +1,10 @@
 package fx
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -48,4 +51,28 @@ func (q quote) follow(currency string, market decimal.Decimal, rates *Rates, cfg
 // moved reports whether to differs from from by more than the fraction.
 func moved(from, to, fraction decimal.Decimal) bool {
 	return to.Sub(from).Abs().GreaterThan(from.Mul(fraction))
+}
+
+// find returns a currency's quote. A source need not list the yen: its rate is 1,
+// and it is as current as the most current of the others.
+func find(quotes map[string]quote, currency string) (q quote, ok bool) {
+	q, ok = quotes[currency]
+	if ok || currency != "JPY" || len(quotes) == 0 {
+		return q, ok
+	}
+	q = slices.MaxFunc(slices.Collect(maps.Values(quotes)), func(a, b quote) int {
+		return cmp.Or(a.CurrentUntil.Compare(b.CurrentUntil.Time), a.QuotedAt.Compare(b.QuotedAt.Time))
+	})
+	q.Currency, q.Mid = currency, decimal.NewFromInt(1)
+	return q, true
+}
+
+// cross divides two rates from the yen, to 10 significant digits. Both were cut,
+// so an exact quotient comes out a little off: rounding at the next digit mends
+// that. The last step never rounds up, for the reason given at divide.
+func cross(to, from decimal.Decimal) decimal.Decimal {
+	const digits = 10
+	quotient := to.DivRound(from, 40)
+	places := digits - int32(quotient.NumDigits()) - quotient.Exponent()
+	return quotient.Round(places + 1).RoundDown(places)
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/shopspring/decimal"
+
+	"github.com/orderonce/orderonce/internal/iso4217"
 )
 
 // Source gives the market's mid rates.
@@ -50,14 +52,8 @@ func divide(a, b decimal.Decimal) decimal.Decimal {
 
 // decimals is the number of digits in a currency's minor unit, by ISO 4217.
 func decimals(currency string) int {
-	switch currency {
-	case "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG",
-		"RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF", "XPF":
-		return 0
-	case "BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND":
-		return 3
-	case "CLF", "UYW":
-		return 4
+	if digits, known := iso4217.Decimals(currency); known {
+		return digits
 	}
 	return 2
 }

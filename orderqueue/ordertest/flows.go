@@ -135,3 +135,42 @@ func staleFlow(s *suite) {
 	equal("alerts after the decision", must(q.Alerts(s.ctx, stale)).Total, 0)
 	must(q.Permit(s.ctx, orderqueue.PermitRequest{Claim: s.lease(q, "c3"), RequestID: "r2"}))
 }
+
+func factsFlow(s *suite) {
+	q, _ := s.queue()
+	must(q.Submit(s.ctx, request("t", `{}`)))
+	dollars := orderqueue.Money{Minor: 9007199254740993, Currency: "USD"}
+	report := orderqueue.Report{
+		Claim: s.lease(q, "c1"), Outcome: orderqueue.StatusNeedsHuman, Facts: orderqueue.Facts{Payable: dollars},
+		SuspectOrders: []string{hostile}, SuspectDetails: []orderqueue.Suspect{{Number: hostile, PlacedAt: at(1), Total: dollars, Lines: []string{hostile}}},
+		Accepted: true, Shipments: []orderqueue.Shipment{{Carrier: hostile, TrackingNumber: "007"}},
+	}
+	must(q.Report(s.ctx, report))
+	task := must(q.List(s.ctx, orderqueue.Filter{})).Items[0]
+	equal("the amounts", []orderqueue.Money{task.Payable, task.Reports[0].Payable}, []orderqueue.Money{dollars, dollars})
+	equal("the suspects", task.SuspectDetails, report.SuspectDetails)
+	equal("the shipments", task.Shipments, report.Shipments)
+	require(task.Accepted && task.Revision > 1, "the task is %+v", task)
+
+	must(q.Resolve(s.ctx, orderqueue.Resolution{
+		TaskID: "t", Decision: orderqueue.DecisionNotOrdered, LeaseCount: 1, Revision: task.Revision, Force: true,
+		Actor: "ops", Note: "checked", ApprovedTotal: dollars,
+	}))
+	must(q.Report(s.ctx, report))
+	task = must(q.Get(s.ctx, "t"))
+	equal("the status after a resent report", task.Status, orderqueue.StatusQueued)
+	equal("the cleared orders", task.ClearedOrders, report.SuspectOrders)
+	equal("the approved total", task.ApprovedTotal, dollars)
+}
+
+func recoverFlow(s *suite) {
+	q, clock := s.queue()
+	must(q.Submit(s.ctx, request("t", `{}`)))
+	must(q.Permit(s.ctx, orderqueue.PermitRequest{Claim: s.lease(q, "c1"), RequestID: "r1"}))
+	clock.Add(time.Hour.Microseconds())
+
+	lease := must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w2", ClaimID: "c2", Site: "shop", Recover: true}))
+	require(lease != nil && lease.LeaseCount == 2, "the lease is %+v", lease)
+	_, err := q.Permit(s.ctx, orderqueue.PermitRequest{Claim: orderqueue.Claim{TaskID: "t", WorkerID: "w2", ClaimID: "c2"}, RequestID: "r2"})
+	refused("a second permit", err, orderqueue.ErrPermitRefused)
+}

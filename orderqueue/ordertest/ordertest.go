@@ -48,6 +48,8 @@ func TestStore(ctx context.Context, open func() (orderqueue.Store, error)) error
 		{"large integers keep their digits", largeIntegers},
 		{"expiry is the same in Tokyo and Los Angeles", expiryInZones},
 		{"a stale task waits for a person", staleFlow},
+		{"amounts, suspects and shipments are kept", factsFlow},
+		{"a stale task is recovered, and gets no second permit", recoverFlow},
 	} {
 		store, err := open()
 		if err != nil {

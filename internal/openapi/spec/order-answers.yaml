@@ -92,10 +92,11 @@ components:
         decimals: {type: integer, description: 'The digits of the currency''s minor unit.'}
         mid_rate: {type: string}
         markup: {type: string, description: 'A fraction.'}
-        rate: {type: string, description: 'Decimal text, in the currency for one yen.'}
+        rate: {type: string, description: 'Decimal text, in the currency for one yen, or for one whole unit of from. Empty if none was locked.'}
+        from: {type: string, nullable: true, description: 'The order''s currency, once that is known and is not the yen.'}
         source: {type: string}
         quoted_at: {type: string, format: date-time}
-        amount_minor: {type: integer, format: int64, nullable: true, description: 'The payable yen at that rate, rounded up to a whole minor unit.'}
+        amount_minor: {type: integer, format: int64, nullable: true, description: 'The payable amount at that rate, rounded up to a whole minor unit.'}
     Receipt:
       type: object
       allOf: [{$ref: '#/components/schemas/Task'}]

@@ -1,0 +1,37 @@
+package orderqueue
+
+// cancellable reports whether cancel would change the task, or refuses.
+func (d *draft) cancellable() (bool, error) {
+	switch {
+	case d.Status == StatusCancelled:
+		return false, nil
+	case d.OrderKnown():
+		return false, d.refuse("has an order%s, which only the shop can cancel", numbered(d.SiteOrderID))
+	case d.Status == StatusSucceeded:
+		return false, d.refuse("has succeeded")
+	case d.MayHaveSubmitted:
+		return false, d.refuse("may have been submitted, so it cannot be cancelled")
+	case d.likelyOrdered():
+		return false, d.refuse("cannot be cancelled, as %s", d.doubt())
+	}
+	return !d.Status.clean() && (!d.Status.Active() || !d.CancelRequested), nil
+}
+
+// cancel looks at the revision only if it would change the task, so that a
+// repeat stays harmless.
+func (d *draft) cancel(revision int64) error {
+	if changes, err := d.cancellable(); !changes {
+		return err
+	}
+	if revision != 0 && revision != d.Revision {
+		return d.movedOn(revision)
+	}
+	if d.Status.Active() {
+		d.CancelRequested = true
+		d.emit(EventCancelRequested, EventData{})
+		return nil
+	}
+	d.moveTo(StatusCancelled)
+	d.emit(EventCancelled, EventData{})
+	return nil
+}

@@ -1,0 +1,145 @@
+package orderqueue
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A report can bring three kinds of doubt: suspect orders, the word that the
+// shop accepted a press, and the word that a press may have happened. Each is
+// news unless the gateway had heard it, or a person's decision covered it.
+
+// warning is a sender's word that it may have submitted.
+type warning struct {
+	// From names the lease, or the sender if the gateway has no record of one.
+	From     string `json:"from"`
+	Accepted bool   `json:"accepted,omitzero"`
+}
+
+// leaseName is the From of the lease with that index.
+func leaseName(index int) string { return fmt.Sprint("lease ", index+1) }
+
+// leaseOf returns the index of the lease that r speaks for, or -1 if there is none.
+func (d *draft) leaseOf(r *Report) int {
+	for i, h := range slices.Backward(d.Custody.c.Holders) {
+		if r.ClaimID != "" && h.Claim == r.ClaimID || r.ClaimID == "" && h.Worker == r.WorkerID {
+			return i
+		}
+	}
+	return -1
+}
+
+// noteDoubts takes in the doubts that r brings, and reports whether any is news.
+func (d *draft) noteDoubts(r *Report, inCharge bool) bool {
+	warned := d.noteWarning(r) // first, since the flag decides which suspects count
+	return d.noteSuspects(r, inCharge) || warned
+}
+
+func (d *draft) noteWarning(r *Report) (news bool) {
+	c, lease := &d.Custody.c, d.leaseOf(r)
+	w := warning{From: leaseName(lease), Accepted: r.Accepted}
+	if lease < 0 {
+		w.From = fmt.Sprintf("worker %s, claim %s, round %d", r.WorkerID, r.ClaimID, d.Round)
+		if r.ClaimID != "" {
+			w.From = "claim " + r.ClaimID
+		}
+	}
+	saidBefore := func(old warning) bool { return old.From == w.From && (old.Accepted || !w.Accepted) }
+	if !r.MayHaveSubmitted && !r.Accepted || slices.ContainsFunc(slices.Concat(c.Warnings, c.Covered), saidBefore) {
+		return false
+	}
+
+	news = !d.MayHaveSubmitted || r.Accepted && !d.Accepted || d.deniesOrder()
+	c.Warnings = append(slices.Clip(c.Warnings), w)
+	d.MayHaveSubmitted, d.Accepted = true, d.Accepted || r.Accepted
+	switch {
+	case lease < 0:
+		c.Unaccounted = true
+	case !c.Holders[lease].Suspect:
+		c.Holders[lease].Suspect = true
+		c.Holders[lease].FinalAt = time.Time{} // the settle time counts from this news
+	}
+	return news
+}
+
+// noteSuspects replaces the list for a sender in charge. Any other sender can
+// only add to it, because it has not seen what the latest holder has.
+func (d *draft) noteSuspects(r *Report, inCharge bool) (news bool) {
+	if r.SuspectOrders == nil {
+		return false
+	}
+	// A cleared order counts again after a further press, which may have revived it.
+	lease := d.leaseOf(r)
+	clearedCounts := d.MayHaveSubmitted && (lease < 0 || lease >= d.Custody.c.ReleasedLeases)
+	numbers := slices.DeleteFunc(slices.Clone(r.SuspectOrders), func(number string) bool {
+		return d.hasOrder(number) || !clearedCounts && slices.Contains(d.ClearedOrders, number)
+	})
+	news = slices.ContainsFunc(numbers, func(number string) bool { return !slices.Contains(d.SuspectOrders, number) })
+	if inCharge {
+		d.setSuspects(numbers, r.SuspectDetails)
+	} else {
+		d.setSuspects(mendNumbers(slices.Concat(d.SuspectOrders, numbers)), slices.Concat(d.SuspectDetails, r.SuspectDetails))
+	}
+	return news
+}
+
+func (d *draft) setSuspects(numbers []string, details []Suspect) {
+	d.SuspectOrders, d.SuspectDetails = nilIfEmpty(numbers), detailsOf(numbers, details)
+}
+
+// dropOwnSuspects takes off the list each order that has become the task's.
+func (d *draft) dropOwnSuspects() {
+	d.setSuspects(slices.DeleteFunc(slices.Clone(d.SuspectOrders), d.hasOrder), d.SuspectDetails)
+}
+
+// likelyOrdered reports whether the shop has shown something that points to an
+// order. No wait makes that go away.
+func (d *draft) likelyOrdered() bool { return len(d.SuspectOrders) > 0 || d.Accepted }
+
+// doubtedByOthers reports whether there is doubt that the lease h cannot answer for.
+func (d *draft) doubtedByOthers(h *holder) bool {
+	own := ""
+	for i := range d.Custody.c.Holders {
+		if h == &d.Custody.c.Holders[i] {
+			own = leaseName(i)
+		}
+	}
+	return len(d.SuspectOrders) > 0 || slices.ContainsFunc(d.Custody.c.Warnings, func(w warning) bool { return w.From != own })
+}
+
+// coverWarnings notes what a person has decided in spite of, so that a resent
+// report does not undo the decision.
+func (d *draft) coverWarnings() {
+	c := &d.Custody.c
+	covered := slices.Clone(c.Warnings)
+	for i, h := range c.Holders {
+		if h.Suspect || c.Unaccounted {
+			covered = append(covered, warning{From: leaseName(i)})
+		}
+	}
+	c.Covered = union(c.Covered, covered)
+}
+
+// doubt says in a few words what points to an order.
+func (d *draft) doubt() string {
+	switch {
+	case len(d.SuspectOrders) > 0:
+		return "these orders may be its own: " + strings.Join(d.SuspectOrders, ", ")
+	case d.Accepted:
+		return "the shop said that it took the order"
+	}
+	return "it may have been submitted"
+}
+
+// union returns a new list: list, and those of more that it lacks.
+func union[T comparable](list, more []T) []T {
+	out := slices.Clone(list)
+	for _, item := range more {
+		if !slices.Contains(out, item) {
+			out = append(out, item)
+		}
+	}
+	return out
+}

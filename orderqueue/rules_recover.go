@@ -1,0 +1,51 @@
+package orderqueue
+
+import "time"
+
+// maxRecoveries ends a loop in which a task kills each worker that takes it.
+const maxRecoveries = 5
+
+// recoverableBy reports whether a lease call may be answered with this task,
+// if its lane is free.
+func (r *Record) recoverableBy(req *LeaseRequest) bool {
+	inDoubt := r.MayHaveSubmitted || r.OrderKnown() || len(r.SuspectOrders) > 0
+	switch {
+	case !req.Recover, r.Status != StatusStale, r.Custody.c.Recoveries >= maxRecoveries:
+		return false
+	case inDoubt && req.CannotVerify:
+		return false
+	case inDoubt && accountOf(r.Account, req.Account) != r.Account:
+		return false // the worker would look for the order on another account
+	}
+	return req.fits(r.Head().Route)
+}
+
+// recover gives a stale task to a worker that asked for one. The flag stays as
+// it is, so a task that may have been submitted gets no permit.
+func (d *draft) recover(req *LeaseRequest) {
+	d.Custody.c.Recoveries++
+	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID, Recovers: true}, req.Account)
+	d.emit(EventReclaimed, EventData{})
+}
+
+// noteStale calls a person, unless a worker can be expected to recover the task.
+func (d *draft) noteStale() {
+	due := d.LeaseExpiresAt.Add(d.cfg.UnclaimedAfter)
+	if d.lastHolder().Recovers && d.Custody.c.Recoveries < maxRecoveries && !d.passed(due) {
+		d.Custody.c.AlertAt = due
+		return
+	}
+	d.alertStale()
+}
+
+func (d *draft) alertStale() {
+	d.Custody.c.AlertAt = time.Time{}
+	more := ""
+	switch {
+	case d.Custody.c.Recoveries >= maxRecoveries:
+		more = " It has been recovered too often, and no worker will take it by itself."
+	case d.lastHolder().Recovers:
+		more = " No worker has recovered it."
+	}
+	d.raise(AlertTaskStale, "", "is stale: worker %s stopped renewing its lease.%s", d.LeaseOwner, more)
+}
