@@ -31,7 +31,7 @@ func (a *attempt) run(ctx context.Context) ending {
 	if a.entry.hasOrder() || a.entry.Outcome != "" {
 		return a.entry.asItStands()
 	}
-	intent, err := intentOf(a.site, &a.lease.Task)
+	intent, err := intentOf(a.shop, &a.lease.Task)
 	if err != nil {
 		return a.stoppedBy(ctx, err)
 	}
@@ -41,12 +41,12 @@ func (a *attempt) run(ctx context.Context) ending {
 		}
 	}
 
-	offer, err := a.prepare(ctx, intent) // cart, confirmation page, guards
+	offer, err := a.prepare(ctx, intent) // cart, confirmation page, guards, last checks
 	if err != nil {
 		return a.stoppedBy(ctx, err)
 	}
 	if a.lease.Mode == orderqueue.ModeDryRun {
-		return rehearsed(offer.totalYen)
+		return rehearsed(offer.total)
 	}
 	if err := a.writeMarker(ctx, offer); err != nil {
 		return a.stoppedBy(ctx, err)
@@ -58,7 +58,7 @@ func (a *attempt) run(ctx context.Context) ending {
 	}
 
 	// ======================== The point of no return. ========================
-	placement, err := a.press(ctx, shutdown, Press{TotalYen: offer.totalYen, Allowed: allowed})
+	placement, err := a.press(ctx, shutdown, newPress(offer.total, allowed))
 
 	switch {
 	case placement.OrderNumber != "":
@@ -80,7 +80,7 @@ func (a *attempt) begin(ctx context.Context) (err error) {
 		return err
 	}
 	a.log.Info("task leased", "task", a.lease.ID, "lease_count", a.lease.LeaseCount, "mode", a.lease.Mode)
-	intent, _ := intentOf(a.site, &a.lease.Task) // run reports a bad one
+	intent, _ := intentOf(a.shop, &a.lease.Task) // run reports a bad one
 	questionUnsent := a.journal.hasUnsent(func(m Message) bool { return m.TaskID == a.lease.ID && m.isNeedsHuman() })
 	a.update(func(d *draft) { d.leased(a.lease, a.claim.ClaimID, intent, questionUnsent) })
 	a.cancelled.Store(a.lease.CancelRequested)
@@ -122,7 +122,7 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 		c.visit.leave()
 		return end
 	}
-	_, attended := c.page.(Attended)
+	_, attended := c.page.(AttendedPurchase)
 	m := a.entry.marker()
 	pressed := m != nil && m.state() == markerArmed
 	// Without a page that a person can use, a challenge before the press only shuts the worker out.

@@ -12,7 +12,7 @@ import (
 
 // buyer carries leases through, one at a time.
 type buyer struct {
-	site       Site
+	shop       Shop
 	journal    *journalCache
 	gateway    *gatewayLink
 	reader     *shopReader
@@ -72,10 +72,10 @@ func (b *buyer) finish(ctx context.Context, entry Entry, end ending) {
 		"code", int(end.reason), "detail", end.detail)
 }
 
-// newCheckout returns a checkout that has not begun. owner names its cart line and its evidence.
+// newCheckout returns a checkout that has not begun. owner names its cart lines and its evidence.
 func (b *buyer) newCheckout(owner string, intent Intent) *checkout {
 	return &checkout{
-		site: b.site, visit: visit{reader: b.reader}, journal: b.journal, evidence: b.evidence, log: b.log,
-		owner: owner, intent: intent,
+		shop: b.shop, visit: visit{reader: b.reader}, journal: b.journal, evidence: b.evidence, log: b.log,
+		owner: owner, basket: intent.wholeBasket(referenceOf(owner)),
 	}
 }

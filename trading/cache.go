@@ -35,6 +35,7 @@ type journalCache struct {
 	journal  Journal
 	now      func() time.Time
 	schedule schedule
+	terms    Terms
 	log      *slog.Logger
 	saving   wait.Lock
 	// posted is signalled when the outbox grows.
@@ -53,8 +54,11 @@ type journalCache struct {
 	revisions int
 }
 
-func newJournalCache(journal Journal, schedule schedule, now func() time.Time, log *slog.Logger) *journalCache {
-	return &journalCache{journal: journal, now: now, schedule: schedule, log: log, saving: wait.NewLock(), posted: wait.NewSignal()}
+func newJournalCache(cfg Config, schedule schedule, now func() time.Time) *journalCache {
+	return &journalCache{
+		journal: cfg.Journal, now: now, schedule: schedule, terms: cfg.Shop.Terms(), log: cfg.Logger,
+		saving: wait.NewLock(), posted: wait.NewSignal(),
+	}
 }
 
 // load reads the journal, once, and binds a new one to the account.
@@ -248,7 +252,7 @@ func (c *journalCache) current(base Entry) Entry {
 
 // apply needs c.mu.
 func (c *journalCache) apply(before Entry, rule func(*draft)) Entry {
-	d := draft{Entry: before.clone(), header: c.head, now: c.now(), schedule: c.schedule}
+	d := draft{Entry: before.clone(), header: c.head, now: c.now(), schedule: c.schedule, terms: c.terms}
 	d.apply(rule)
 	// The change stands all the same: to drop it could hide an order.
 	if from, to := before.phase(), d.phase(); !canMove(from, to) {

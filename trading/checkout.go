@@ -11,10 +11,10 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// checkout is one walk from an item to its confirmation page. A task and a
+// checkout is one walk from a basket to its confirmation page. A task and a
 // rehearsal take the same one.
 type checkout struct {
-	site     Site
+	shop     Shop
 	visit    visit
 	journal  *journalCache
 	evidence *evidenceSaver
@@ -22,7 +22,7 @@ type checkout struct {
 
 	// owner names the cart line and the evidence folder.
 	owner  string
-	intent Intent
+	basket Basket
 	// mayWrite is asked last of all before each write.
 	mayWrite func() error
 	// noted gets each step once its evidence is on disk.
@@ -30,13 +30,29 @@ type checkout struct {
 	// addedElsewhere is true when the gateway says that this task put its line in
 	// the cart, which a journal that was lost no longer can.
 	addedElsewhere bool
+	// forPerson is true when a person is to press.
+	forPerson bool
 
-	page  Checkout
+	page  Purchase
 	state orderqueue.State
 	cart  []Line
 }
 
-// open takes the account and checks the item. It writes nothing.
+// walk goes from the items to the confirmation page.
+func (c *checkout) walk(ctx context.Context) (Confirmation, error) {
+	if err := c.open(ctx); err != nil {
+		return Confirmation{}, err
+	}
+	if _, attended := c.page.(AttendedPurchase); c.forPerson && !attended {
+		return Confirmation{}, fmt.Errorf("%w: a person is to press, but this site has no page that a person can use", ErrNotImplemented)
+	}
+	if err := c.fillCart(ctx); err != nil {
+		return Confirmation{}, err
+	}
+	return c.confirm(ctx)
+}
+
+// open takes the account and checks the items. It writes nothing.
 func (c *checkout) open(ctx context.Context) error {
 	if err := c.visit.enter(ctx); err != nil {
 		return err
@@ -46,14 +62,14 @@ func (c *checkout) open(ctx context.Context) error {
 		return &ThrottledError{RetryAfter: hold}
 	}
 	err := c.visit.call(ctx, func(ctx context.Context) error {
-		page, err := c.site.Open(ctx, c.intent)
+		page, err := c.shop.Open(ctx, c.basket)
 		if err == nil {
 			c.page = page
 		}
 		return err
 	})
 	if err == nil {
-		err = guardTitle(c.intent.ExpectedTitle, c.page.Line().Title)
+		err = guardItems(c.basket.Items, c.page.Lines())
 	}
 	if err != nil {
 		return c.record(ctx, "item", nil, err)
@@ -61,94 +77,43 @@ func (c *checkout) open(ctx context.Context) error {
 	return nil
 }
 
-// fillCart leaves the cart with the intent's line and no other, or fails.
-func (c *checkout) fillCart(ctx context.Context) error {
-	wanted := c.page.Line()
-	cart, err := c.readCart(ctx)
-	if err != nil {
-		return c.record(ctx, "cart-check", &cart.Page, err)
-	}
-	if own := c.journal.header().CartLine; own == nil && c.addedElsewhere && guardCart(cart.Lines, wanted) == nil {
-		c.own(&wanted)
-	}
-	if i := c.ownLine(cart); i >= 0 && !cart.Lines[i].Same(wanted) {
-		if err := c.remove(ctx, cart.Lines[i]); err != nil {
-			return c.record(ctx, "cart-remove", nil, fmt.Errorf("remove the line of an earlier task: %w", err))
-		}
-		cart, err = c.readCart(ctx)
-		if err != nil {
-			return c.record(ctx, "cart-check", &cart.Page, err)
-		}
-	}
-
-	switch {
-	case c.ownLine(cart) >= 0: // added before a crash, or before the site throttled
-		c.own(new(*c.journal.header().CartLine))
-	case len(cart.Lines) > 0:
-		c.own(nil)
-		err := fmt.Errorf("%w: the cart holds %s, which this worker did not add and leaves there", errWrongCart, describe(cart.Lines...))
-		return c.record(ctx, "cart-check", &cart.Page, err)
-	default:
-		cart, err = c.add(ctx, wanted)
-		if err != nil {
-			return err
-		}
-	}
-	err = guardCart(cart.Lines, wanted)
-	if err == nil {
-		c.state = orderqueue.StateInCart
-	}
-	return c.record(ctx, "cart-check", &cart.Page, err)
-}
-
-// add adds the line to an empty cart, once, and returns the cart as it is then.
-func (c *checkout) add(ctx context.Context, wanted Line) (Cart, error) {
-	c.own(&wanted)
-	if err := c.journal.save(ctx); err != nil {
-		return Cart{}, err
-	}
+// confirm opens the confirmation page, and checks that it is for the cart's lines.
+func (c *checkout) confirm(ctx context.Context) (page Confirmation, err error) {
 	if err := c.mayWrite(); err != nil {
-		return Cart{}, err
-	}
-	addErr := c.visit.call(ctx, c.page.Add)
-	if addErr == nil {
-		c.state = orderqueue.StateInCart
-	}
-	// An add whose answer was lost may have worked, and the cart will tell.
-	unclear := addErr != nil && !stopsAllReads(addErr) && ctx.Err() == nil
-	if err := c.record(ctx, "cart-add", nil, addErr); err != nil && !unclear {
-		return Cart{}, err
-	}
-	cart, err := c.readCart(ctx)
-	switch {
-	case addErr != nil && len(cart.Lines) == 0:
-		return Cart{}, addErr
-	case err != nil:
-		return Cart{}, c.record(ctx, "cart-check", &cart.Page, err)
-	case len(cart.Lines) == 1 && cart.Lines[0].ItemURL == wanted.ItemURL:
-		// The shop may have changed the quantity. The line is still the worker's to remove.
-		c.own(&cart.Lines[0])
-	}
-	return cart, nil
-}
-
-// confirm opens the confirmation page and returns its total.
-func (c *checkout) confirm(ctx context.Context) (totalYen int64, err error) {
-	if err := c.mayWrite(); err != nil {
-		return 0, err
+		return page, err
 	}
 	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
-		totalYen, err = c.page.Confirm(ctx)
+		page, err = c.page.Confirm(ctx)
 		return err
 	})
-	if err == nil && totalYen <= 0 {
-		// Every limit would pass it.
-		err = fmt.Errorf("%w: the confirmation page's total reads as %d yen", ErrNotUnderstood, totalYen)
+	if err == nil {
+		err = guardConfirmation(page, c.lines(), c.shop.Terms().Currency)
 	}
-	return totalYen, c.record(ctx, "order-confirm", nil, err)
+	return page, c.record(ctx, "order-confirm", nil, err)
 }
 
-// leave closes the page, takes the worker's line out of the cart if tidy is set,
+// check has the shop make its last checks.
+func (c *checkout) check(ctx context.Context, page Confirmation) error {
+	err := c.visit.call(ctx, func(ctx context.Context) error { return c.page.Check(ctx, page) })
+	if err != nil {
+		return c.record(ctx, "order-check", nil, err)
+	}
+	return nil
+}
+
+// lines returns the purchase's lines, with any further name that the cart gave them.
+func (c *checkout) lines() []Line {
+	lines := slices.Clone(c.page.Lines())
+	for i := range lines {
+		line := &lines[i]
+		if j := slices.IndexFunc(c.cart, func(other Line) bool { return sameInCart(other, *line) }); j >= 0 {
+			line.SKU, line.Title = cmp.Or(line.SKU, c.cart[j].SKU), cmp.Or(line.Title, c.cart[j].Title)
+		}
+	}
+	return lines
+}
+
+// leave closes the page, takes the worker's lines out of the cart if tidy is set,
 // and gives the account back. An error means that the page may still be open.
 func (c *checkout) leave(ctx context.Context, tidy bool) error {
 	defer c.visit.leave()
@@ -166,63 +131,6 @@ func (c *checkout) leave(ctx context.Context, tidy bool) error {
 		}
 	}
 	return nil
-}
-
-func (c *checkout) tidy(ctx context.Context) error {
-	if c.journal.header().CartLine == nil {
-		return nil
-	}
-	cart, err := c.readCart(ctx)
-	if err != nil {
-		return err
-	}
-	if i := c.ownLine(cart); i >= 0 {
-		if err := c.remove(ctx, cart.Lines[i]); err != nil {
-			return err
-		}
-	}
-	c.own(nil)
-	return nil
-}
-
-func (c *checkout) readCart(ctx context.Context) (cart Cart, err error) {
-	if err := ctx.Err(); err != nil {
-		return Cart{}, err
-	}
-	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
-		cart, err = c.site.Cart(ctx)
-		return err
-	})
-	if err != nil {
-		return Cart{Page: cart.Page}, err
-	}
-	c.cart = cart.Lines
-	return cart, nil
-}
-
-// remove needs no entry of its own in the journal: the line is there as the
-// worker's until a read of the cart shows that it is gone.
-func (c *checkout) remove(ctx context.Context, line Line) error {
-	if err := c.mayWrite(); err != nil {
-		return err
-	}
-	return c.visit.call(ctx, func(ctx context.Context) error { return c.site.Remove(ctx, line) })
-}
-
-// ownLine returns the index of the worker's line, or -1. A line whose quantity
-// somebody has changed is no longer the worker's.
-func (c *checkout) ownLine(cart Cart) int {
-	own := c.journal.header().CartLine
-	return slices.IndexFunc(cart.Lines, func(line Line) bool { return own != nil && line.Same(*own) })
-}
-
-func (c *checkout) own(line *Line) {
-	c.journal.updateHeader(func(h *Header) {
-		h.CartLine, h.CartTask = line, c.owner
-		if line == nil {
-			h.CartTask = ""
-		}
-	})
 }
 
 // record saves the evidence of a step that ended with err, and returns err, or

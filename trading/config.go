@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/iso4217"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -16,8 +17,9 @@ const Off time.Duration = -1
 
 // Config sets up a [Worker]. A zero value is the default, unless the field is required.
 type Config struct {
-	// Site, Journal and Evidence are required.
-	Site     Site
+	// Site is the older form of Shop. One of the two is required.
+	Site Site
+	// Journal and Evidence are required.
 	Journal  Journal
 	Evidence Evidence
 	// Gateway is required by Run and RunOnce, and not by Rehearse.
@@ -27,7 +29,7 @@ type Config struct {
 	// is SiteName.
 	WorkerID string
 	SiteName string
-	// Account names the account that Site is signed in to. The journal is bound
+	// Account names the account that the shop is signed in to. The journal is bound
 	// to it. Without one, the worker takes only tasks that name no account.
 	Account string
 	// Name and Version are shown in the gateway's list of workers.
@@ -38,16 +40,13 @@ type Config struct {
 	// presses. A ModeLive worker takes both kinds.
 	Mode orderqueue.Mode
 	// SubmitByPerson makes the worker prepare and guard the order, take the
-	// permit, and wait for a person to press. The checkouts must be [Attended].
+	// permit, and wait for a person to press. The checkouts must be [AttendedPurchase]s.
 	SubmitByPerson bool
 	// PersonWait is how long that person has. The default is 10 minutes.
 	PersonWait time.Duration
 
-	// MaxTotalYen limits an order whose intent has no limit. With neither, the
-	// task stops before the press.
-	MaxTotalYen int64
-	// DailyMaxTotalYen limits the sum of a day's orders, in Japan time, those in
-	// doubt included. The default is no limit.
+	// MaxTotalYen and DailyMaxTotalYen are MaxTotal and DailyMaxTotal in yen.
+	MaxTotalYen      int64
 	DailyMaxTotalYen int64
 
 	// SettleTime is how long an order may take to show in the history. Give the
@@ -62,7 +61,7 @@ type Config struct {
 	// ReadGap is the least time between two reads of the site outside a checkout.
 	// The default is 1 second, and it can be Off.
 	ReadGap time.Duration
-	// DailyReads is the quota of such reads for a day in Japan. Background jobs
+	// DailyReads is the quota of such reads for a day. Background jobs
 	// may use 60% of it, and the last 10% is for recovery alone. The default is 5,000.
 	DailyReads int
 	// Patience is how long a task waits in all for a site that answers 429 or 503.
@@ -93,6 +92,22 @@ type Config struct {
 	Now func() time.Time
 	// Logger is silent by default.
 	Logger *slog.Logger
+
+	// Shop is where the worker buys. It is required, unless Site is set.
+	Shop Shop
+	// MaxTotal limits an order whose intent has no limit. With neither, the task
+	// stops before the press. So does a limit in another currency than the shop's.
+	MaxTotal orderqueue.Money
+	// DailyMaxTotal limits the sum of a day's orders, those in doubt included. The
+	// default is no limit.
+	DailyMaxTotal orderqueue.Money
+	// TimeZone says when a day begins, for the daily limit, the quota of reads and
+	// a query's date. The default is Japan's.
+	TimeZone *time.Location
+	// Recover lets the worker take a stale task by itself, which otherwise waits
+	// for a person's reclaim. It checks the history first, and a task that had a
+	// permit gets no second one.
+	Recover bool
 }
 
 // withDefaults checks the config and fills in its zero values.
@@ -100,6 +115,16 @@ func (c Config) withDefaults() (Config, error) {
 	if err := cmp.Or(c.checkIdentity(), c.checkNumbers()); err != nil {
 		return c, err
 	}
+	if c.Shop == nil {
+		c.Shop = ShopOf(c.Site)
+	}
+	if currency := c.Shop.Terms().Currency; !isCurrency(currency) {
+		return c, fmt.Errorf("Config.Shop has the currency %q: it must be an ISO 4217 code, such as USD", currency)
+	}
+	c.MaxTotal = amountOf(c.MaxTotal, nilIfZero(c.MaxTotalYen))
+	c.DailyMaxTotal = amountOf(c.DailyMaxTotal, nilIfZero(c.DailyMaxTotalYen))
+	// Japan has no daylight saving time, so it needs no zone database.
+	c.TimeZone = cmp.Or(c.TimeZone, time.FixedZone("JST", 9*60*60))
 	for _, d := range []struct {
 		field    string
 		value    *time.Duration
@@ -138,8 +163,10 @@ func (c Config) withDefaults() (Config, error) {
 
 func (c Config) checkIdentity() error {
 	switch {
-	case c.Site == nil:
-		return errors.New("Config.Site is required")
+	case c.Site == nil && c.Shop == nil:
+		return errors.New("Config.Site is required, or else Config.Shop")
+	case c.Site != nil && c.Shop != nil:
+		return errors.New("Config.Site and Config.Shop are both set: a worker has one shop")
 	case c.Journal == nil:
 		return errors.New("Config.Journal is required")
 	case c.Evidence == nil:
@@ -161,13 +188,26 @@ func (c Config) checkIdentity() error {
 }
 
 func (c Config) checkNumbers() error {
-	switch {
-	case c.MaxTotalYen < 0:
-		return fmt.Errorf("Config.MaxTotalYen is %d: it must be positive", c.MaxTotalYen)
-	case c.DailyMaxTotalYen < 0:
-		return fmt.Errorf("Config.DailyMaxTotalYen is %d: it must be positive", c.DailyMaxTotalYen)
-	case c.DailyReads < 0:
+	if c.DailyReads < 0 {
 		return fmt.Errorf("Config.DailyReads is %d: it must be positive", c.DailyReads)
 	}
+	return cmp.Or(checkLimit("MaxTotal", c.MaxTotal, c.MaxTotalYen), checkLimit("DailyMaxTotal", c.DailyMaxTotal, c.DailyMaxTotalYen))
+}
+
+func checkLimit(field string, limit orderqueue.Money, yen int64) error {
+	switch {
+	case yen < 0:
+		return fmt.Errorf("Config.%sYen is %d: it must be positive", field, yen)
+	case limit.IsZero():
+	case limit.Minor <= 0 || !isCurrency(limit.Currency):
+		return fmt.Errorf("Config.%s is %s: it must be positive, and have an ISO 4217 code", field, limit)
+	case yen != 0 && limit != orderqueue.Yen(yen):
+		return fmt.Errorf("Config.%[1]s is %[2]s, and Config.%[1]sYen is %[3]d: set one of them", field, limit, yen)
+	}
 	return nil
+}
+
+func isCurrency(code string) bool {
+	_, known := iso4217.Decimals(code)
+	return known
 }

@@ -15,6 +15,7 @@ type draft struct {
 	header      Header
 	now         time.Time
 	schedule    schedule
+	terms       Terms
 	transitions []Transition
 	messages    []Message
 }
@@ -67,6 +68,9 @@ func (d *draft) conclude(end ending) {
 
 // send posts a report. The sender adds the worker's id.
 func (d *draft) send(report orderqueue.Report) {
+	if report.SiteOrderID == d.SiteOrderID {
+		report.Shipments = d.Shipments
+	}
 	report.TaskID, report.ClaimID, report.Account = d.TaskID, d.ClaimID, d.header.Account
 	d.messages = append(d.messages, Message{TaskID: d.TaskID, Report: &report})
 }

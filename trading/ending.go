@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/orderonce/orderonce/internal/tenure"
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -111,10 +110,10 @@ func refusal(err error) ending {
 	return end
 }
 
-func rehearsed(totalYen int64) ending {
+func rehearsed(total orderqueue.Money) ending {
 	return ending{
 		outcome: orderqueue.StatusSucceeded, noOrder: true,
-		detail: fmt.Sprintf("dry run: the order would be %s yen, and passed every guard", yen.Format(totalYen)),
+		detail: fmt.Sprintf("dry run: the order would be %s, and passed every guard", show(total)),
 	}
 }
 
@@ -142,6 +141,8 @@ func (e *Entry) asItStands() ending {
 	switch {
 	case e.State == orderqueue.StateCancelled:
 		end.detail = "the order was placed, and then cancelled"
+	case e.OnDelivery && !e.PageOpen && e.State != orderqueue.StatePaid:
+		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, to be paid on delivery or by invoice"
 	case paid(e.State):
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, with nothing left to pay"
 	case e.PageOpen:

@@ -16,7 +16,7 @@ type Entry struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	// CreatedAt is when the task was submitted, by the gateway's clock.
 	CreatedAt time.Time `json:"created_at,omitzero"`
-	// Intent is normalized. Title is the item's title on its own page.
+	// Intent is normalized. Title is its first item's title on its own page.
 	Intent Intent `json:"intent,omitzero"`
 	Title  string `json:"title,omitzero"`
 	// Steps is the Seq of the newest [Transition].
@@ -67,6 +67,10 @@ type Entry struct {
 	// Resent describes a gateway that had forgotten the order and was told again.
 	Resent string `json:"resent,omitzero"`
 
+	// OnDelivery is true for an order that is paid on delivery or by invoice.
+	OnDelivery bool                  `json:"on_delivery,omitzero"`
+	Shipments  []orderqueue.Shipment `json:"shipments,omitzero"`
+
 	// revision rises, in memory only, with each change but one of schedule.
 	revision int
 }
@@ -80,7 +84,8 @@ type Marker struct {
 	LeaseCount int    `json:"lease_count"`
 	// Releases is the task's count at the time. The marker stands until a lease
 	// has a higher one.
-	Releases int   `json:"releases"`
+	Releases int `json:"releases"`
+	// TotalYen is Total if that is in yen, and otherwise 0.
 	TotalYen int64 `json:"total_yen"`
 	// Baseline is true when the history was read before the press, and Listed
 	// has the matching orders that it showed.
@@ -101,6 +106,10 @@ type Marker struct {
 	Refused bool `json:"refused,omitzero"`
 	// Cleared is true when a person has decided that it placed no order.
 	Cleared bool `json:"cleared,omitzero"`
+
+	// Total and Lines are what passed the guards.
+	Total orderqueue.Money `json:"total,omitzero"`
+	Lines []Line           `json:"lines,omitzero"`
 }
 
 func (m Marker) own() bool { return m.ClaimID != "" }

@@ -11,7 +11,7 @@ import (
 
 // orderFinder gathers what the pure accounting needs, from the shop and the gateway.
 type orderFinder struct {
-	site       Site
+	shop       Shop
 	journal    *journalCache
 	gateway    *gatewayLink
 	reader     *shopReader
@@ -43,9 +43,9 @@ func (f *orderFinder) neighbours(ctx context.Context, since time.Time) ([]neighb
 		task := &tasks[i]
 		entry, _ := f.journal.recent(task.ID)
 		n := neighbourOf(entry, task)
-		if len(n.unaccounted) > 0 && n.intent.ItemURL == "" {
+		if len(n.unaccounted) > 0 && n.intent.blank() {
 			// An intent that cannot be read stays blank, and so rivals every order.
-			n.intent, _ = intentOf(f.site, task)
+			n.intent, _ = intentOf(f.shop, task)
 		}
 		all, listed[task.ID] = append(all, n), true
 	}
@@ -71,26 +71,11 @@ func (f *orderFinder) neighboursFor(ctx context.Context, q inquiry, h history) (
 func (f *orderFinder) adoption(ctx context.Context, taskID string, order Order, h history) func(*draft) {
 	if order.State == "" {
 		if detail, err := f.reader.order(ctx, forRecovery, order.Number); err == nil && detail.Found {
-			order.State, order.TotalYen, order.PayDeadline = detail.Order.State, detail.Order.TotalYen, detail.Order.PayDeadline
+			order.State, order.Total, order.PayDeadline = detail.Order.State, detail.Order.Total, detail.Order.PayDeadline
 		}
 	}
 	note := "order " + order.Number + " was found in the history"
 	f.log.Info("order found", "task", taskID, "order", order.Number)
 	step := f.evidence.trySave(taskID, "verify", orderqueue.StateOrdered, note, h.pageOf[order.Number])
-	site, ok := f.site.(Prepaid)
-	prepaid := ok && site.PaysAtSubmit()
-	return func(d *draft) { d.adopted(order, step, prepaid) }
-}
-
-// intentOf returns the task's intent, normalized. It makes no request.
-func intentOf(site Site, task *orderqueue.Task) (Intent, error) {
-	intent, err := ParseIntent(task.Intent)
-	if err != nil {
-		return Intent{}, err
-	}
-	intent, err = site.Normalize(intent)
-	if err != nil {
-		return Intent{}, err
-	}
-	return intent, nil
+	return func(d *draft) { d.adopted(order, step) }
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,7 @@ const (
 type gatewayLink struct {
 	Gateway
 	worker  orderqueue.Registration
+	recover bool
 	journal *journalCache
 
 	registering wait.Lock
@@ -41,7 +43,7 @@ type gatewayLink struct {
 }
 
 func newGatewayLink(cfg Config, journal *journalCache) *gatewayLink {
-	return &gatewayLink{Gateway: cfg.Gateway, journal: journal, registering: wait.NewLock(), worker: orderqueue.Registration{
+	return &gatewayLink{Gateway: cfg.Gateway, recover: cfg.Recover, journal: journal, registering: wait.NewLock(), worker: orderqueue.Registration{
 		WorkerID: cfg.WorkerID, Name: cfg.Name, Version: cfg.Version,
 		Sites: []string{cfg.SiteName}, Account: cfg.Account, Mode: cfg.Mode,
 	}}
@@ -83,7 +85,7 @@ func (g *gatewayLink) lease(ctx context.Context, claimID string, poll time.Durat
 	defer cancel()
 	return g.Lease(ctx, orderqueue.LeaseRequest{
 		WorkerID: g.worker.WorkerID, ClaimID: claimID,
-		Site: g.worker.Sites[0], Account: g.worker.Account, Mode: g.worker.Mode, Wait: poll,
+		Site: g.worker.Sites[0], Account: g.worker.Account, Mode: g.worker.Mode, Wait: poll, Recover: g.recover,
 	})
 }
 
@@ -116,8 +118,14 @@ func (g *gatewayLink) accountTasks(ctx context.Context, since time.Time) ([]orde
 		}
 		tasks = append(tasks, page.Items...)
 		if len(page.Items) < filter.Limit {
-			return tasks, nil
+			return slices.DeleteFunc(tasks, g.isOtherAccounts), nil
 		}
 		filter.Before = tasks[len(tasks)-1].Seq
 	}
+}
+
+// isOtherAccounts is true for a task that the gateway lists only because another
+// worker has registered under this one's id.
+func (g *gatewayLink) isOtherAccounts(task orderqueue.Task) bool {
+	return task.Account != "" && task.Account != orderqueue.AnyAccount && g.worker.Account != "" && task.Account != g.worker.Account
 }

@@ -1,54 +1,52 @@
 package trading
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 )
 
-var (
-	errWrongCart  = errors.New("cart mismatch")
-	errOverLimit  = errors.New("over the amount limit")
-	errDailyLimit = errors.New("daily limit")
-)
+var errWrongCart = errors.New("cart mismatch")
 
-// guardTitle stops a URL that has come to show another item. Full-width forms,
-// capitals and spacing make no difference.
+// guardTitle stops a URL that has come to show another item.
 func guardTitle(expected, title string) error {
-	squeeze := func(text string) string {
-		return strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " ")
-	}
-	if !strings.Contains(squeeze(title), squeeze(expected)) {
+	if !strings.Contains(plain(title), plain(expected)) {
 		return fmt.Errorf("%w: the item's title is %q, which does not contain %q", ErrMismatch, title, expected)
 	}
 	return nil
 }
 
-// guardCart passes a cart that holds the wanted line and nothing else.
-func guardCart(cart []Line, wanted Line) error {
-	if len(cart) == 1 && cart[0].Same(wanted) {
-		return nil
+// guardItems passes a purchase that has a line for each item, with the expected title.
+func guardItems(items []BasketItem, lines []Line) error {
+	if len(lines) != len(items) {
+		return fmt.Errorf("%w: the shop gives %d lines for %d items", ErrNotUnderstood, len(lines), len(items))
 	}
-	return fmt.Errorf("%w: the cart should hold only %s, but holds %s", errWrongCart, describe(wanted), describe(cart...))
+	for i, item := range items {
+		if err := guardTitle(item.ExpectedTitle, lines[i].Title); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func describe(lines ...Line) string {
-	if len(lines) == 0 {
-		return "nothing"
+// guardCart passes a cart that holds the wanted lines and nothing else.
+func guardCart(cart, wanted []Line) error {
+	if pairUp(cart, wanted, sameInCart) {
+		return nil
 	}
-	texts := make([]string, len(lines))
-	for i, line := range lines {
-		texts[i] = fmt.Sprintf("%d of %s", line.Quantity, line.ItemURL)
-		if line.VariantID != "" {
-			texts[i] += fmt.Sprintf(" in variant %q", line.VariantID)
-		}
-		for _, name := range slices.Sorted(maps.Keys(line.Options)) {
-			texts[i] += fmt.Sprintf(" with %q: %q", name, line.Options[name])
-		}
+	return fmt.Errorf("%w: the cart should hold only %s, but holds %s", errWrongCart, describe(wanted...), describe(cart...))
+}
+
+// guardConfirmation passes a page that has a total in the shop's currency, and no other lines than the wanted.
+func guardConfirmation(page Confirmation, wanted []Line, currency string) error {
+	switch {
+	case page.Total.Minor <= 0: // every limit would pass it
+		return fmt.Errorf("%w: the confirmation page's total reads as %s", ErrNotUnderstood, cmp.Or(show(page.Total), "nothing"))
+	case page.Total.Currency != currency:
+		return fmt.Errorf("%w: the confirmation page's total is %s, and the shop's currency is %s", ErrNotUnderstood, show(page.Total), currency)
+	case page.Lines != nil && !pairUp(page.Lines, wanted, fits):
+		return fmt.Errorf("%w: the confirmation page should show only %s, but shows %s", ErrMismatch, describe(wanted...), describe(page.Lines...))
 	}
-	return strings.Join(texts, "; ")
+	return nil
 }

@@ -68,8 +68,8 @@ type Header struct {
 	// ClaimID is saved before the lease call that carries it, so that a restart
 	// gets the same lease back.
 	ClaimID string `json:"claim_id,omitzero"`
-	// CartLine is the line that the worker put in the cart, or was about to, for
-	// the task CartTask. It is the only line that the worker ever removes.
+	// CartLine and MoreCartLines are the lines that the worker put in the cart, or
+	// was about to, for the task CartTask. They are the only ones that it ever removes.
 	CartLine *Line  `json:"cart_line,omitzero"`
 	CartTask string `json:"cart_task,omitzero"`
 	// LastMessage is the Seq of the newest message.
@@ -78,7 +78,7 @@ type Header struct {
 	NotReady string `json:"not_ready,omitzero"`
 	// PressedAt is the time of the newest marker.
 	PressedAt time.Time `json:"pressed_at,omitzero"`
-	// RefusedYen is the total that the daily limit last stopped, at RefusedAt.
+	// RefusedYen is Refused if that is in yen.
 	RefusedYen int64     `json:"refused_yen,omitzero"`
 	RefusedAt  time.Time `json:"refused_at,omitzero"`
 	// ScannedAt is when an orphan scan last saw the whole of its part of the history.
@@ -87,11 +87,18 @@ type Header struct {
 	Reads Reads `json:"reads,omitzero"`
 	// Jobs holds the schedules of the periodic jobs.
 	Jobs []Routine `json:"jobs,omitzero"`
+
+	MoreCartLines []Line `json:"more_cart_lines,omitzero"`
+	// CartUnread is true from the add of the last of those lines until the cart has
+	// been read. The shop may have written the line in a way of its own.
+	CartUnread bool `json:"cart_unread,omitzero"`
+	// Refused is the total that the daily limit last stopped, at RefusedAt.
+	Refused orderqueue.Money `json:"refused,omitzero"`
 }
 
 // Reads is the state of the read quota and of the back-off.
 type Reads struct {
-	// Day is the date in Japan that the counts are for, as 2006-01-02.
+	// Day is the date that the counts are for, as 2006-01-02.
 	Day        string `json:"day"`
 	Total      int    `json:"total"`
 	Background int    `json:"background"`

@@ -58,7 +58,7 @@ func (p *pageKeeper) watch(ctx context.Context) {
 	if k == nil || k.done || k.answered != nil {
 		return
 	}
-	page, attended := k.checkout.page.(Attended)
+	page, attended := k.checkout.page.(AttendedPurchase)
 	if !attended {
 		return
 	}
@@ -91,7 +91,7 @@ func (p *pageKeeper) tend(ctx context.Context) error {
 	default:
 	}
 	entry, _ := p.journal.recent(k.checkout.owner)
-	_, attended := k.checkout.page.(Attended)
+	_, attended := k.checkout.page.(AttendedPurchase)
 	// An order can be listed before its challenge is passed, so a page that a
 	// person can see is not taken away until the order is paid.
 	finished := entry.hasOrder() && (entry.State.After(orderqueue.StateAwaitingPayment) || !attended && entry.PayingAt.IsZero())

@@ -1,90 +1,115 @@
 package trading
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// limits holds an order to the worker's limits: one for each order, and one for the day.
+var (
+	errOverLimit  = errors.New("over the amount limit")
+	errDailyLimit = errors.New("daily limit")
+)
+
+// limits holds an order to the worker's limits: one for each order, and one for
+// the day. A zero limit is none. No limit is ever converted to another currency.
 type limits struct {
-	orderYen, dayYen int64
-	journal          *journalCache
-	now              func() time.Time
+	order, day orderqueue.Money
+	zone       *time.Location
+	journal    *journalCache
+	now        func() time.Time
 }
 
-// guardTotal holds the whole order's total to the approved total, else to the
+// guardOrder holds the whole order's total to the approved total, else to the
 // intent's limit, else to the worker's.
-func guardTotal(total int64, approved, intended *int64, configured int64) error {
-	limit, whose := configured, "the worker's limit"
+func (l *limits) guardOrder(total, approved, intended orderqueue.Money) error {
+	key := "max_total"
+	if total.Currency == "JPY" {
+		key = "max_total_yen"
+	}
+	limit, whose := l.order, "the worker's limit"
 	switch {
-	case approved != nil:
-		limit, whose = *approved, "the approved total"
-	case intended != nil:
-		limit, whose = *intended, "the intent's max_total_yen"
-	case configured == 0:
-		return fmt.Errorf("%w: the total is %s yen, and neither the intent's max_total_yen nor the worker sets a limit",
-			errOverLimit, yen.Format(total))
+	case !approved.IsZero():
+		limit, whose = approved, "the approved total"
+	case !intended.IsZero():
+		limit, whose = intended, "the intent's "+key
+	case limit.IsZero():
+		return fmt.Errorf("%w: the total is %s, and neither the intent's %s nor the worker sets a limit", errOverLimit, show(total), key)
 	}
-	if total > limit {
-		return fmt.Errorf("%w: the total is %s yen, and %s is %s", errOverLimit, yen.Format(total), whose, yen.Format(limit))
-	}
-	return nil
-}
-
-// guardDay holds the day's sum to the limit. A limit of 0 is none.
-func guardDay(total, spent, limit int64) error {
-	if limit > 0 && total > limit-spent {
-		return fmt.Errorf("%w: %s yen more would pass the limit of %s, with %s ordered or in doubt today",
-			errDailyLimit, yen.Format(total), yen.Format(limit), yen.Format(spent))
+	switch {
+	case limit.Currency != total.Currency:
+		return fmt.Errorf("%w: the total is %s, and %s is in %s, which is not converted", errOverLimit, show(total), whose, limit.Currency)
+	case total.Minor > limit.Minor:
+		return fmt.Errorf("%w: the total is %s, and %s is %s", errOverLimit, show(total), whose, showAgain(limit))
 	}
 	return nil
 }
 
-// spentSince is what the task has ordered, or may have, since the given time.
-func (e *Entry) spentSince(since time.Time) (sum int64) {
+// guardDay holds the day's sum to the limit.
+func (l *limits) guardDay(total orderqueue.Money) error {
+	if l.day.IsZero() {
+		return nil
+	}
+	if l.day.Currency != total.Currency {
+		return fmt.Errorf("%w: the total is %s, and the limit is in %s, which is not converted", errDailyLimit, show(total), l.day.Currency)
+	}
+	if spent := l.spentToday(); total.Minor > l.day.Minor-spent.Minor {
+		return fmt.Errorf("%w: %s more would pass the limit of %s, with %s ordered or in doubt today",
+			errDailyLimit, show(total), showAgain(l.day), showAgain(spent))
+	}
+	return nil
+}
+
+// someDayHolds reports whether the total would pass on a day with no other order.
+func (l *limits) someDayHolds(total orderqueue.Money) bool {
+	return total.Currency == l.day.Currency && total.Minor <= l.day.Minor
+}
+
+func (l *limits) spentToday() orderqueue.Money {
+	sum, today := orderqueue.Money{Currency: l.day.Currency}, dayStart(l.now().In(l.zone))
+	for _, entry := range l.journal.where(func(e *Entry) bool { return e.spentSince(today, sum.Currency) > 0 }) {
+		sum.Minor += entry.spentSince(today, sum.Currency)
+	}
+	return sum
+}
+
+// spentSince is what the task has ordered in the currency, or may have, since the given time.
+func (e *Entry) spentSince(since time.Time, currency string) (minor int64) {
 	if !e.hasOrder() {
-		for _, m := range e.Markers {
-			if m.state() == markerArmed && !m.Cleared && (m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)) {
-				sum += m.TotalYen
+		for _, m := range e.presses() {
+			// A page that was open past midnight may have placed its order on either day.
+			mayBeToday := m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)
+			if m.state() != markerRefused && !m.Cleared && mayBeToday && m.total().Currency == currency {
+				minor += m.total().Minor
 			}
 		}
-		return sum
+		return minor
 	}
-	if e.PayableYen == nil || e.OrderedAt.Before(since) {
+	if e.payable().Currency != currency || e.OrderedAt.Before(since) {
 		return 0
 	}
 	orders := len(e.Duplicates)
 	if e.State != orderqueue.StateCancelled {
 		orders++
 	}
-	return int64(orders) * *e.PayableYen
+	return int64(orders) * e.payable().Minor
 }
 
-func (l *limits) spentToday() (sum int64) {
-	if l.dayYen == 0 {
-		return 0
-	}
-	today := dayStart(l.now())
-	for _, entry := range l.journal.where(func(e *Entry) bool { return e.spentSince(today) > 0 }) {
-		sum += entry.spentSince(today)
-	}
-	return sum
-}
-
-// dayIsFull also counts as reached a limit that has stopped an order
-// today and would stop it again. Otherwise the last few yen of the day would
-// send every queued task to a person.
+// dayIsFull also counts as reached a limit that has stopped an order today and
+// would stop it again. Otherwise the last small sum of the day would send every
+// queued task to a person.
 func (l *limits) dayIsFull() error {
-	spent, wanted := l.spentToday(), int64(1)
-	if header := l.journal.header(); dayStart(header.RefusedAt).Equal(dayStart(l.now())) {
-		wanted = header.RefusedYen
+	wanted := orderqueue.Money{Minor: 1, Currency: l.day.Currency}
+	header := l.journal.header()
+	refused := amountOf(header.Refused, nilIfZero(header.RefusedYen))
+	if refused.Currency == l.day.Currency && dayStart(header.RefusedAt.In(l.zone)).Equal(dayStart(l.now().In(l.zone))) {
+		wanted = refused
 	}
-	if guardDay(wanted, spent, l.dayYen) == nil {
+	if l.guardDay(wanted) == nil {
 		return nil
 	}
-	return fmt.Errorf("%w reached: %s of %s yen is ordered or in doubt today",
-		errDailyLimit, yen.Format(spent), yen.Format(l.dayYen))
+	return fmt.Errorf("%w reached: %s of %s is ordered or in doubt today",
+		errDailyLimit, showAgain(l.spentToday()), show(l.day))
 }

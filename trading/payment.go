@@ -17,7 +17,7 @@ func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error)
 	if errors.Is(submitErr, ErrChallenge) {
 		return challenged(submitErr)
 	}
-	if submitErr != nil {
+	if submitErr != nil || a.entry.OnDelivery {
 		return a.entry.asItStands()
 	}
 	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })

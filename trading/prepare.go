@@ -18,9 +18,9 @@ var (
 
 // offer is an order that has passed the guards, on its confirmation page.
 type offer struct {
-	intent   Intent
-	title    string
-	totalYen int64
+	intent Intent
+	lines  []Line
+	total  orderqueue.Money
 	// baseline is true when the history was read first; listed has its matches.
 	baseline bool
 	listed   []string
@@ -43,25 +43,37 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	c.mayWrite = a.tenure.Live
 	c.noted = func(step savedStep, state orderqueue.State) { a.update(func(d *draft) { d.stepped(step, state) }) }
 	c.addedElsewhere = !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0
+	c.forPerson = a.submitByPerson && a.lease.Mode != orderqueue.ModeDryRun
 	a.checkout = c
+	var page Confirmation
 	err = a.patiently(ctx, func() error {
 		if err := a.listBefore(ctx, intent, &o); err != nil {
 			return err
 		}
-		o.totalYen, err = a.reachConfirmation(ctx)
+		if a.cancelled.Load() {
+			return errCancelled
+		}
+		page, err = c.walk(ctx)
 		return err
 	})
 	if err != nil {
 		return o, err
 	}
-	o.intent, o.title = intent, c.page.Line().Title
-	return o, a.guard(o.totalYen, intent)
+	o.intent, o.lines, o.total = intent, c.lines(), page.Total
+	if err := a.guard(o); err != nil {
+		return o, err
+	}
+	err = c.check(ctx, page)
+	if err == nil && a.lease.Mode == orderqueue.ModeDryRun {
+		a.health.checkoutWorked()
+	}
+	return o, err
 }
 
 // countToday brings in what another machine has ordered on the account, or left in
 // doubt, since the last sync. None can add to that while this lease holds the lane.
 func (a *attempt) countToday(ctx context.Context) error {
-	if a.limits.dayYen == 0 {
+	if a.limits.day.IsZero() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*gatewayTimeout)
@@ -78,34 +90,17 @@ func (a *attempt) countToday(ctx context.Context) error {
 	}
 }
 
-func (a *attempt) reachConfirmation(ctx context.Context) (totalYen int64, err error) {
-	c := a.checkout
-	if a.cancelled.Load() {
-		return 0, errCancelled
-	}
-	if err := c.open(ctx); err != nil {
-		return 0, err
-	}
-	if _, attended := c.page.(Attended); a.submitByPerson && !attended && a.lease.Mode != orderqueue.ModeDryRun {
-		return 0, fmt.Errorf("%w: a person is to press, but this site has no page that a person can use", ErrNotImplemented)
-	}
-	if err := c.fillCart(ctx); err != nil {
-		return 0, err
-	}
-	return c.confirm(ctx)
-}
-
 // guard holds the total to the limits.
-func (a *attempt) guard(totalYen int64, intent Intent) error {
-	err := guardTotal(totalYen, a.lease.ApprovedTotalYen, intent.MaxTotalYen, a.limits.orderYen)
+func (a *attempt) guard(o offer) error {
+	err := a.limits.guardOrder(o.total, amountOf(a.lease.ApprovedTotal, a.lease.ApprovedTotalYen), o.intent.Limit())
 	if err == nil {
-		err = guardDay(totalYen, a.limits.spentToday(), a.limits.dayYen)
+		err = a.limits.guardDay(o.total)
 	}
 	// An order that no day could hold says nothing about this one.
-	dayIsFull := errors.Is(err, errDailyLimit) && totalYen <= a.limits.dayYen && a.lease.Mode != orderqueue.ModeDryRun
-	a.update(func(d *draft) { d.guarded(totalYen, err == nil, dayIsFull) })
-	if err != nil || a.lease.Mode == orderqueue.ModeDryRun {
-		a.health.checkoutWorked() // the site did its part
+	dayIsFull := errors.Is(err, errDailyLimit) && a.limits.someDayHolds(o.total) && a.lease.Mode != orderqueue.ModeDryRun
+	a.update(func(d *draft) { d.guarded(o.total, err == nil, dayIsFull) })
+	if err != nil {
+		a.health.checkoutWorked() // the shop did its part
 	}
 	return err
 }

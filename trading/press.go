@@ -44,6 +44,12 @@ func (a *attempt) permit(ctx context.Context) (allowed func() error, err error) 
 	return allowed, err
 }
 
+func newPress(total orderqueue.Money, allowed func() error) Press {
+	press := Press{Allowed: allowed}
+	press.Total, press.TotalYen = bothForms(total, 0)
+	return press
+}
+
 // press has the order button pressed, once, and records what came of it.
 func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement Placement, err error) {
 	if err := press.Allowed(); err != nil {
@@ -85,11 +91,11 @@ func olderThanPress(journal *journalCache, entry Entry, number string) bool {
 // awaitPress lets a person press. The account is free for reads meanwhile, and
 // the wait ends with the lease or a shutdown.
 func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placement, error) {
-	page := a.checkout.page.(Attended) // checked before the cart was touched
+	page := a.checkout.page.(AttendedPurchase) // checked before the cart was touched
 	if err := a.checkout.visit.call(ctx, func(ctx context.Context) error { return page.HandOver(ctx, press) }); err != nil {
 		return Placement{}, err
 	}
-	a.log.Info("the order is ready: press its button", "task", a.lease.ID, "total_yen", press.TotalYen, "within", a.personWait)
+	a.log.Info("the order is ready: press its button", "task", a.lease.ID, "total", press.Total.String(), "within", a.personWait)
 	a.update(func(d *draft) { d.report("waiting for a person to press the order button") })
 
 	a.checkout.visit.leave()

@@ -67,8 +67,9 @@ func (c QueryConfig) withDefaults() (QueryConfig, error) {
 type queryServer struct {
 	cfg                         QueryConfig
 	workerID, siteName, account string
+	zone                        *time.Location
 	leaseWait                   time.Duration
-	site                        Site
+	shop                        Shop
 	reader                      *shopReader
 	// onOrderRead is given each order's page, which may have news for a task.
 	onOrderRead func(ctx context.Context, number string, detail OrderDetail)

@@ -33,7 +33,7 @@ func splitQueryParams(raw json.RawMessage, known ...string) (map[string]json.Raw
 	return params, nil
 }
 
-func parseOrderListParams(raw json.RawMessage, defaultPages int) (since *time.Time, maxPages int, err error) {
+func parseOrderListParams(raw json.RawMessage, defaultPages int, zone *time.Location) (since *time.Time, maxPages int, err error) {
 	params, err := splitQueryParams(raw, "since", "max_pages")
 	if err != nil {
 		return nil, 0, err
@@ -50,7 +50,7 @@ func parseOrderListParams(raw json.RawMessage, defaultPages int) (since *time.Ti
 	if value, given := params["since"]; given {
 		var text string
 		if json.Unmarshal(value, &text) == nil {
-			since = parseQuerySince(text)
+			since = parseQuerySince(text, zone)
 		}
 		if since == nil {
 			return nil, 0, badQueryParam("since",
@@ -61,14 +61,14 @@ func parseOrderListParams(raw json.RawMessage, defaultPages int) (since *time.Ti
 }
 
 // parseQuerySince returns nil for what is no time. A date alone is midnight in
-// Japan. A time of day without an offset is refused: the caller may mean UTC, and
-// nine hours of orders would go missing.
-func parseQuerySince(text string) *time.Time {
+// the zone. A time of day without an offset is refused: the caller may mean UTC, and
+// hours of orders would go missing.
+func parseQuerySince(text string, zone *time.Location) *time.Time {
 	text = strings.ToUpper(strings.TrimSpace(text))
 	for _, layout := range []string{
 		"2006-1-2", "2006/1/2", time.RFC3339, "2006-01-02 15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00",
 	} {
-		t, err := time.ParseInLocation(layout, text, japan())
+		t, err := time.ParseInLocation(layout, text, zone)
 		t = t.UTC()
 		if err == nil && t.Year() >= 1 && t.Year() <= 9999 {
 			return &t

@@ -3,6 +3,7 @@ package trading
 import (
 	"encoding/json"
 	"testing"
+	"time"
 )
 
 func FuzzQueryParams(f *testing.F) {
@@ -13,7 +14,7 @@ func FuzzQueryParams(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
-		since, pages, listErr := parseOrderListParams(raw, 3)
+		since, pages, listErr := parseOrderListParams(raw, 3, time.UTC)
 		if _, err := json.Marshal(since); listErr == nil && (err != nil || pages < 1 || pages > queryMostPages) {
 			t.Errorf("since %v (%v), %d pages", since, err, pages)
 		}

@@ -26,7 +26,7 @@ func (s *queryServer) readForQuery(ctx context.Context, q accountquery.Query) (q
 // queryOrderList gives up the account between pages, so an order can go first.
 // The list then moves by one, which repeats an order and skips none.
 func (s *queryServer) queryOrderList(ctx context.Context, params json.RawMessage) (queryResult, error) {
-	since, maxPages, err := parseOrderListParams(params, s.cfg.DefaultMaxPages)
+	since, maxPages, err := parseOrderListParams(params, s.cfg.DefaultMaxPages, s.zone)
 	if err != nil {
 		return nil, err
 	}
@@ -89,13 +89,13 @@ func (s *queryServer) queryItemDetail(ctx context.Context, params json.RawMessag
 	if err != nil {
 		return nil, err
 	}
-	catalog, ok := s.site.(Catalog)
+	catalog, ok := s.shop.(Catalog)
 	if !ok {
 		return nil, failQuery(orderqueue.ReasonNotImplemented, "the site %s does not offer item_detail", s.siteName)
 	}
 	// Normalize refuses an address that is not one of the site's items, so a
 	// query cannot send the signed-in browser anywhere else.
-	intent, err := s.site.Normalize(Intent{ItemURL: itemURL, Quantity: 1})
+	itemURL, err = normalItemURL(s.shop, itemURL)
 	if errors.Is(err, ErrInvalidIntent) {
 		return nil, badQueryParam("item_url", "%v", err)
 	}
@@ -104,14 +104,19 @@ func (s *queryServer) queryItemDetail(ctx context.Context, params json.RawMessag
 	}
 	var item Item
 	err = s.reader.read(ctx, forQuery, func(ctx context.Context) (err error) {
-		item, err = catalog.Item(ctx, intent.ItemURL)
+		item, err = catalog.Item(ctx, itemURL)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	variants := append([]Variant{}, item.Variants...)
+	for i := range variants {
+		v := &variants[i]
+		v.Price, v.PriceYen = bothForms(v.Price, v.PriceYen)
+	}
 	return &ItemDetailResult{
-		Kind: accountquery.KindItemDetail, ItemURL: intent.ItemURL, Title: item.Title,
-		Variants: append([]Variant{}, item.Variants...), Options: append([]Option{}, item.Options...), RawData: rawData(item.Raw),
+		Kind: accountquery.KindItemDetail, ItemURL: itemURL, Title: item.Title,
+		Variants: variants, Options: append([]Option{}, item.Options...), RawData: rawData(item.Raw),
 	}, nil
 }

@@ -136,7 +136,8 @@ func TestItemDetailGivesVariantsPricesAndStockWhereTheSiteOffersIt(t *testing.T)
 		})
 		var item trading.ItemDetailResult
 		r.start().result(accountquery.KindItemDetail, params, &item, `"title":"シャツ"`, `"options":[]`, `"raw_available":true`,
-			`{"variant_id":"m","price_yen":2980,"sold_out":false,"stock":3},{"variant_id":"l","price_yen":3280,"sold_out":true}`)
+			`{"variant_id":"m","sold_out":false,"stock":3,"price":{"minor":2980,"currency":"JPY"},"price_yen":2980},`+
+				`{"variant_id":"l","sold_out":true,"price":{"minor":3280,"currency":"JPY"},"price_yen":3280}`)
 		if item.ItemURL != tradingtest.ItemURL("shirt") {
 			r.Errorf("item_url = %s", item.ItemURL)
 		}

@@ -110,7 +110,21 @@ func (r *OrderDetailResult) wire() any {
 	}{r, toWireOrder(*r.Order)}
 }
 
-func (r *ItemDetailResult) wire() any { return r }
+// wire gives price_yen as null for another currency, since 0 would read as free.
+func (r *ItemDetailResult) wire() any {
+	type wireVariant struct {
+		Variant
+		PriceYen *int64 `json:"price_yen"`
+	}
+	variants := make([]wireVariant, len(r.Variants))
+	for i, v := range r.Variants {
+		variants[i] = wireVariant{v, amountOf(v.Price, &v.PriceYen).Yen()}
+	}
+	return struct {
+		*ItemDetailResult
+		Variants []wireVariant `json:"variants"`
+	}{r, variants}
+}
 
 // wireOrder has the keys that callers rely on even where the site does not show
 // them, as null, and its times in UTC.

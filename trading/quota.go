@@ -25,10 +25,10 @@ const (
 
 var errQuota = errors.New("the day's quota of site reads is used up")
 
-// spend counts one read. Jobs get half of their share at midnight and the rest
+// spend counts one read, in the day of now's time zone. Jobs get half of their share at midnight and the rest
 // as the day goes on, so that a backlog cannot leave the evening without any.
 func (r Reads) spend(p purpose, quota int, now time.Time) (Reads, error) {
-	if today := now.In(japan()).Format(time.DateOnly); r.Day != today {
+	if today := now.Format(time.DateOnly); r.Day != today {
 		r.Day, r.Total, r.Background = today, 0, 0
 	}
 	limit := quota

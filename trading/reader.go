@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/wait"
@@ -18,13 +19,14 @@ const (
 // shopReader is the one way to the shop. It lets one caller at a time use the
 // account, and keeps to the gap between reads, the quota and the back-off.
 type shopReader struct {
-	site    Site
+	shop    Shop
 	journal *journalCache
 	health  *shopHealth
 	now     func() time.Time
 	log     *slog.Logger
 
 	stepTimeout, gap, patience time.Duration
+	zone                       *time.Location
 	dailyReads                 int
 
 	// account covers a whole checkout, and each read outside one. It guards backoff.
@@ -37,8 +39,8 @@ type shopReader struct {
 
 func newShopReader(cfg Config, journal *journalCache, health *shopHealth, now func() time.Time) *shopReader {
 	return &shopReader{
-		site: cfg.Site, journal: journal, health: health, now: now, log: cfg.Logger,
-		stepTimeout: cfg.StepTimeout, gap: cfg.ReadGap, patience: cfg.Patience, dailyReads: cfg.DailyReads,
+		shop: cfg.Shop, journal: journal, health: health, now: now, log: cfg.Logger,
+		stepTimeout: cfg.StepTimeout, gap: cfg.ReadGap, patience: cfg.Patience, dailyReads: cfg.DailyReads, zone: cfg.TimeZone,
 		account: wait.NewLock(), backoff: wait.Backoff{First: time.Second, Max: longestBackOff}, queue: wait.NewLock(),
 	}
 }
@@ -81,7 +83,7 @@ func (v *visit) call(ctx context.Context, call func(context.Context) error) erro
 // read makes one request to the site outside a checkout. It keeps to the quota,
 // the gap and the back-off, and holds the account only for the request itself.
 func (r *shopReader) read(ctx context.Context, p purpose, request func(context.Context) error) error {
-	if hold := r.heldFor(); p == forQuery && hold <= r.patience && fits(ctx, hold) {
+	if hold := r.heldFor(); p == forQuery && hold <= r.patience && endsInTime(ctx, hold) {
 		if err := wait.Sleep(ctx, hold); err != nil {
 			return err
 		}
@@ -109,7 +111,7 @@ func (r *shopReader) read(ctx context.Context, p purpose, request func(context.C
 	return err
 }
 
-func fits(ctx context.Context, wait time.Duration) bool {
+func endsInTime(ctx context.Context, wait time.Duration) bool {
 	deadline, ok := ctx.Deadline()
 	return !ok || wait < time.Until(deadline)
 }
@@ -120,7 +122,7 @@ func (r *shopReader) mayRead(ctx context.Context, p purpose) (err error) {
 		return &ThrottledError{RetryAfter: hold}
 	}
 	now := r.now()
-	r.journal.updateHeader(func(h *Header) { h.Reads, err = h.Reads.spend(p, r.dailyReads, now) })
+	r.journal.updateHeader(func(h *Header) { h.Reads, err = h.Reads.spend(p, r.dailyReads, now.In(r.zone)) })
 	r.journal.trySave(ctx)
 	return err
 }
@@ -157,7 +159,11 @@ func (r *shopReader) heldFor() time.Duration {
 // page reads one page of the order history.
 func (r *shopReader) page(ctx context.Context, p purpose, number int) (page OrderPage, err error) {
 	err = r.read(ctx, p, func(ctx context.Context) error {
-		page, err = r.site.Orders(ctx, number)
+		page, err = r.shop.Orders(ctx, number)
+		page.Orders = slices.Clone(page.Orders)
+		for i, order := range page.Orders {
+			page.Orders[i] = order.withBothForms()
+		}
 		if err == nil {
 			err = checkPage(page)
 		}
@@ -182,7 +188,8 @@ func checkPage(page OrderPage) error {
 // order reads one order's own page.
 func (r *shopReader) order(ctx context.Context, p purpose, number string) (detail OrderDetail, err error) {
 	err = r.read(ctx, p, func(ctx context.Context) error {
-		detail, err = r.site.Order(ctx, number)
+		detail, err = r.shop.Order(ctx, number)
+		detail.Order = detail.Order.withBothForms()
 		if shown := detail.Order.Number; err == nil && shown != "" && shown != number {
 			return fmt.Errorf("%w: the page of order %s shows order %s", ErrNotUnderstood, number, shown)
 		}
@@ -192,7 +199,7 @@ func (r *shopReader) order(ctx context.Context, p purpose, number string) (detai
 }
 
 // probe checks that the account can be used.
-func (r *shopReader) probe(ctx context.Context) error { return r.read(ctx, forRecovery, r.site.Ready) }
+func (r *shopReader) probe(ctx context.Context) error { return r.read(ctx, forRecovery, r.shop.Ready) }
 
 // unable returns why the shop cannot be read for now, or nil.
 func (r *shopReader) unable() error {
@@ -202,7 +209,7 @@ func (r *shopReader) unable() error {
 	if r.heldFor() > quietBackOff {
 		return fmt.Errorf("throttled by the site until %s", stamp(reads.HeldUntil))
 	}
-	if _, err := reads.spend(forRecovery, r.dailyReads, r.now()); err != nil {
+	if _, err := reads.spend(forRecovery, r.dailyReads, r.now().In(r.zone)); err != nil {
 		return fmt.Errorf("%w, so no order could be verified", err)
 	}
 	return nil

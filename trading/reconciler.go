@@ -25,13 +25,14 @@ const (
 // reconciler keeps the journal, the shop and the gateway in agreement, in the
 // background: it searches for orders, follows them, learns of decisions and finds orphans.
 type reconciler struct {
-	site     Site
+	shop     Shop
 	journal  *journalCache
 	gateway  *gatewayLink
 	reader   *shopReader
 	evidence *evidenceSaver
 	finder   *orderFinder
 	schedule schedule
+	zone     *time.Location
 	now      func() time.Time
 	log      *slog.Logger
 	// toSearch wakes the search of the history, and toLease the lease loop.
@@ -104,7 +105,9 @@ func (e *Entry) deadlineCause(now time.Time) string {
 // the history does and go on changing after delivery.
 func (r *reconciler) spotCheck(ctx context.Context) error {
 	now := r.now()
-	entries := r.journal.where(func(e *Entry) bool { return paid(e.State) && !e.Working && now.Sub(e.OrderedAt) < spotCheckAge })
+	entries := r.journal.where(func(e *Entry) bool {
+		return (paid(e.State) || e.OnDelivery && e.State.Placed()) && !e.Working && now.Sub(e.OrderedAt) < spotCheckAge
+	})
 	// Those never checked come first, and among them the oldest, which have had most time to change.
 	slices.SortFunc(entries, func(a, b *Entry) int {
 		return cmp.Or(a.CheckedAt.Compare(b.CheckedAt), a.OrderedAt.Compare(b.OrderedAt))

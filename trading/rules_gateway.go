@@ -39,13 +39,13 @@ func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsRepor
 
 // catchUp takes in the gateway's record of the task.
 func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
-	if d.Intent.ItemURL == "" {
+	if d.Intent.blank() {
 		d.Intent = intent
 	}
 	hadOrder := d.hasOrder()
 	d.learn(task)
 	if d.hasOrder() && !hadOrder && !final(d.State) {
-		d.LookAt = d.now
+		d.LookAt, d.OnDelivery = d.now, d.terms.Payment == PaymentOnDelivery
 	}
 	for i := range d.Markers {
 		// With may_have_submitted, only a person can make a task failed.
@@ -61,7 +61,7 @@ func (e *Entry) learn(task *orderqueue.Task) {
 	e.CreatedAt = task.CreatedAt
 	if !e.hasOrder() && task.SiteOrderID != "" {
 		e.Facts = task.Facts
-		e.Payable = orderqueue.Money{} // the entry follows the amount in PayableYen
+		e.Shipments = task.Shipments
 		e.OrderedAt = cmp.Or(task.OrderedAt, task.PermitGrantedAt, task.UpdatedAt)
 		e.advance(orderqueue.StateOrdered)
 	}
@@ -99,9 +99,7 @@ func foreignMarker(task *orderqueue.Task) Marker {
 		ClosedAt:   pagesClosedBy(task),
 		ForPerson:  task.ErrorCode == orderqueue.ReasonChallenge,
 	}
-	if task.PayableYen != nil {
-		m.TotalYen = *task.PayableYen
-	}
+	m.Total, m.TotalYen = bothForms(amountOf(task.Payable, task.PayableYen), 0)
 	return m
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -49,10 +48,11 @@ func (d *draft) stepped(step savedStep, state orderqueue.State) {
 }
 
 // guarded records the total on the confirmation page, and what the limits made of it.
-func (d *draft) guarded(totalYen int64, passed, dayIsFull bool) {
-	d.PayableYen = &totalYen
+func (d *draft) guarded(total orderqueue.Money, passed, dayIsFull bool) {
+	d.setPayable(total)
 	if dayIsFull {
-		d.header.RefusedYen, d.header.RefusedAt = totalYen, d.now
+		d.header.Refused, d.header.RefusedYen = bothForms(total, 0)
+		d.header.RefusedAt = d.now
 	}
 	if passed {
 		d.report("on the confirmation page, and within the limits")
@@ -67,13 +67,14 @@ func (d *draft) stopped(why string) {
 
 // marked says that the button may be pressed from now on.
 func (d *draft) marked(o offer, forPerson bool) {
-	d.Intent, d.Title = o.intent, o.title
+	d.Intent, d.Title = o.intent, o.lines[0].Title
+	total, totalYen := bothForms(o.total, 0)
 	d.Markers = append(d.Markers, Marker{
 		At: d.now, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases,
-		TotalYen: o.totalYen, Baseline: o.baseline, Listed: o.listed, ForPerson: forPerson,
+		Total: total, TotalYen: totalYen, Lines: o.lines, Baseline: o.baseline, Listed: o.listed, ForPerson: forPerson,
 	})
 	d.header.PressedAt = d.now
-	d.note("marker", yen.Format(o.totalYen)+" yen")
+	d.note("marker", show(total))
 }
 
 // permitted records the gateway's grant.
@@ -91,8 +92,10 @@ func (d *draft) voided() {
 // pressed records the shop's answer to the press.
 func (d *draft) pressed(step savedStep, placement Placement, err error) {
 	m := d.marker()
-	m.Paid = err == nil && placement.Payment == PaymentAtSubmit
 	m.ForPerson = m.ForPerson || errors.Is(err, ErrChallenge)
+	if err == nil {
+		d.accepted(placement)
+	}
 	if placement.OrderNumber != "" {
 		d.place(placement.OrderNumber, d.now)
 		d.PayDeadline = placement.PayDeadline
@@ -100,6 +103,16 @@ func (d *draft) pressed(step savedStep, placement Placement, err error) {
 	d.log(step)
 	if d.hasOrder() {
 		d.report("")
+	}
+}
+
+// accepted records that the shop showed its "done" page.
+func (d *draft) accepted(placement Placement) {
+	d.marker().Paid = placement.Payment == PaymentAtSubmit
+	d.OnDelivery = placement.Payment == PaymentOnDelivery
+	// Without that page the lines stay the worker's, as some shops empty the cart only there.
+	if d.header.CartTask == d.TaskID {
+		d.header.setCartLines("", nil, false)
 	}
 }
 
@@ -188,7 +201,7 @@ func (d *draft) personFinished(placement Placement, keptSince time.Time) {
 		// The challenge came before the marker, and the person went on to order.
 		d.Markers = append(d.Markers, Marker{At: keptSince, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases})
 	}
-	d.marker().Paid = placement.Payment == PaymentAtSubmit
+	d.accepted(placement)
 	if placement.OrderNumber != "" && !d.hasOrder() {
 		d.place(placement.OrderNumber, d.now)
 	}
@@ -198,8 +211,10 @@ func (d *draft) personFinished(placement Placement, keptSince time.Time) {
 	if !placement.PayDeadline.IsZero() {
 		d.PayDeadline = placement.PayDeadline
 	}
-	d.advance(orderqueue.StateAwaitingPayment)
-	if d.marker().Paid {
+	switch {
+	case d.marker().Paid:
 		d.advance(orderqueue.StatePaid)
+	case !d.OnDelivery:
+		d.advance(orderqueue.StateAwaitingPayment)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -17,21 +16,19 @@ func (d *draft) place(number string, at time.Time) {
 	d.SiteOrderID, d.OrderedAt, d.NoOrder = number, at, false
 	d.advance(orderqueue.StateOrdered)
 	d.LookAt = d.now
-	if presses := d.presses(); len(presses) > 0 && presses[len(presses)-1].TotalYen > 0 {
-		d.PayableYen = new(presses[len(presses)-1].TotalYen)
-	}
-	if d.header.CartTask == d.TaskID {
-		d.header.CartLine, d.header.CartTask = nil, "" // the order took it
+	if presses := d.presses(); len(presses) > 0 && !presses[len(presses)-1].total().IsZero() {
+		d.setPayable(presses[len(presses)-1].total())
 	}
 }
 
-// adopted makes an order from the history the task's. prepaid says that a submit also pays.
-func (d *draft) adopted(order Order, step savedStep, prepaid bool) {
+// adopted makes an order from the history the task's.
+func (d *draft) adopted(order Order, step savedStep) {
 	d.place(order.Number, order.PlacedAt)
 	d.take(order)
+	d.OnDelivery = d.OnDelivery || d.terms.Payment == PaymentOnDelivery
 	answeredPaid := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.Paid })
 	unfinished := d.PageOpen || slices.ContainsFunc(inquiry{Entry: d.Entry}.pressesFor(order), func(m Marker) bool { return m.ForPerson })
-	if d.State == orderqueue.StateOrdered && (answeredPaid || prepaid && !unfinished) {
+	if d.State == orderqueue.StateOrdered && (answeredPaid || d.terms.Payment == PaymentAtSubmit && !unfinished) {
 		d.advance(orderqueue.StatePaid)
 	}
 	d.log(step)
@@ -112,12 +109,16 @@ func (d *draft) take(order Order) (changed bool) {
 		}
 	}
 	// A cancelled order may show what is left to pay, which is no second drift.
-	if total := order.TotalYen; total != nil && d.State != orderqueue.StateCancelled && (d.PayableYen == nil || *d.PayableYen != *total) {
-		if d.PayableYen != nil {
-			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", *total), fmt.Sprintf(
-				"Order %s of task %s was %s yen, and the site now shows %s.", d.SiteOrderID, d.TaskID, yen.Format(*d.PayableYen), yen.Format(*total)))
+	if total := order.Total; !total.IsZero() && d.State != orderqueue.StateCancelled && total != d.payable() {
+		if !d.payable().IsZero() {
+			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", total.Minor), fmt.Sprintf(
+				"Order %s of task %s was %s, and the site now shows %s.", d.SiteOrderID, d.TaskID, show(d.payable()), showAgain(total)))
 		}
-		d.PayableYen, changed = new(*total), true
+		d.setPayable(total)
+		changed = true
+	}
+	if len(order.Shipments) > 0 && !slices.Equal(order.Shipments, d.Shipments) {
+		d.Shipments, changed = order.Shipments, true
 	}
 	if deadline := order.PayDeadline; !deadline.IsZero() && !deadline.Equal(d.PayDeadline) {
 		d.PayDeadline, d.DeadlineAlert, changed = deadline, "", true

@@ -57,13 +57,10 @@ func nextMultiple(now time.Time, interval time.Duration) time.Time {
 	return now.Truncate(interval).Add(interval)
 }
 
-// japan has no daylight saving time, so it needs no zone database.
-func japan() *time.Location { return time.FixedZone("JST", 9*60*60) }
-
-// dayStart returns the last midnight in Japan.
+// dayStart returns the last midnight in now's time zone.
 func dayStart(now time.Time) time.Time {
-	year, month, day := now.In(japan()).Date()
-	return time.Date(year, month, day, 0, 0, 0, 0, japan())
+	year, month, day := now.Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, now.Location())
 }
 
 // stamp formats a time for people.

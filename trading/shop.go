@@ -79,6 +79,9 @@ type Basket struct {
 	// Reference is a short text that belongs to this task alone. A shop may write
 	// it into the order's note, and give it back in [Order.Note].
 	Reference string
+
+	// whole is the intent with its limit and its way to pay, which a [Site] is given too.
+	whole *Intent
 }
 
 // BasketItem is one item to buy. Its fields mean the same as in an [Intent].

@@ -17,12 +17,12 @@ func ruleBook() map[string]func(*draft) {
 	doubtful := &orderqueue.Task{ID: "t1", Status: orderqueue.StatusStale, LeaseCount: 1, MayHaveSubmitted: true}
 	return map[string]func(*draft){
 		"leased":         func(d *draft) { d.leased(lease, "c1", Intent{}, false) },
-		"marked":         func(d *draft) { d.marked(offer{totalYen: 1000}, false) },
+		"marked":         func(d *draft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
 		"voided":         (*draft).voided,
 		"pressed":        func(d *draft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },
 		"refused":        (*draft).refused,
 		"refusalDoubted": (*draft).refusalDoubted,
-		"adopted":        func(d *draft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}, false) },
+		"adopted":        func(d *draft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}) },
 		"paymentArmed":   (*draft).paymentArmed,
 		"paymentVoided":  (*draft).paymentVoided,
 		"pageKept":       (*draft).pageKept,

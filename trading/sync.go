@@ -56,7 +56,7 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 	acceptsReports, known := r.gateway.acceptsReports(task), before != nil
 	if !known {
 		// A finished order still counts towards today's limit.
-		toFollow := task.SiteOrderID != "" && (!final(task.KnownState) || !task.OrderedAt.Before(dayStart(r.now())))
+		toFollow := task.SiteOrderID != "" && (!final(task.KnownState) || !task.OrderedAt.Before(dayStart(r.now().In(r.zone))))
 		if !acceptsReports || !awaitsOrder(task) && !toFollow {
 			return nil
 		}
@@ -70,8 +70,8 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 		return nil
 	}
 	intent := before.Intent
-	if intent.ItemURL == "" {
-		intent, _ = intentOf(r.site, task) // one that cannot be read matches no order exactly
+	if intent.blank() {
+		intent, _ = intentOf(r.shop, task) // one that cannot be read matches no order exactly
 	}
 	r.journal.updateIfUnchanged(*before, func(d *draft) { d.synced(task, intent, known, acceptsReports) })
 	return nil

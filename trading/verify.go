@@ -56,7 +56,7 @@ const (
 
 // fitOf compares item, variant and quantity, as far as the site shows them.
 func fitOf(order Order, intent Intent, title string) fit {
-	if len(order.Lines) == 0 {
+	if len(order.Lines) == 0 || len(intent.Items) > 0 {
 		return looseFit
 	}
 	for _, line := range order.Lines {
@@ -70,12 +70,6 @@ func fitOf(order Order, intent Intent, title string) fit {
 		return looseFit
 	}
 	return noFit
-}
-
-// differ is false when either side is not known.
-func differ[T comparable](a, b T) bool {
-	var unknown T
-	return a != b && a != unknown && b != unknown
 }
 
 // neighbour is another task of the account.

@@ -51,20 +51,20 @@ func New(cfg Config) (*Worker, error) {
 		log      = cfg.Logger
 		toLease  = wait.NewSignal()
 		schedule = schedule{settleTime: cfg.SettleTime, monitorEvery: cfg.MonitorEvery}
-		journal  = newJournalCache(cfg.Journal, schedule, now, log)
+		journal  = newJournalCache(cfg, schedule, now)
 		gateway  = newGatewayLink(cfg, journal)
 		health   = newShopHealth(now)
 		reader   = newShopReader(cfg, journal, health, now)
 		evidence = &evidenceSaver{store: cfg.Evidence, journal: journal, now: now, log: log}
 		outbox   = &outbox{journal: journal, gateway: cfg.Gateway, workerID: cfg.WorkerID, log: log, sending: wait.NewLock()}
-		limits   = &limits{orderYen: cfg.MaxTotalYen, dayYen: cfg.DailyMaxTotalYen, journal: journal, now: now}
+		limits   = &limits{order: cfg.MaxTotal, day: cfg.DailyMaxTotal, zone: cfg.TimeZone, journal: journal, now: now}
 	)
 	finder := &orderFinder{
-		site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, settleTime: cfg.SettleTime, log: log,
+		shop: cfg.Shop, journal: journal, gateway: gateway, reader: reader, evidence: evidence, settleTime: cfg.SettleTime, log: log,
 	}
 	reconciler := &reconciler{
-		site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, finder: finder,
-		schedule: schedule, now: now, log: log, toLease: toLease, toSearch: wait.NewSignal(), syncing: wait.NewLock(),
+		shop: cfg.Shop, journal: journal, gateway: gateway, reader: reader, evidence: evidence, finder: finder,
+		schedule: schedule, zone: cfg.TimeZone, now: now, log: log, toLease: toLease, toSearch: wait.NewSignal(), syncing: wait.NewLock(),
 	}
 	pages := &pageKeeper{journal: journal, reconciler: reconciler, now: now, log: log, toLease: toLease}
 	jobs, err := reconciler.newJobs(cfg)
@@ -80,13 +80,13 @@ func New(cfg Config) (*Worker, error) {
 			outbox: outbox, gateway: gateway, orderGap: cfg.OrderGap, now: now, log: log,
 		},
 		buyer: &buyer{
-			site: cfg.Site, journal: journal, gateway: gateway, reader: reader, evidence: evidence, health: health,
+			shop: cfg.Shop, journal: journal, gateway: gateway, reader: reader, evidence: evidence, health: health,
 			limits: limits, finder: finder, reconciler: reconciler, pages: pages,
 			submitByPerson: cfg.SubmitByPerson, personWait: cfg.PersonWait, clock: cfg.Now, log: log,
 		},
 		queries: &queryServer{
 			cfg: cfg.Queries, workerID: cfg.WorkerID, siteName: cfg.SiteName, account: cfg.Account, leaseWait: cfg.LeaseWait,
-			site: cfg.Site, reader: reader, onOrderRead: reconciler.orderRead, log: log,
+			shop: cfg.Shop, zone: cfg.TimeZone, reader: reader, onOrderRead: reconciler.orderRead, log: log,
 		},
 	}, nil
 }

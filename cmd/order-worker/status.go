@@ -13,7 +13,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/browser"
@@ -130,17 +130,17 @@ func (t table) journal(j *trading.Status) {
 	if j.Reads.Day != "" {
 		t.row("Reads", fmt.Sprintf("%d on %s, %d of them in the background", j.Reads.Total, j.Reads.Day, j.Reads.Background))
 	}
-	t.section("Open tasks", len(j.Open), "TASK", "STATE", "OUTCOME", "ORDER", "YEN", "DETAIL")
+	t.section("Open tasks", len(j.Open), "TASK", "STATE", "OUTCOME", "ORDER", "TOTAL", "DETAIL")
 	for _, e := range j.Open {
-		t.row(e.TaskID, string(e.State), string(e.Outcome), e.SiteOrderID, amount(e.PayableYen), e.Detail)
+		t.row(e.TaskID, string(e.State), string(e.Outcome), e.SiteOrderID, total(e.Payable, e.PayableYen), e.Detail)
 	}
 	t.section("Outbox", len(j.Outbox), "TASK", "SINCE", "MESSAGE", "PARKED BECAUSE")
 	for _, m := range j.Outbox {
 		t.row(m.TaskID, when(m.At), describeMessage(m), m.Parked)
 	}
-	t.section("Orders that belong to no task", len(j.Orphans), "ORDER", "PLACED", "YEN", "MAY BELONG TO")
+	t.section("Orders that belong to no task", len(j.Orphans), "ORDER", "PLACED", "TOTAL", "MAY BELONG TO")
 	for _, o := range j.Orphans {
-		t.row(o.Order.Number, when(o.Order.PlacedAt), amount(o.Order.TotalYen), strings.Join(o.MaybeTasks, " "))
+		t.row(o.Order.Number, when(o.Order.PlacedAt), total(o.Order.Total, o.Order.TotalYen), strings.Join(o.MaybeTasks, " "))
 	}
 	t.section("Jobs", len(j.Jobs), "JOB", "LAST SUCCESS", "NEXT", "LAST FAILURE", "ERROR")
 	for _, job := range j.Jobs {
@@ -170,11 +170,12 @@ func describeMessage(m trading.Message) string {
 	return "alert " + string(m.Notice.Kind)
 }
 
-func amount(total *int64) string {
-	if total == nil {
-		return ""
+// total takes both forms of an amount, as older records have only the one for yen.
+func total(money orderqueue.Money, yen *int64) string {
+	if yen != nil {
+		return amount.Group(*yen) + " JPY"
 	}
-	return yen.Format(*total)
+	return money.String()
 }
 
 func when(t time.Time) string {

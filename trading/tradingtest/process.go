@@ -46,6 +46,9 @@ func (p *Process) Wrap(cfg trading.Config) trading.Config {
 	if cfg.Site != nil {
 		cfg.Site = p.Site(cfg.Site)
 	}
+	if cfg.Shop != nil {
+		cfg.Shop = p.Shop(cfg.Shop)
+	}
 	if cfg.Journal != nil {
 		cfg.Journal = p.Journal(cfg.Journal)
 	}
