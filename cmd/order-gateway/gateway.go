@@ -26,6 +26,7 @@ func readParts(s *settings.Source) []part {
 	return []part{
 		certificatePart(),
 		queriesPart(s),
+		clientAPIPart(s),
 		webhooksPart(s),
 		ratesPart(s),
 		consolePart(),
@@ -46,6 +47,10 @@ type gateway struct {
 	queue    *orderqueue.Queue
 	queries  *accountquery.Channel
 	webhooks *webhook.Dispatcher
+
+	// What the channel is built from. A part's prepare may change the config.
+	queryStore  accountquery.Store
+	queryConfig accountquery.Config
 
 	orders     http.Handler
 	mounts     []mount

@@ -41,7 +41,7 @@ func assembled(t *testing.T, now func() time.Time, environ ...string) *gateway {
 }
 
 func TestTheOpenAPIDocumentHasEveryRouteWithItsTokens(t *testing.T) {
-	g, checker := assembled(t, time.Now), openapitest.New(t)
+	g, checker := assembled(t, time.Now, clientSite), openapitest.New(t)
 	for _, m := range append(g.mounts, mount{"/api/orders", g.orders}) {
 		// The console's pages are for people, and no part of the API.
 		if !checker.Routes(m.handler) && m.prefix != "/console" && checker.Document.Paths.Value(m.prefix) == nil {
@@ -67,7 +67,7 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 	defer receiver.Close()
 	var skipped atomic.Int64
 	g := assembled(t, func() time.Time { return time.Now().Add(time.Duration(skipped.Load())) },
-		"RAKUTEN_WEBHOOK_URL="+receiver.URL, "RAKUTEN_WEBHOOK_SECRET=whsec_"+strings.Repeat("abcd", 8), "RAKUTEN_WEBHOOK_MAX_ATTEMPTS=1")
+		"RAKUTEN_WEBHOOK_URL="+receiver.URL, "RAKUTEN_WEBHOOK_SECRET=whsec_"+strings.Repeat("abcd", 8), "RAKUTEN_WEBHOOK_MAX_ATTEMPTS=1", clientSite)
 	checker := openapitest.New(t)
 	handler := checker.Wrap(g.handler())
 	play := func(status int, script string) {
@@ -140,6 +140,8 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/webhooks/deliveries/1/replay
 		POST /api/webhooks/deliveries/replay {"endpoint":"default"}
 		GET /metrics`)
+
+	playClientAPI(t, handler)
 
 	if untried := checker.Untried(); len(untried) > 0 {
 		t.Errorf("described, but never tried: %v", untried)

@@ -21,16 +21,17 @@ func queriesPart(s *settings.Source) part {
 		Retention:      s.Seconds("RAKUTEN_QUERY_RETENTION_SECONDS", 7*24*time.Hour),
 		MaxResultBytes: s.Int("RAKUTEN_QUERY_RESULT_MAX_BYTES", 1<<20, 1, 128<<20),
 	}
-	return part{attach: func(ctx context.Context, g *gateway) error {
+	prepare := func(ctx context.Context, g *gateway) (err error) {
 		cfg.MaxWait, cfg.MaxWaiting, cfg.Logger = g.config.queue.MaxWait, g.config.queue.MaxWaiting, g.log
 		if shared, ok := g.store.(orderqueue.Shared); ok {
 			cfg.Now = shared.Now
 		}
-		store, err := querysql.New(ctx, g.store.DB())
-		if err != nil {
-			return err
-		}
-		if g.queries, err = accountquery.New(store, cfg); err != nil {
+		g.queryConfig = cfg
+		g.queryStore, err = querysql.New(ctx, g.store.DB())
+		return err
+	}
+	return part{prepare: prepare, attach: func(_ context.Context, g *gateway) (err error) {
+		if g.queries, err = accountquery.New(g.queryStore, g.queryConfig); err != nil {
 			return err
 		}
 		handler, err := queryhttp.NewHandler(g.queries, queryhttp.Config{Tokens: g.tokens, Logger: g.log})

@@ -10,7 +10,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 	var (
 		// Nothing from outside the standard library: no SQL driver, router, browser or metrics.
 		bare     = []string{"database/sql", "net/http", "github.com", "modernc.org", "go.yaml.in"}
-		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics"}
+		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics", "orderqueue/clientapi"}
 		sites    = []string{"trading", "rakuten", "evidence", "internal/demoshop", "github.com/chromedp"}
 		pgx      = []string{"github.com/jackc"}
 	)
@@ -23,6 +23,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"orderqueue/orderhttp":  slices.Concat(optional, sites, pgx, []string{"database/sql"}),
 		"accountquery/querysql": slices.Concat(sites, pgx, []string{"orderqueue"}),
 		"orderqueue/webhook":    slices.Concat(sites, pgx),
+		"orderqueue/clientapi":  slices.Concat(sites, pgx, []string{"orderqueue/ordersql", "accountquery/querysql"}),
 		"orderqueue/fx":         slices.Concat(sites, pgx),
 		"orderqueue/console":    slices.Concat(sites, pgx),
 		"trading/journal":       pgx,

@@ -10,7 +10,7 @@ components:
       properties:
         query_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
         site: {type: string}
-        kind: {type: string, description: 'order_list, order_detail or item_detail.'}
+        kind: {type: string, description: 'order_list, order_detail or item_detail; also collect while the client API is served.'}
         params: {type: object, nullable: true, description: 'Only the worker reads it.'}
         account: {type: string, nullable: true}
     QueryAnswer:

@@ -5,7 +5,7 @@ info:
   description: |
     A queue for orders that must never be placed twice, and a read-only channel to the workers' accounts.
 
-    Every JSON answer but this document is the envelope `{success, msg, data, code}`. Success is HTTP 200 with code 0.
+    Every JSON answer but this document and the client API's is the envelope `{success, msg, data, code}`. Success is HTTP 200 with code 0.
     An answer always has all its fields, as null, `[]` or `{}` when empty; only an event's `data` leaves parts out.
     In a request, null is the same as absent, and a body's plain fields may come in the query string instead.
     Times go out as RFC 3339 in UTC and come in with any offset. Money is whole yen. A body is at most 256 KiB.
@@ -14,6 +14,7 @@ tags:
   - {name: worker, description: For the machine that buys.}
   - {name: operator, description: For the person who decides.}
   - {name: queries, description: 'Reads of an account, which are safe to repeat.'}
+  - {name: client, description: 'For clients that have no lease or permit. Served only while RAKUTEN_CLIENT_API_SITE is set.'}
   - {name: webhooks, description: Deliveries of the event log.}
   - {name: status, description: Health and metrics.}
 security: [{api: []}, {operator: []}]
