@@ -17,6 +17,7 @@ type config struct {
 	log      *slog.Logger
 	database database
 	queue    orderqueue.Config
+	zone     *time.Location
 }
 
 func readConfig(s *settings.Source, stderr io.Writer) config {
@@ -24,6 +25,7 @@ func readConfig(s *settings.Source, stderr io.Writer) config {
 	return config{
 		log:      log,
 		database: readDatabase(s),
+		zone:     s.TimeZone(),
 		queue: orderqueue.Config{
 			Scope:          orderqueue.Scope(s.Choice("RAKUTEN_SERIAL_SCOPE", "global", "global", "site", "account")),
 			LeaseTTL:       s.Seconds("RAKUTEN_LEASE_TTL_SECONDS", 5*time.Minute),

@@ -11,7 +11,7 @@ import (
 func consolePart() part {
 	return part{attach: func(_ context.Context, g *gateway) error {
 		handler, err := console.NewHandler(g.queue, console.Config{
-			Tokens: g.tokens, Queries: g.queries, Webhooks: g.webhooks, Logger: g.log,
+			Tokens: g.tokens, Queries: g.queries, Webhooks: g.webhooks, Location: g.config.zone, Logger: g.log,
 		})
 		if err == nil {
 			g.mount("/console", http.StripPrefix("/console", handler))

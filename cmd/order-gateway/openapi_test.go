@@ -94,10 +94,11 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/orders/t1/renew?worker_id=w1&claim_id=c1
 		POST /api/orders/t1/permit {"worker_id":"w1","claim_id":"c1","request_id":"r1"}
 		POST /api/orders/t1/report {"worker_id":"w1","claim_id":"c1","state":"ordered","site_order_id":"o1","payable_yen":1000,"pay_deadline":"2999-01-01T00:00:00Z","ordered_at":"2026-01-01T00:00:00Z","evidence_ref":"t1/04","evidence_sha256":"ab","detail":"d","account":"a","result":{"a":1}}
+		POST /api/orders/t1/report {"worker_id":"w1","claim_id":"c1","state":"ordered","payable":"12.50 USD","accepted":true,"may_have_submitted":true,"reopens":0,"suspect_orders":["o3"],"suspect_details":[{"number":"o3","total":{"minor":1,"currency":"USD"},"lines":["tea"]}],"shipments":[{"carrier":"UPS"}]}
 		POST /api/pause {"account":"b"}
 		GET /health
 		POST /api/resume {"account":"b"}
-		POST /api/orders/t2/cancel`)
+		POST /api/orders/t2/cancel {"revision":1}`)
 	skipped.Store(int64(time.Hour))
 	play(http.StatusOK, `
 		GET /api/orders/t1
@@ -106,6 +107,9 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/orders/t1/reclaim {"worker_id":"w1","claim_id":"c2"}
 		POST /api/orders/t1/report {"worker_id":"w1","claim_id":"c2","outcome":"needs_human","terminal":true,"no_order":false,"error_code":5104}
 		POST /api/orders/t1/resolve {"decision":"ordered","lease_count":2,"actor":"ops","note":"seen","site_order_id":"o1","payable_yen":1000,"force":false}
+		POST /api/orders/t1/resolve {"decision":"reopen","lease_count":2,"actor":"ops","note":"wrong"}
+		POST /api/orders/t1/resolve {"decision":"ordered","lease_count":2,"revision":12,"actor":"ops","note":"seen","payable":"1 USD"}
+		GET /api/orders/lease?worker_id=w1&claim_id=c3&recover=true&cannot_verify=true&wait=0
 		GET /api/orders?status=succeeded&status=cancelled&site=demo&created_since=2020-01-01T00:00:00Z&limit=5&offset=0&before=9
 		GET /api/workers?limit=1
 		GET /api/workers/w1/tasks?leased=true&since=2020-01-01T00:00:00Z

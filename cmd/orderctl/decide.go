@@ -14,11 +14,12 @@ import (
 )
 
 type cancelCommand struct {
-	ID string `arg:"" help:"The task's id."`
+	ID       string `arg:"" help:"The task's id."`
+	Revision int64  `placeholder:"N" help:"The revision that get showed. It is refused if the task has moved on."`
 }
 
 func (c *cancelCommand) Run(ctx context.Context, a *app) error {
-	t, err := a.orders.Cancel(ctx, c.ID)
+	t, err := a.orders.CancelWith(ctx, orderqueue.Cancellation{TaskID: c.ID, Revision: c.Revision})
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func unconfirmed(err error, id string) error {
 }
 
 type resolveCommand struct {
-	Decision orderqueue.Decision `arg:"" enum:"retry,not_ordered,ordered,abandon" help:"retry, not_ordered, ordered or abandon; see docs/runbook.md."`
+	Decision orderqueue.Decision `arg:"" enum:"retry,not_ordered,ordered,abandon,reopen" help:"retry, not_ordered, ordered, abandon or reopen; see docs/runbook.md."`
 	ID       string              `arg:"" optional:"" help:"The task's id."`
 
 	Note      string    `required:"" placeholder:"WHY" help:"What you checked, for the record."`
@@ -80,11 +81,15 @@ type resolveCommand struct {
 }
 
 type oneTask struct {
-	LeaseCount  *int   `placeholder:"N" help:"The lease count that get showed. Required for not_ordered, abandon and --force, so that a repeat cannot hit a later attempt."`
+	LeaseCount  *int   `placeholder:"N" help:"The lease count that get showed. This or --revision is required for not_ordered, abandon, reopen and --force, so that a repeat cannot hit a later attempt."`
+	Revision    int64  `placeholder:"N" help:"The revision that get showed. The decision is refused if the task has moved on."`
 	Force       bool   `help:"Decide although an order may still appear."`
-	OrderNumber string `placeholder:"NUMBER" help:"With ordered: the shop's number."`
-	PayableYen  *int64 `type:"yen" placeholder:"YEN" help:"With ordered: the total."`
-	ApproveYen  *int64 `type:"yen" placeholder:"YEN" help:"With retry or not_ordered: a total to allow in place of the limit."`
+	OrderNumber string `placeholder:"NUMBER" help:"With ordered: the shop's number. With abandon: that of the order which you saw."`
+
+	Payable    orderqueue.Money `placeholder:"AMOUNT" help:"With ordered: the total, as in '12.50 USD'."`
+	PayableYen *int64           `type:"yen" placeholder:"YEN" help:"The same in yen."`
+	Approve    orderqueue.Money `placeholder:"AMOUNT" help:"With retry or not_ordered: a total to allow in place of the limit."`
+	ApproveYen *int64           `type:"yen" placeholder:"YEN" help:"The same in yen."`
 }
 
 type manyTasks struct {
@@ -118,8 +123,9 @@ func (c *resolveCommand) Run(ctx context.Context, a *app) error {
 
 func (o oneTask) resolve(ctx context.Context, a *app, id string, r orderqueue.Resolution) error {
 	if o.LeaseCount == nil {
-		if o.Force || r.Decision == orderqueue.DecisionNotOrdered || r.Decision == orderqueue.DecisionAbandon {
-			return usagef("--lease-count: is required here, so that a repeat cannot hit a later attempt; orderctl get %s shows it", id)
+		safeToRepeat := !o.Force && (r.Decision == orderqueue.DecisionRetry || r.Decision == orderqueue.DecisionOrdered)
+		if !safeToRepeat && o.Revision == 0 {
+			return usagef("--lease-count or --revision: is required here, so that a repeat cannot hit a later attempt; orderctl get %s shows both", id)
 		}
 		seen, err := a.orders.Get(ctx, id)
 		if err != nil {
@@ -127,7 +133,8 @@ func (o oneTask) resolve(ctx context.Context, a *app, id string, r orderqueue.Re
 		}
 		o.LeaseCount = &seen.LeaseCount
 	}
-	r.TaskID, r.LeaseCount, r.Force = id, *o.LeaseCount, o.Force
+	r.TaskID, r.LeaseCount, r.Revision, r.Force = id, *o.LeaseCount, o.Revision, o.Force
+	r.Payable, r.ApprovedTotal = o.Payable, o.Approve
 	r.SiteOrderID, r.PayableYen, r.ApprovedTotalYen = o.OrderNumber, o.PayableYen, o.ApproveYen
 	t, err := a.orders.Resolve(ctx, r)
 	if err != nil {
@@ -164,7 +171,7 @@ func (m manyTasks) retry(ctx context.Context, a *app, r orderqueue.Resolution) e
 		case m.Check:
 			row.Result = "retryable"
 		default:
-			r.TaskID, r.LeaseCount = t.ID, t.LeaseCount
+			r.TaskID, r.LeaseCount, r.Revision = t.ID, t.LeaseCount, t.Revision
 			_, err = a.orders.Resolve(ctx, r)
 		}
 		if errors.Is(err, orderqueue.ErrNotAllowed) {
@@ -191,6 +198,8 @@ func (m manyTasks) obstacle(t orderqueue.Task) string {
 		return "it has an order"
 	case t.MayHaveSubmitted:
 		return "it may have been submitted"
+	case len(t.SuspectOrders) > 0:
+		return "it has suspect orders"
 	case t.CancelRequested:
 		return "its caller asked to cancel it"
 	case !m.Failed && (t.Status == orderqueue.StatusFailed || t.Status == orderqueue.StatusExpired):

@@ -21,7 +21,8 @@ type exportCommand struct {
 }
 
 const exportHeader = "order_date,ordered_at,task_id,site,account,order_number,status,order_state,live,payable_yen," +
-	"currency,amount,rate,mid_rate,markup,rate_source,rate_quoted_at,duplicate_orders,item_url,variant_id,options,quantity,expected_title,metadata"
+	"currency,amount,rate,mid_rate,markup,rate_source,rate_quoted_at,duplicate_orders,item_url,variant_id,options,quantity,expected_title,metadata," +
+	"payable,payable_currency,carriers,tracking_numbers,items"
 
 func (c *exportCommand) Run(ctx context.Context, a *app) error {
 	if a.json && (c.Output != "" || c.Plain) {
@@ -44,6 +45,7 @@ func (c *exportCommand) Run(ctx context.Context, a *app) error {
 	if err := c.noteDoubts(ctx, a); err != nil {
 		return err
 	}
+	noteCurrencies(a.screen, orders.Items)
 	if a.json {
 		return a.show(orders, nil)
 	}
@@ -66,30 +68,68 @@ func (c *exportCommand) noteDoubts(ctx context.Context, a *app) error {
 		Site: c.Site, Account: c.Account, Statuses: []orderqueue.Status{orderqueue.StatusStale, orderqueue.StatusNeedsHuman},
 	}, 0)
 	for _, t := range waiting.Items {
-		if t.MayHaveSubmitted && !t.OrderKnown() {
+		if mayHaveOrder(t) && !t.OrderKnown() {
 			a.notef("Task %s is left out: it may have an order, which a person has yet to confirm.", t.ID)
 		}
 	}
 	return err
 }
 
+// noteCurrencies warns against a sum that would mean nothing.
+func noteCurrencies(s *screen, orders []orderqueue.Task) {
+	var currencies []string
+	for _, t := range orders {
+		if currency := payable(t.Facts).Currency; currency != "" && !slices.Contains(currencies, currency) {
+			currencies = append(currencies, currency)
+		}
+	}
+	if len(currencies) > 1 {
+		s.notef("The orders are in %s. Add up payable for one payable_currency at a time.", strings.Join(currencies, ", "))
+	}
+}
+
 func addOrder(s *sheet, t orderqueue.Task, zone *time.Location) {
 	live := t.KnownState != orderqueue.StateCancelled && t.Status != orderqueue.StatusFailed
 	rate := cmp.Or(t.Settlement, &orderqueue.Settlement{})
 	intent, _ := trading.ParseIntent(t.Intent) // another kind of job leaves the item's columns empty
-	var payable string
-	if t.PayableYen != nil {
-		payable = strconv.FormatInt(*t.PayableYen, 10)
+	total, currency, _ := strings.Cut(payable(t.Facts).String(), " ")
+	var only trading.BasketItem // the columns of one item are empty for an order of several
+	items := basketOf(intent)
+	if len(items) == 1 {
+		only = items[0]
 	}
 	s.values(t.OrderedAt.In(zone).Format(time.DateOnly), t.OrderedAt.In(zone).Format(time.RFC3339))
 	s.texts(t.ID, t.Site, t.Account, t.SiteOrderID, string(t.Status), string(t.KnownState), cmp.Or(when(live, "yes"), "no"))
-	s.values(payable)
+	s.values(when(currency == "JPY", total))
 	s.texts(rate.Currency)
 	s.values(t.Settlement.Amount(), rate.Rate, rate.MidRate, rate.Markup)
 	s.texts(rate.Source)
 	s.values(when(!rate.QuotedAt.IsZero(), rate.QuotedAt.In(zone).Format(time.RFC3339)))
-	s.texts(strings.Join(t.OtherOrderIDs, ", "), intent.ItemURL, intent.VariantID, namedValues(intent.Options))
-	s.values(when(intent.Quantity > 0, strconv.Itoa(intent.Quantity)))
-	s.texts(intent.ExpectedTitle, namedValues(t.Metadata))
+	s.texts(strings.Join(t.OtherOrderIDs, ", "), only.ItemURL, only.VariantID, namedValues(only.Options))
+	s.values(when(only.Quantity > 0, strconv.Itoa(only.Quantity)))
+	s.texts(only.ExpectedTitle, namedValues(t.Metadata))
+	s.values(total)
+	s.texts(currency,
+		listOf(t.Shipments, func(parcel orderqueue.Shipment) string { return parcel.Carrier }),
+		listOf(t.Shipments, func(parcel orderqueue.Shipment) string { return parcel.TrackingNumber }),
+		listOf(items, func(item trading.BasketItem) string {
+			return join(" ", strconv.Itoa(item.Quantity), "x", item.ItemURL, item.VariantID, namedValues(item.Options))
+		}))
 	s.endRow()
+}
+
+func basketOf(intent trading.Intent) []trading.BasketItem {
+	if intent.ItemURL == "" && len(intent.Items) == 0 {
+		return nil
+	}
+	return intent.Basket().Items
+}
+
+// listOf keeps an empty text's place, so that two lists of the same things line up.
+func listOf[T any](items []T, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, "; ")
 }

@@ -52,6 +52,11 @@ func strictValues() []kong.Option {
 			target.SetString(text)
 			return nil
 		})),
+		kong.TypeMapper(reflect.TypeFor[orderqueue.Money](), mapper(func(text string, target reflect.Value) error {
+			amount, err := orderqueue.ParseMoney(text)
+			target.Set(reflect.ValueOf(amount))
+			return err
+		})),
 		kong.NamedMapper("yen", mapper(func(text string, target reflect.Value) error {
 			amount, err := yen.Parse(text)
 			target.Set(reflect.ValueOf(&amount))

@@ -3,12 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
 	"os"
 	"time"
-	_ "time/tzdata" // --zone must work on a machine without a zone database
 
 	"github.com/alecthomas/kong"
 
@@ -21,7 +21,7 @@ import (
 type commandLine struct {
 	cli.Flags
 	JSON bool `name:"json" help:"Print JSON, for scripts."`
-	Zone zone `default:"Asia/Tokyo" help:"The time zone of dates and of the times shown."`
+	Zone zone `help:"The time zone of dates and of the times shown. The default is RAKUTEN_TIME_ZONE, or else Asia/Tokyo."`
 
 	Submit   submitCommand   `cmd:"" help:"Submit one order from flags, or many from a file. Safe to run twice."`
 	Get      getCommand      `cmd:"" help:"Show a task, its history, and what can be decided."`
@@ -50,16 +50,18 @@ type app struct {
 }
 
 type config struct {
-	gateway httpapi.ClientConfig
-	site    string
-	log     *slog.Logger
+	gateway     httpapi.ClientConfig
+	site        string
+	defaultZone *time.Location
+	log         *slog.Logger
 }
 
 func readConfig(s *settings.Source, stderr io.Writer) config {
 	c := config{
-		gateway: cli.ReadGateway(s, "http://127.0.0.1:31109", "RAKUTEN_OPERATOR_TOKEN"),
-		site:    s.String("RAKUTEN_SITE", "rakuten"),
-		log:     s.Logger(stderr),
+		gateway:     cli.ReadGateway(s, "http://127.0.0.1:31109", "RAKUTEN_OPERATOR_TOKEN"),
+		site:        s.String("RAKUTEN_SITE", "rakuten"),
+		defaultZone: s.TimeZone(),
+		log:         s.Logger(stderr),
 	}
 	if c.gateway.Token == "" {
 		s.Failf("RAKUTEN_API_TOKEN", "is required, unless RAKUTEN_OPERATOR_TOKEN is set")
@@ -83,9 +85,10 @@ func run(ctx context.Context, args, environ []string, stdout, stderr io.Writer) 
 		Options: append(strictValues(), kong.ConfigureHelp(kong.HelpOptions{Compact: true})),
 		Explain: explain,
 		Setup: func(s *settings.Source) (*app, error) {
+			cfg := readConfig(s, stderr)
 			a := &app{
-				config: readConfig(s, stderr), stdin: os.Stdin, now: time.Now,
-				screen: &screen{out: stdout, notes: stderr, json: line.JSON, zone: line.Zone.Location},
+				config: cfg, stdin: os.Stdin, now: time.Now,
+				screen: &screen{out: stdout, notes: stderr, json: line.JSON, zone: cmp.Or(line.Zone.Location, cfg.defaultZone)},
 			}
 			err := cli.CheckSettings(s, a.log)
 			if err == nil {

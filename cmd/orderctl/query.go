@@ -136,24 +136,28 @@ func (s *screen) showAnswer(q accountquery.Query) {
 }
 
 func (s *screen) showOrders(orders []trading.Order) {
-	s.table("ORDER PLACED STATE YEN SHOP ITEMS", rowsOf(orders, func(o trading.Order) []string {
+	total := func(o trading.Order) orderqueue.Money { return either(o.Total, o.TotalYen) }
+	amounts := amountsOf(orders, total)
+	s.table("ORDER PLACED STATE "+amounts.header()+" SHOP ITEMS", rowsOf(orders, func(o trading.Order) []string {
 		var items string
 		for _, line := range o.Lines {
 			items = join("; ", items, join(" ", cmp.Or(line.Title, line.ItemURL), line.VariantID, when(line.Quantity > 0, fmt.Sprint("x", line.Quantity))))
 		}
-		return []string{o.Number, s.time(o.PlacedAt), string(o.State), money(o.TotalYen), o.ShopName, items}
+		return []string{o.Number, s.time(o.PlacedAt), string(o.State), amounts.cell(total(o)), o.ShopName, items}
 	}))
 }
 
 func (s *screen) showItem(item trading.ItemDetailResult) {
 	s.fields("Title", item.Title, "URL", item.ItemURL)
 	s.write("")
-	s.table("VARIANT LABEL YEN STOCK", rowsOf(item.Variants, func(v trading.Variant) []string {
+	price := func(v trading.Variant) orderqueue.Money { return either(v.Price, &v.PriceYen) }
+	amounts := amountsOf(item.Variants, price)
+	s.table("VARIANT LABEL "+amounts.header()+" STOCK", rowsOf(item.Variants, func(v trading.Variant) []string {
 		stock := when(v.SoldOut, "sold out")
 		if v.Stock != nil && !v.SoldOut {
 			stock = strconv.Itoa(*v.Stock)
 		}
-		return []string{v.ID, v.Label, money(&v.PriceYen), stock}
+		return []string{v.ID, v.Label, amounts.cell(price(v)), stock}
 	}))
 	if len(item.Options) > 0 {
 		s.write("")

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/text/width"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -124,13 +123,6 @@ func (s *screen) time(t time.Time) string {
 		return ""
 	}
 	return t.In(s.zone).Format("2006-01-02 15:04:05 MST")
-}
-
-func money(amount *int64) string {
-	if amount == nil {
-		return ""
-	}
-	return yen.Format(*amount)
 }
 
 func reason(code orderqueue.Reason) string { return when(code != 0, fmt.Sprintf("%d %s", code, code)) }

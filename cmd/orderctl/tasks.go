@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,10 +25,12 @@ func (c *getCommand) Run(ctx context.Context, a *app) error {
 	}
 	return a.show(t, func() {
 		a.describe(t)
+		a.showSuspects(t)
 		if len(t.Reports) > 0 {
 			a.write("")
-			a.table("REPORTED STATE ORDER YEN DETAIL", rowsOf(t.Reports, func(r orderqueue.ReportRow) []string {
-				return []string{a.time(r.ReportedAt), string(r.State), r.SiteOrderID, money(r.PayableYen), cause(r.ErrorCode, r.Detail)}
+			amounts := amountsOf(t.Reports, func(r orderqueue.ReportRow) orderqueue.Money { return payable(r.Facts) })
+			a.table("REPORTED STATE ORDER "+amounts.header()+" DETAIL", rowsOf(t.Reports, func(r orderqueue.ReportRow) []string {
+				return []string{a.time(r.ReportedAt), string(r.State), r.SiteOrderID, amounts.cell(payable(r.Facts)), cause(r.ErrorCode, r.Detail)}
 			}))
 		}
 		if commands := a.openCommands(t); len(commands) > 0 {
@@ -40,28 +43,30 @@ func (c *getCommand) Run(ctx context.Context, a *app) error {
 }
 
 func (s *screen) describe(t orderqueue.Task) {
-	var waiting, settlement string
+	var waiting string
 	if t.WaitingFor != nil {
 		waiting = t.WaitingFor.Message
 	}
-	if rate := t.Settlement; rate != nil {
-		settlement = join(" ", rate.Amount(), rate.Currency, "at", rate.Rate, "a yen")
-	}
+	payableLabel, payableText := amountField("Payable", payable(t.Facts))
+	approvedLabel, approvedText := amountField("Approved", either(t.ApprovedTotal, t.ApprovedTotalYen))
 	s.fields(
 		"Task", t.ID,
 		"Status", status(t),
 		"Waiting for", waiting,
 		"Order", orderOf(t),
+		"Accepted", when(t.Accepted, "the shop said that it took the order"),
+		"Cleared orders", strings.Join(t.ClearedOrders, ", "),
 		"Order state", string(t.KnownState),
 		"Ordered", s.time(t.OrderedAt),
-		"Payable yen", money(t.PayableYen),
+		payableLabel, payableText,
 		"Pay by", s.time(t.PayDeadline),
-		"Settlement", settlement,
+		"Shipments", shipments(t),
+		"Settlement", settlement(t.Settlement),
 		"Detail", cause(t.ErrorCode, t.Detail),
 		"Site", t.Site,
 		"Account", t.Account,
 		"Intent", compact(t.Intent),
-		"Approved yen", money(t.ApprovedTotalYen),
+		approvedLabel, approvedText,
 		"Metadata", namedValues(t.Metadata),
 		"Priority", when(t.Priority != 0, strconv.Itoa(t.Priority)),
 		"Submitted", s.time(t.CreatedAt),
@@ -69,26 +74,69 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Assigned to", t.AssignedWorker,
 		"Worker", t.LeaseOwner,
 		"Lease count", strconv.Itoa(t.LeaseCount),
+		"Revision", when(t.Revision != 0, strconv.FormatInt(t.Revision, 10)),
 		"Permit", s.time(t.PermitGrantedAt),
 		"Evidence", join(" sha256:", t.EvidenceRef, t.EvidenceSHA256),
 		"Result", compact(t.Result),
 	)
 }
 
-// openCommands spells out what a person may do, with the lease count that they saw.
+func settlement(rate *orderqueue.Settlement) string {
+	switch {
+	case rate == nil:
+		return ""
+	case rate.Rate == "":
+		return fmt.Sprintf("in %s, but no rate from %s was locked", rate.Currency, rate.From)
+	}
+	return join(" ", rate.Amount(), rate.Currency, "at", rate.Rate, cmp.Or(when(rate.From != "", "for 1 "+rate.From), "a yen"))
+}
+
+func shipments(t orderqueue.Task) (text string) {
+	for _, shipment := range t.Shipments {
+		text = join("; ", text, shipment.String())
+	}
+	return text
+}
+
+func (s *screen) showSuspects(t orderqueue.Task) {
+	for _, number := range t.SuspectOrders {
+		var suspect orderqueue.Suspect
+		if i := slices.IndexFunc(t.SuspectDetails, func(s orderqueue.Suspect) bool { return s.Number == number }); i >= 0 {
+			suspect = t.SuspectDetails[i]
+		}
+		s.write("")
+		s.fields(
+			"Suspect order", number,
+			"Placed", s.time(suspect.PlacedAt),
+			"State", string(suspect.State),
+			"Total", money(suspect.Total),
+			"Lines", strings.Join(suspect.Lines, "; "),
+			"Agrees", strings.Join(suspect.Agrees, "; "),
+			"Differs", strings.Join(suspect.Differs, "; "),
+		)
+	}
+}
+
+// openCommands spells out what a person may do, with the lease count and the
+// revision that they saw.
 func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
+	revision := when(t.Revision != 0, fmt.Sprint("--revision ", t.Revision))
+	total := "--payable AMOUNT"
+	if payable(t.Facts).Yen() != nil {
+		total = "--payable-yen YEN"
+	}
 	if t.Status == orderqueue.StatusStale {
 		commands = append(commands, "reclaim "+t.ID)
 	}
 	for _, choice := range t.Choices {
 		commands = append(commands, join(" ",
-			fmt.Sprintf("resolve %s %s --lease-count %d --note WHY", choice.Decision, t.ID, t.LeaseCount),
-			when(choice.Decision == orderqueue.DecisionOrdered && t.SiteOrderID == "", "--order-number NUMBER --payable-yen YEN"),
+			fmt.Sprintf("resolve %s %s --lease-count %d", choice.Decision, t.ID, t.LeaseCount), revision, "--note WHY",
+			when(choice.Decision == orderqueue.DecisionOrdered && t.SiteOrderID == "", "--order-number NUMBER "+total),
 			when(choice.NeedsForce, " # only with --force"),
 			when(!choice.SettlesAt.IsZero(), "until "+s.time(choice.SettlesAt))))
 	}
 	if t.Cancellable {
-		commands = append(commands, "cancel "+t.ID)
+		commands = append(commands, join(" ", "cancel", t.ID, revision))
 	}
 	return commands
 }
@@ -107,8 +155,10 @@ func orderOf(t orderqueue.Task) string {
 		return "placed"
 	}
 	// A failed task keeps the flag, though it is known to have no order.
-	return when(t.MayHaveSubmitted && (!t.Status.Ended() || t.Status == orderqueue.StatusNeedsHuman), "may exist")
+	return when(mayHaveOrder(t) && (!t.Status.Ended() || t.Status == orderqueue.StatusNeedsHuman), "may exist")
 }
+
+func mayHaveOrder(t orderqueue.Task) bool { return t.MayHaveSubmitted || len(t.SuspectOrders) > 0 }
 
 func compact(value json.RawMessage) string {
 	var out bytes.Buffer
@@ -148,8 +198,9 @@ func (c *listCommand) Run(ctx context.Context, a *app) (err error) {
 	if err != nil {
 		return err
 	}
-	return showPage(a.screen, page, "tasks", "TASK STATUS SITE ACCOUNT ORDER YEN SUBMITTED ERROR", func(t orderqueue.Task) []string {
-		return []string{t.ID, status(t), t.Site, t.Account, orderOf(t), money(t.PayableYen), a.time(t.CreatedAt), reason(t.ErrorCode)}
+	amounts := amountsOf(page.Items, func(t orderqueue.Task) orderqueue.Money { return payable(t.Facts) })
+	return showPage(a.screen, page, "tasks", "TASK STATUS SITE ACCOUNT ORDER "+amounts.header()+" SUBMITTED ERROR", func(t orderqueue.Task) []string {
+		return []string{t.ID, status(t), t.Site, t.Account, orderOf(t), amounts.cell(payable(t.Facts)), a.time(t.CreatedAt), reason(t.ErrorCode)}
 	})
 }
 

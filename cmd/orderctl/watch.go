@@ -85,7 +85,7 @@ func (c *watchCommand) awaitTasks(ctx context.Context, a *app) error {
 		t, err := awaitTask(ctx, a, id)
 		if err == nil {
 			err = a.show(t, func() {
-				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), when(t.PayableYen != nil, money(t.PayableYen)+" yen"), reason(t.ErrorCode)))
+				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), money(payable(t.Facts)), reason(t.ErrorCode)))
 			})
 		}
 		if err != nil {

@@ -37,9 +37,10 @@ type accountAnswer struct {
 	Query   accountquery.Query `json:"-"`
 	Covered bool               `json:"window_fully_covered"`
 	Orders  []struct {
-		Number   string    `json:"order_number"`
-		PlacedAt time.Time `json:"order_date"`
-		TotalYen *int64    `json:"total_yen"`
+		Number   string           `json:"order_number"`
+		PlacedAt time.Time        `json:"order_date"`
+		TotalYen *int64           `json:"total_yen"`
+		Total    orderqueue.Money `json:"total"`
 		Items    []struct {
 			Name     string `json:"item_name"`
 			Quantity int    `json:"quantity"`
@@ -67,6 +68,9 @@ func (c *console) accountAnswer(ctx context.Context, id string, task *orderqueue
 	}
 	for i := range answer.Orders {
 		order := &answer.Orders[i]
+		if order.TotalYen != nil {
+			order.Total = orderqueue.Yen(*order.TotalYen)
+		}
 		if order.Number == "" {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -25,7 +24,9 @@ func explain(t orderqueue.Task) explanation {
 		e.Risk, e.Order = "none", "Its order was cancelled"
 	case t.OrderKnown():
 		e.Risk, e.Order = "exists", "There is an order"
-	case t.MayHaveSubmitted:
+	case t.Accepted:
+		e.Risk, e.Order = "maybe", "The shop said that it took the order"
+	case t.MayHaveSubmitted, len(t.SuspectOrders) > 0:
 		e.Risk, e.Order = "maybe", "An order may exist"
 	default:
 		e.Risk, e.Order = "none", "No order was placed"
@@ -44,6 +45,12 @@ func explain(t orderqueue.Task) explanation {
 	case t.OrderKnown():
 		e.Happened = cmp.Or(e.Happened, "An order was reported, but the task did not end as a success.")
 		e.Next = "If the order is wanted, confirm it. If not, cancel it at the shop, and then give the task up."
+	case len(t.SuspectOrders) > 0:
+		e.Happened = "The account has orders that may be this task's: " + strings.Join(t.SuspectOrders, ", ") + "."
+		e.Next = "Look at each of them at the shop. If one is this task's, confirm it. A release may buy it twice."
+	case t.Accepted:
+		e.Happened = "The shop showed its page for a finished order, but no order of this task has been found."
+		e.Next = "Look for the shop's mail or ask the shop, and confirm the order. A release may buy it twice."
 	case t.MayHaveSubmitted && t.ErrorCode != orderqueue.ReasonChallenge && t.ErrorCode != orderqueue.ReasonOutcomeUnknown:
 		e.Next = "Look at the shop's order history. Confirm the order if it is there, or release the task if it is not."
 	}
@@ -95,7 +102,7 @@ func advice(kind orderqueue.AlertKind) string {
 	case orderqueue.AlertPaymentDue:
 		return "Pay at the shop, or the shop will cancel the order."
 	case orderqueue.AlertOrderDrift:
-		return "The shop changed or cancelled the order. Tell the caller, then acknowledge this."
+		return "The order at the shop is not as it was recorded. Look at it there, tell the caller, then acknowledge this."
 	case orderqueue.AlertOrphanOrder:
 		return "If it belongs to a task in doubt, confirm it there. If it was placed by hand, acknowledge this."
 	case orderqueue.AlertReportParked:
@@ -127,14 +134,20 @@ func narrate(e orderqueue.Event) string {
 		return words(data.Alert.Kind)
 	case data.Resolution != nil:
 		add(true, fmt.Sprintf("%s decided %q", data.Resolution.Actor, words(data.Resolution.Decision)))
+		add(data.Resolution.SiteOrderID != "", "order "+data.Resolution.SiteOrderID)
+		add(!data.Resolution.Payable.IsZero(), money(data.Resolution.Payable))
 		add(data.Resolution.Force, "by force")
 		add(true, data.Resolution.Note)
+		add(!data.Resolution.ApprovedTotal.IsZero(), "approved up to "+money(data.Resolution.ApprovedTotal))
 	case data.Report != nil:
 		r := data.Report
 		add(r.State != "" && e.Type != orderqueue.EventType("task."+r.State), words(r.State))
 		add(r.SiteOrderID != "", "order "+r.SiteOrderID)
-		if r.PayableYen != nil {
-			add(true, "¥"+yen.Format(*r.PayableYen))
+		add(!r.Payable.IsZero(), money(r.Payable))
+		add(r.Accepted, "the shop said that it took the order")
+		add(len(r.SuspectOrders) > 0, "suspect orders "+strings.Join(r.SuspectOrders, ", "))
+		for _, shipment := range r.Shipments {
+			add(true, "parcel "+shipment.String())
 		}
 		add(r.ErrorCode != 0, r.ErrorCode.String())
 		add(r.Detail != "", r.Detail)

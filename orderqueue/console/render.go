@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -32,7 +31,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) bool {
 
 func (c *console) parseTemplates() error {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
-		"clock": c.clock, "ago": c.ago, "words": words, "yen": yen.Format, "json": indented,
+		"clock": c.clock, "ago": c.ago, "words": words, "money": money, "json": indented,
 		"explain": explain, "advice": advice, "event": eventName, "narrate": narrate,
 	}).ParseFS(files, "layout.html")
 	if err != nil {

@@ -3,11 +3,11 @@ package console
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -30,6 +30,18 @@ func (p taskPage) TypedFor(decision orderqueue.Decision, field string) string {
 		return ""
 	}
 	return p.Typed.Get(field)
+}
+
+// Suspects describes each suspect order, if only by its number.
+func (p taskPage) Suspects() []orderqueue.Suspect {
+	suspects := make([]orderqueue.Suspect, len(p.SuspectOrders))
+	for i, number := range p.SuspectOrders {
+		suspects[i].Number = number
+		if at := slices.IndexFunc(p.SuspectDetails, func(s orderqueue.Suspect) bool { return s.Number == number }); at >= 0 {
+			suspects[i] = p.SuspectDetails[at]
+		}
+	}
+	return suspects
 }
 
 func (c *console) showTask(v *visit) error {
@@ -67,7 +79,10 @@ func (c *console) actOnTask(v *visit) (err error) {
 	case "ask":
 		return c.askAccount(v, id)
 	case "cancel":
-		_, err = c.queue.Cancel(ctx, id)
+		cancellation := orderqueue.Cancellation{TaskID: id}
+		if cancellation.Revision, err = readRevision(v); err == nil {
+			_, err = c.queue.CancelWith(ctx, cancellation)
+		}
 	case "reclaim":
 		if err = v.requireOperator(); err == nil {
 			_, err = c.queue.Reclaim(ctx, orderqueue.Claim{TaskID: id, WorkerID: v.field("worker")})
@@ -84,8 +99,8 @@ func (c *console) actOnTask(v *visit) (err error) {
 	return err
 }
 
-// resolution reads a decision's form. Its lease count is the one that the page
-// showed, so a form left open cannot decide about a later attempt.
+// resolution reads a decision's form. Its lease count and its revision are those
+// that the page showed, so a form left open cannot decide about a task that has moved on.
 func (c *console) resolution(v *visit, id string, decision orderqueue.Decision) (orderqueue.Resolution, error) {
 	r := orderqueue.Resolution{
 		TaskID: id, Decision: decision, Actor: v.field("actor"), Note: v.field("note"), Force: v.field("force") != "",
@@ -103,10 +118,13 @@ func (c *console) resolution(v *visit, id string, decision orderqueue.Decision) 
 	if r.LeaseCount, err = strconv.Atoi(v.field("lease_count")); err != nil {
 		return r, coded.New(coded.Invalid, "lease_count: is not a number")
 	}
-	if r.PayableYen, err = readYen(v, "payable_yen"); err != nil {
+	if r.Revision, err = readRevision(v); err != nil {
 		return r, err
 	}
-	if r.ApprovedTotalYen, err = readYen(v, "approved_total_yen"); err != nil {
+	if r.Payable, err = readAmount(v, "payable"); err != nil {
+		return r, err
+	}
+	if r.ApprovedTotal, err = readAmount(v, "approved_total"); err != nil {
 		return r, err
 	}
 	if text := v.field("expires_at"); text != "" {
@@ -117,14 +135,10 @@ func (c *console) resolution(v *visit, id string, decision orderqueue.Decision) 
 	return r, nil
 }
 
-func readYen(v *visit, field string) (*int64, error) {
-	text := v.field(field)
-	if text == "" {
-		return nil, nil
+// readRevision returns 0 for a form without one, such as a page from before an upgrade.
+func readRevision(v *visit) (int64, error) {
+	if v.field("revision") == "" {
+		return 0, nil
 	}
-	amount, err := yen.Parse(text)
-	if err != nil {
-		return nil, coded.New(coded.Invalid, "%s: %v", field, err)
-	}
-	return &amount, nil
+	return v.number("revision")
 }

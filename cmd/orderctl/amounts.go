@@ -1,0 +1,55 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// either returns the amount in whichever form it came. An older gateway or
+// worker gives only the one in yen.
+func either(m orderqueue.Money, yen *int64) orderqueue.Money {
+	if m.IsZero() && yen != nil {
+		return orderqueue.Yen(*yen)
+	}
+	return m
+}
+
+func payable(f orderqueue.Facts) orderqueue.Money { return either(f.Payable, f.PayableYen) }
+
+// money writes an amount with its unit: "1,980 yen" or "12.50 USD".
+func money(m orderqueue.Money) string {
+	if m.Yen() != nil {
+		return amount.Group(m.Minor) + " yen"
+	}
+	return m.String()
+}
+
+// amountColumn is a table's column of amounts. If all are in yen, its header
+// says so. Otherwise each cell has its unit.
+type amountColumn struct{ allYen bool }
+
+func amountsOf[T any](items []T, of func(T) orderqueue.Money) amountColumn {
+	return amountColumn{allYen: !slices.ContainsFunc(items, func(item T) bool { return !of(item).IsZero() && of(item).Yen() == nil })}
+}
+
+func (c amountColumn) header() string {
+	if c.allYen {
+		return "YEN"
+	}
+	return "AMOUNT"
+}
+
+func (c amountColumn) cell(m orderqueue.Money) string {
+	if c.allYen && !m.IsZero() {
+		return amount.Group(m.Minor)
+	}
+	return money(m)
+}
+
+// amountField returns the label and the value of one amount, in the manner of a column.
+func amountField(label string, m orderqueue.Money) (string, string) {
+	column := amountColumn{allYen: m.Yen() != nil}
+	return label + when(column.allYen, " yen"), column.cell(m)
+}
