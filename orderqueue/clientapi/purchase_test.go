@@ -206,6 +206,18 @@ func TestALateDoubtStopsAReleasedPurchaseOnce(t *testing.T) {
 	})
 }
 
+func TestAResultCountsAfterAPersonTookItsNumberBack(t *testing.T) {
+	r := onSQLite(t)
+	r.handOut("cg1", live)
+	r.skip(leaseTTL)
+	must(r.queue.Resolve(t.Context(), orderqueue.Resolution{
+		TaskID: "cg1", Decision: orderqueue.DecisionOrdered, SiteOrderID: "o1", LeaseCount: 1, Actor: "ops", Note: "seen",
+	}))
+	r.decide("cg1", orderqueue.DecisionReopen)
+	must(r.client("a").SubmitResult(t.Context(), "cg1", "k", bought(1, "o1")))
+	equal(t, "the order", r.task("cg1").SiteOrderID, "o1")
+}
+
 func TestAFailureOfAnEarlierLeaseDoesNotClearTheSameClientsNewOne(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, r *rig) {
 		a := r.client("a")

@@ -24,6 +24,8 @@ func reportOf(sub *submission, task *orderqueue.Task) orderqueue.Report {
 	r := orderqueue.Report{
 		Claim:  orderqueue.Claim{TaskID: task.ID, WorkerID: sub.ClientID, ClaimID: sub.ClaimID},
 		Result: resultOf(sub),
+		// A submission is passed on as it arrives, so it is newer than any reopen.
+		Reopens: task.Reopens,
 	}
 	// The order is noted first: whatever else is wrong, it must not be lost.
 	if r.SiteOrderID = orderNumber(purchase); r.SiteOrderID != "" {
