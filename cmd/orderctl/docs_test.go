@@ -52,7 +52,11 @@ func TestEveryCommandLineInTheDocsParses(t *testing.T) {
 			t.Errorf("%s has no command", page)
 		}
 		for _, match := range found {
-			if _, err := kong.Must(new(commandLine), strictValues()...).Parse(words.FindAllString(match[1], -1)); err != nil {
+			args := words.FindAllString(match[1], -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], "'") // as a shell does
+			}
+			if _, err := kong.Must(new(commandLine), strictValues()...).Parse(args); err != nil {
 				t.Errorf("%s: %s: %v", page, match[0], err)
 			}
 		}
