@@ -25,6 +25,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"time"
+
+	"github.com/orderonce/orderonce/internal/redact"
 )
 
 const (
@@ -100,8 +102,8 @@ func saveIn(dir, taskID string, step Step) (base, sum string, err error) {
 	defer os.Remove(reservation(dir, number))
 
 	m := meta{
-		TaskID: taskID, Step: step.Name, At: step.At.UTC(), State: step.State, Note: redactText(step.Note),
-		URL: redactURL(step.Page.URL), Method: step.Page.Method, Status: step.Page.Status,
+		TaskID: taskID, Step: step.Name, At: step.At.UTC(), State: step.State, Note: redact.Text(step.Note),
+		URL: redact.URL(step.Page.URL), Method: step.Page.Method, Status: step.Page.Status,
 		HTMLSHA256: digest(step.Page.HTML),
 	}
 	if previous != "" {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/orderonce/orderonce/internal/redact"
 )
 
 func newStore(t *testing.T) *Store {
@@ -211,7 +213,7 @@ func TestRedactionKeepsWhatAPersonNeeds(t *testing.T) {
 		`Get "https://shop.example/history?page=2&order_number=306087-20260813-0863947697": EOF`,
 		"the site asks for a password",
 	} {
-		if got := redactText(text); got != text {
+		if got := redact.Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
@@ -225,8 +227,8 @@ func FuzzRedactURL(f *testing.F) {
 		if strings.Contains(start, "s3cr3t") {
 			return
 		}
-		if got := redactURL(start + "?a=1&t=s3cr3t"); strings.Contains(got, "s3cr3t") {
-			t.Errorf("redactURL kept the secret: %q", got)
+		if got := redact.URL(start + "?a=1&t=s3cr3t"); strings.Contains(got, "s3cr3t") {
+			t.Errorf("redact.URL kept the secret: %q", got)
 		}
 	})
 }

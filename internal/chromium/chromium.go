@@ -58,6 +58,9 @@ type Launch struct {
 	Headless bool
 	// LoopbackOnly leaves the browser unable to reach any other machine.
 	LoopbackOnly bool
+	// JoinFrames runs the frames of other sites in their page's process, where a
+	// script can be put in them before they start. It gives up site isolation.
+	JoinFrames bool
 }
 
 // Options returns the options for [chromedp.NewExecAllocator]. They name no
@@ -66,6 +69,8 @@ func (l Launch) Options() []chromedp.ExecAllocatorOption {
 	options := []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(l.Path),
 		chromedp.WindowSize(1280, 900),
+		chromedp.ModifyCmdFunc(ownGroup),
+		chromedp.Flag("disable-site-isolation-trials", l.JoinFrames),
 		// Chromium cannot start its sandbox as root. Everyone else keeps it.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("password-store", "basic"),

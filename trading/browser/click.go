@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type aim struct {
 	Count   int
 	// Valid lists what could be chosen instead.
 	Valid []string
+	// world is that of the document which holds the element.
+	world string
 }
 
 // What the guard saw of a click. With none of these, the click is taken to have landed.
@@ -45,16 +48,42 @@ func (a aim) err(at place) error {
 	return notYet("%s is %s", at, a.Problem)
 }
 
-func errCount(at place, count int) error {
-	if count == 0 {
-		return notYet("%s finds no visible element", at)
+// countError is a locator that finds no element, or several.
+type countError struct {
+	at    place
+	count int
+}
+
+func (e countError) Error() string {
+	if e.count == 0 {
+		return fmt.Sprintf("%s finds no visible element", e.at)
 	}
-	return notYet("%s finds %d visible elements, and must find one", at, count)
+	return fmt.Sprintf("%s finds %d visible elements, and must find one", e.at, e.count)
+}
+
+func errCount(at place, count int) error {
+	return pending{fmt.Errorf("%w: %w", trading.ErrNotUnderstood, countError{at, count})}
+}
+
+// aim calls a function that aims at an element, in the frame that a locator names.
+func (t *tab) aim(ctx context.Context, l *locator, function string, args ...any) (aim, error) {
+	world, err := t.enter(ctx, l)
+	if err != nil {
+		return aim{}, err
+	}
+	target, err := runIn[aim](ctx, t, world, function, args...)
+	target.world = world
+	for frame := l.Frame; frame != nil && err == nil && target.Problem == "" && !target.Done; frame = frame.Frame {
+		var outer aim
+		outer, err = runAt[aim](ctx, t, frame, "(frame, x, y) => aimThrough(frame, {x, y})", frame, target.X, target.Y)
+		target.X, target.Y, target.Problem, target.Count = outer.X, outer.Y, outer.Problem, outer.Count
+	}
+	return target, err
 }
 
 // click clicks what a locator finds. After "not yet", nothing was clicked.
 func (t *tab) click(ctx context.Context, l *locator) error {
-	target, err := run[aim](ctx, t, "locator => aimAtOne(find(locator))", l)
+	target, err := t.aim(ctx, l, "locator => aimAtOne(find(locator))", l)
 	if err != nil {
 		return err
 	}
@@ -65,14 +94,14 @@ func (t *tab) clickAt(ctx context.Context, target aim, at place) error {
 	if err := target.err(at); err != nil {
 		return err
 	}
-	world := t.state().ownWorld
+	page := t.state().ownWorld
 	if err := t.pointAt(ctx, target); err != nil {
 		return err
 	}
-	if t.state().ownWorld != world {
+	if t.state().ownWorld != page {
 		return errInterrupted
 	}
-	outcome, err := t.strike(ctx, world, target)
+	outcome, err := t.strike(ctx, target)
 	switch {
 	case err != nil:
 		return err
@@ -92,7 +121,8 @@ func (t *tab) pointAt(ctx context.Context, target aim) error {
 
 // strike presses and releases the mouse, as some buttons ignore a scripted click.
 // It never returns "not yet": whatever interrupts it may be the click's own effect.
-func (t *tab) strike(ctx context.Context, world string, target aim) (outcome string, err error) {
+func (t *tab) strike(ctx context.Context, target aim) (outcome string, err error) {
+	page := t.state().ownWorld
 	t.beginAction()
 	mouse := input.DispatchMouseEventParams{Type: "mousePressed", X: target.X, Y: target.Y, Button: "left", Buttons: 1, ClickCount: 1}
 	if _, err = ask(ctx, t, input.DispatchMouseEvent, mouse); err == nil {
@@ -100,72 +130,11 @@ func (t *tab) strike(ctx context.Context, world string, target aim) (outcome str
 		_, err = ask(ctx, t, input.DispatchMouseEvent, mouse)
 	}
 	if err == nil {
-		outcome, err = runIn[string](ctx, t, world, "() => endClick()")
+		outcome, err = runIn[string](ctx, t, cmp.Or(target.world, page), "() => endClick()")
 	}
 	t.touch()
 	if errors.Is(err, errInterrupted) {
 		return "", nil
 	}
 	return outcome, err
-}
-
-// choiceKind says how a choice's name is taken: an option's must be on the page,
-// while a variant's only tells two axes apart.
-type choiceKind string
-
-const (
-	variantChoice  choiceKind = "variant"
-	optionChoice   choiceKind = "option"
-	quantityChoice choiceKind = "quantity"
-	stepChoice     choiceKind = "step"
-)
-
-// choose makes a choice in an area. After "not yet", nothing was chosen.
-func (t *tab) choose(ctx context.Context, area *locator, kind choiceKind, choice Choice) error {
-	t.beginAction()
-	target, err := run[aim](ctx, t, "choice => choose(choice)", struct {
-		Area  *locator   `json:"area"`
-		Never *locator   `json:"never"`
-		Kind  choiceKind `json:"kind"`
-		Name  string     `json:"name"`
-		Value string     `json:"value"`
-	}{area, t.site.profile.item.add, kind, choice.Name, choice.Value})
-	if err != nil {
-		return err
-	}
-	if err := choiceError(target, kind, choice, area.at); err != nil {
-		return err
-	}
-	if !target.Done {
-		if err := t.clickAt(ctx, target, area.at); err != nil {
-			return err
-		}
-	}
-	t.touch()
-	t.site.found(area.at, choice.Value)
-	return nil
-}
-
-func choiceError(target aim, kind choiceKind, choice Choice, at place) error {
-	what := fmt.Sprintf("the %s %q", kind, choice.Value)
-	if kind == optionChoice {
-		what = fmt.Sprintf("%q for the option %q", choice.Value, choice.Name)
-	}
-	instead := ""
-	if len(target.Valid) > 0 {
-		instead = fmt.Sprintf("; it offers %q", target.Valid)
-	}
-	switch wrong := target.Problem == "value"; {
-	case kind == stepChoice && wrong:
-		return notYet("%s does not offer %q%s", at, choice.Value, instead)
-	case kind == stepChoice:
-		return target.err(at)
-	case target.Problem == "name":
-		return fmt.Errorf("%w: the item has no option %q%s", trading.ErrInvalidIntent, choice.Name, instead)
-	case target.Problem == "disabled", wrong && kind == quantityChoice:
-		return fmt.Errorf("%w: %s cannot be chosen%s", trading.ErrUnavailable, what, instead)
-	case wrong:
-		return fmt.Errorf("%w: the item does not take %s%s", trading.ErrInvalidIntent, what, instead)
-	}
-	return target.err(at)
 }

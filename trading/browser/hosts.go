@@ -69,7 +69,7 @@ func (h hosts) check(u *url.URL) error {
 	}
 	switch {
 	case u.Scheme != "https" && u.Scheme != "http" || host == "":
-		return fmt.Errorf("%w: %q is not a web address", ErrHostNotAllowed, u.Redacted())
+		return fmt.Errorf("%w: %q is not a web address", ErrHostNotAllowed, publicURL(u.String()))
 	case u.User != nil:
 		return fmt.Errorf("%w: a URL at %s holds a user name", ErrHostNotAllowed, host)
 	case !slices.ContainsFunc(h, matches):
@@ -83,7 +83,8 @@ func (h hosts) check(u *url.URL) error {
 func (h hosts) checkText(address string) error {
 	u, err := url.Parse(address)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrHostNotAllowed, err)
+		// The parser's own error quotes the whole address.
+		return fmt.Errorf("%w: the address is not a URL: %w", ErrHostNotAllowed, errors.Unwrap(err))
 	}
 	return h.check(u)
 }

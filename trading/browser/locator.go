@@ -7,24 +7,29 @@ import (
 	"strings"
 )
 
-const needsLocatorKey = "needs one of css, aria_label, class_prefix, text, contains and label"
+const needsLocatorKey = "needs one of css, role, aria_label, class_prefix, text, contains and label"
 
 // locator finds elements. The page's script takes it as JSON.
 type locator struct {
 	CSS         string   `json:"css,omitzero"`
+	Role        string   `json:"role,omitzero"`
+	Name        string   `json:"name,omitzero"`
 	AriaLabel   string   `json:"ariaLabel,omitzero"`
 	ClassPrefix string   `json:"classPrefix,omitzero"`
 	Text        string   `json:"text,omitzero"`
 	Contains    string   `json:"contains,omitzero"`
 	Label       string   `json:"label,omitzero"`
 	Within      *locator `json:"within,omitzero"`
+	// Frame finds the frame whose document holds the element.
+	Frame *locator `json:"frame,omitzero"`
 	// Place names the locator in the script's errors.
 	Place string `json:"place"`
 	at    place
 }
 
-func (s *section) locator(key string, n need) *locator {
-	v := s.get(key, n)
+func (s *section) locator(key string, n need) *locator { return s.get(key, n).locator() }
+
+func (v value) locator() *locator {
 	if v.node == nil {
 		return nil
 	}
@@ -43,26 +48,42 @@ func (s *section) locator(key string, n need) *locator {
 func (s *section) asLocator() *locator {
 	l := &locator{
 		CSS:         s.get("css", optional).selector(),
+		Role:        strings.ToLower(s.text("role", optional)),
+		Name:        squeeze(s.text("name", optional)),
 		AriaLabel:   squeeze(s.text("aria_label", optional)),
 		ClassPrefix: strings.TrimSuffix(s.text("class_prefix", optional), "*"),
 		Text:        squeeze(s.text("text", optional)),
 		Contains:    squeeze(s.text("contains", optional)),
 		Label:       squeeze(s.text("label", optional)),
 		Within:      s.locator("within", optional),
+		Frame:       s.locator("frame", optional),
 		Place:       s.String(),
 		at:          s.place,
 	}
 	if strings.ContainsAny(l.ClassPrefix, ". ") {
 		s.at("class_prefix").fail("give the start of one class, with no dot")
 	}
-	if !slices.ContainsFunc([]string{"css", "aria_label", "class_prefix", "text", "contains", "label"}, s.has) {
+	if l.Name != "" && !s.has("role") {
+		s.at("name").fail("needs a role beside it, such as button, link or textbox")
+	}
+	if strings.ContainsFunc(l.Role, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		s.at("role").fail("write one word, such as button, link or textbox")
+	}
+	// An element is in the same frame as the area around it.
+	if l.Within != nil && l.Within.Frame != nil {
+		if l.Frame != nil {
+			s.at("frame").fail("is given in within too; give it once")
+		}
+		l.Frame, l.Within.Frame = l.Within.Frame, nil
+	}
+	if !slices.ContainsFunc([]string{"css", "role", "aria_label", "class_prefix", "text", "contains", "label"}, s.has) {
 		return nil
 	}
 	return l
 }
 
 // hasScope reports whether the section says where to look for an element.
-func (s *section) hasScope() bool { return s.has("within") }
+func (s *section) hasScope() bool { return s.has("within") || s.has("frame") }
 
 // cssLocator reads the short form of a locator, which is a selector alone.
 func (v value) cssLocator() *locator {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/orderonce/orderonce/internal/chromium"
+	"github.com/orderonce/orderonce/internal/redact"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // ErrInUse means that another Site, in this process or another, has the data folder.
@@ -39,7 +42,9 @@ type process struct {
 
 	// orderAllowed lets one request that places an order out.
 	orderAllowed atomic.Bool
-	sockets      socketPage
+	// firstWriteDue is true from a press until the first write that follows it.
+	firstWriteDue atomic.Bool
+	sockets       socketPage
 
 	mu   sync.Mutex
 	tabs map[target.ID]*tab
@@ -49,6 +54,7 @@ type process struct {
 
 func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process, error) {
 	launch := chromium.Launch{Path: s.cfg.ExecPath, DataDir: s.cfg.DataDir, Headless: headless, LoopbackOnly: loopbackOnly}
+	launch.JoinFrames = s.habits().entersFrames
 	if launch.Path == "" {
 		var err error
 		if launch.Path, err = chromium.Find(); err != nil {
@@ -75,7 +81,9 @@ func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process
 	// outlives the windows that a person closes.
 	options := append(launch.Options(), chromedp.Flag("no-startup-window", true), chromedp.Flag("allow-pre-commit-input", true))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	logf := func(format string, args ...any) { s.cfg.Logger.Debug("chromedp: " + fmt.Sprintf(format, args...)) }
+	logf := func(format string, args ...any) {
+		s.cfg.Logger.Debug("chromedp: " + redact.Links(fmt.Sprintf(format, args...)))
+	}
 	root, cancel := chromedp.NewContext(allocator, chromedp.WithLogf(logf), chromedp.WithErrorf(logf))
 	p.root, p.cancel = root, sync.OnceFunc(func() { stop(); cancel() })
 
@@ -165,6 +173,19 @@ func (p *process) tabOf(id target.ID) *tab {
 	return p.tabs[id]
 }
 
+// tabWithFrame returns the tab whose page holds a frame.
+func (p *process) tabWithFrame(id cdp.FrameID) *tab {
+	p.mu.Lock()
+	tabs := slices.Collect(maps.Values(p.tabs))
+	p.mu.Unlock()
+	for _, t := range tabs {
+		if t.frame(id).page != "" {
+			return t
+		}
+	}
+	return nil
+}
+
 func (p *process) windows(ctx context.Context) ([]*target.Info, error) {
 	all, err := call(ctx, p, target.GetTargets, target.GetTargetsParams{})
 	return slices.DeleteFunc(all.TargetInfos, func(info *target.Info) bool { return info.Type != "page" }), err
@@ -203,7 +224,7 @@ func (p *process) closeWindow(ctx context.Context, id target.ID) error {
 		if !left {
 			return nil
 		}
-		if err := pause(ctx, 10*time.Millisecond); err != nil {
+		if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}
 	}
@@ -229,11 +250,4 @@ func (p *process) attach(ctx context.Context, id target.ID, options ...chromedp.
 	return chromedp.FromContext(life).Target, life, func() { cancel(); wait() }, nil
 }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
+func pause(ctx context.Context, d time.Duration) error { return wait.Sleep(ctx, d) }

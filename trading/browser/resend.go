@@ -14,11 +14,17 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // When a connection that was used before is reset, the browser sends its request
 // again, even a POST, and one press can make three orders. On a new connection it
 // reports the reset. So every write is given a new connection.
+//
+// Closing the idle ones is not enough for the order. HTTP/2 shares a connection
+// that is busy with an image, and on HTTP/1.1 an image can free its connection
+// while the new one is still being made. So before the order all are closed.
 
 // socketPage is the browser's own page of network tools, in a minimised window.
 type socketPage struct {
@@ -29,19 +35,29 @@ type socketPage struct {
 
 // The lookup follows the command down the same channel, so its answer shows that
 // the sockets are closed. The browser resolves "localhost" by itself.
-const closeIdleSocketsScript = `(async () => {
+const socketScript = `(async () => {
 	const {sendWithPromise} = await import('chrome://resources/js/cr.js');
-	chrome.send('closeIdleSockets');
+	chrome.send('%s');
 	await sendWithPromise('resolveHost', 'localhost').catch(() => {});
 })()`
 
-// closeIdleSockets only warns if it fails: the worker still counts the orders.
 func (p *process) closeIdleSockets(ctx context.Context) {
+	p.renewSockets(ctx, func() bool { return false })
+}
+
+// renewSockets closes the idle connections, or all of them, which ends the requests
+// in flight. It only warns if it fails: the worker still counts the orders.
+func (p *process) renewSockets(ctx context.Context, all func() bool) {
 	page := &p.sockets
 	page.mu.Lock()
 	defer page.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout/2)
 	defer cancel()
+	// This is decided under the lock, so that no write slips out between the decision and the deed.
+	command := "closeIdleSockets"
+	if all() {
+		command = "flushSocketPools"
+	}
 	var err error
 	// Twice, as a person may have closed the window.
 	for range 2 {
@@ -50,7 +66,7 @@ func (p *process) closeIdleSockets(ctx context.Context) {
 				break
 			}
 		}
-		if _, err = page.evaluate(ctx, closeIdleSocketsScript); !errors.Is(err, chromedp.ErrTargetDetached) {
+		if _, err = page.evaluate(ctx, fmt.Sprintf(socketScript, command)); !errors.Is(err, chromedp.ErrTargetDetached) {
 			break
 		}
 		page.detach()
@@ -75,7 +91,7 @@ func (p *process) openSocketPage(ctx context.Context) error {
 		if _, replaced := errors.AsType[*cdproto.Error](err); loaded || err != nil && !replaced {
 			return err
 		}
-		if err := pause(ctx, pollEvery); err != nil {
+		if err := wait.Sleep(ctx, pollEvery); err != nil {
 			return err
 		}
 	}

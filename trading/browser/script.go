@@ -12,20 +12,29 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/runtime"
 
+	"github.com/orderonce/orderonce/internal/redact"
 	"github.com/orderonce/orderonce/trading"
 )
 
 const worldName = "orderonce"
 
 var (
+	//go:embed script/tree.js
+	treeScript string
+	//go:embed script/role.js
+	roleScript string
 	//go:embed script/find.js
 	findScript string
 	//go:embed script/guard.js
 	guardScript string
 	//go:embed script/choose.js
 	chooseScript string
+	//go:embed script/nearest.js
+	nearestScript string
 	//go:embed script/state.js
 	stateScript string
+	//go:embed script/pending.js
+	pendingScript string
 )
 
 // script runs at the start of every document. All that varies in it is the submit
@@ -35,18 +44,7 @@ func (s *Site) script() string {
 	if s.profile != nil {
 		button, _ = json.Marshal(s.profile.submit.button) // strings cannot fail to encode
 	}
-	return fmt.Sprintf("const submitButton = %s;\n%s%s%s", button, findScript, chooseScript, guardScript)
-}
-
-func worldOf(world *runtime.ExecutionContextDescription, frame cdp.FrameID) (own, main bool) {
-	var about struct {
-		FrameID   string `json:"frameId"`
-		IsDefault bool   `json:"isDefault"`
-	}
-	if json.Unmarshal(world.AuxData, &about) != nil || about.FrameID != string(frame) {
-		return false, false
-	}
-	return world.Name == worldName, about.IsDefault
+	return fmt.Sprintf("const submitButton = %s;\n", button) + treeScript + roleScript + findScript + chooseScript + nearestScript + guardScript
 }
 
 // ask sends a command to the page. It gives [errInterrupted] if a dialog or a
@@ -92,25 +90,29 @@ func run[R any](ctx context.Context, t *tab, function string, args ...any) (R, e
 }
 
 func runIn[R any](ctx context.Context, t *tab, world, function string, args ...any) (value R, err error) {
+	result, err := callIn(ctx, t, world, function, true, args)
+	if err == nil && len(result.Value) > 0 {
+		err = json.Unmarshal(result.Value, &value)
+	}
+	return value, err
+}
+
+// callIn returns a function's result as JSON, or else as a handle to it in the page.
+func callIn(ctx context.Context, t *tab, world, function string, asJSON bool, args []any) (*runtime.RemoteObject, error) {
 	// The arguments go as one list, since the protocol's encoder drops one that is empty.
 	list, err := json.Marshal(append([]any{}, args...))
 	if err != nil {
-		return value, err
+		return nil, err
 	}
 	params := runtime.CallFunctionOnParams{
 		FunctionDeclaration: "(list = []) => (" + function + ")(...list)", Arguments: []*runtime.CallArgument{{Value: list}},
-		UniqueContextID: world, ReturnByValue: new(true),
+		UniqueContextID: world, ReturnByValue: &asJSON,
 	}
 	result, err := ask(ctx, t, runtime.CallFunctionOn, params)
-	switch {
-	case err != nil:
-		return value, err
-	case result.ExceptionDetails != nil:
-		return value, fmt.Errorf("%w: %s", trading.ErrNotUnderstood, describe(result.ExceptionDetails))
-	case len(result.Result.Value) > 0:
-		err = json.Unmarshal(result.Result.Value, &value)
+	if err == nil && result.ExceptionDetails != nil {
+		err = fmt.Errorf("%w: %s", trading.ErrNotUnderstood, describe(result.ExceptionDetails))
 	}
-	return value, err
+	return result.Result, err
 }
 
 func describe(details *runtime.ExceptionDetails) string {
@@ -118,5 +120,5 @@ func describe(details *runtime.ExceptionDetails) string {
 		return details.Text
 	}
 	first, _, _ := strings.Cut(details.Exception.Description, "\n")
-	return strings.TrimPrefix(first, "Error: ")
+	return redact.Links(strings.TrimPrefix(first, "Error: "))
 }

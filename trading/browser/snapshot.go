@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // tallestScreenshot bounds the picture of an endless page, in pixels.
@@ -32,7 +33,7 @@ func (t *tab) snapshot(ctx context.Context) evidence.Page {
 	ctx, cancel := context.WithTimeout(ctx, t.site.cfg.Timeout/2)
 	defer cancel()
 	shown, err := t.readHTML(ctx)
-	for errors.Is(err, errInterrupted) && t.usable() && t.state().documents > 0 && pause(ctx, pollEvery) == nil {
+	for errors.Is(err, errInterrupted) && t.usable() && t.state().documents > 0 && wait.Sleep(ctx, pollEvery) == nil {
 		shown, err = t.readHTML(ctx)
 	}
 	s := t.state()

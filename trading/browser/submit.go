@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -17,35 +18,30 @@ import (
 // and not for a "please wait".
 const dialogTime = time.Second
 
-var errPageChanged = fmt.Errorf("%w: the confirmation page changed at the moment of the press", trading.ErrMismatch)
+var (
+	errPageChanged  = fmt.Errorf("%w: the confirmation page changed at the moment of the press", trading.ErrMismatch)
+	errUnlockedOnce = errors.New("the submit button of this checkout has been unlocked once already")
+)
 
 func notPressed(cause error) error { return fmt.Errorf("%w: %w", trading.ErrNotPressed, cause) }
-
-// pressable is the confirmation page, checked again just before a press.
-type pressable struct {
-	view
-	world  string
-	button aim
-}
 
 // Submit presses once. Every error before the mouse goes down says "not pressed".
 // After it, only the guard's own word that it stopped the press does.
 func (c *checkout) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
 	if c.state().pressed {
-		return trading.Placement{}, errors.New("the submit button of this checkout has been unlocked once already")
+		return trading.Placement{}, errUnlockedOnce
 	}
-	before, err := c.check(ctx, press)
+	before, err := c.approach(ctx, press, c.pointAt)
 	if err == nil {
-		err = c.pointAt(ctx, before.button)
-	}
-	if err == nil {
-		err = c.unlock(ctx, before.world, press, false)
+		err = c.unlockForUs(ctx, before.button.world, press)
 	}
 	if err != nil {
 		return trading.Placement{}, notPressed(err)
 	}
 
-	outcome, err := c.strike(ctx, before.world, before.button)
+	c.change(func(s *tabState) { s.expectedBox = c.profile.submit.confirm })
+	defer c.change(func(s *tabState) { s.expectedBox = nil })
+	outcome, err := c.strike(ctx, before.button)
 	switch {
 	case err != nil:
 		return trading.Placement{}, err
@@ -62,12 +58,11 @@ func (c *checkout) Submit(ctx context.Context, press trading.Press) (trading.Pla
 // HandOver unlocks the button for one press by a person, on this page as it now reads.
 func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
 	if c.state().pressed {
-		return notPressed(errors.New("the submit button of this checkout has been unlocked once already"))
+		return notPressed(errUnlockedOnce)
 	}
-	before, err := c.check(ctx, press)
+	before, err := c.approach(ctx, press, func(context.Context, aim) error { return nil })
 	if err == nil {
-		c.beginAction()
-		err = c.unlock(ctx, before.world, press, true)
+		err = c.unlockForPerson(ctx, before.button.world, press)
 	}
 	if err != nil {
 		return notPressed(err)
@@ -75,64 +70,54 @@ func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
 	return nil
 }
 
-func (c *checkout) check(ctx context.Context, press trading.Press) (before pressable, err error) {
-	if !c.confirmed {
-		return before, errors.New("this checkout is not on the confirmation page")
+// unlockForUs arms the guard, and checks the leave after all else that takes time.
+func (c *checkout) unlockForUs(ctx context.Context, world string, press trading.Press) error {
+	_, err := runIn[struct{}](ctx, c.tab, world, "() => arm(false)")
+	if err == nil {
+		err = c.stillAsChecked(ctx)
 	}
-	if _, err := c.site.Rehearsed(); err != nil {
-		return before, err
+	if err == nil {
+		err = allowed(ctx, press)
 	}
-	button := c.profile.submit.button
-	err = c.await(ctx, func(v view) error {
-		before = pressable{view: v, world: c.state().ownWorld}
-		total, err := c.readConfirmation(ctx)
-		if err != nil {
-			return err
-		}
-		if total != press.TotalYen {
-			return fmt.Errorf("%w: the total is now %d yen, and %d passed the checks", trading.ErrMismatch, total, press.TotalYen)
-		}
-		// Once pressed, the page may be unable to give its HTML.
-		if _, err := c.readHTML(ctx); err != nil {
-			return err
-		}
-		if before.button, err = run[aim](ctx, c.tab, "() => aimAtOne(find(submitButton), true)"); err != nil {
-			return err
-		}
-		return before.button.err(button.at)
-	})
-	return before, err
+	if err == nil {
+		err = c.fetchingAnew()
+	}
+	if err != nil {
+		c.relock(ctx, world)
+		return err
+	}
+	c.letOrderOut(world)
+	return nil
 }
 
-// unlock arms the guard. For our own press the leave is checked after that, last
-// of all. A person may press at once, so for them it is checked before.
-func (c *checkout) unlock(ctx context.Context, world string, press trading.Press, forPerson bool) error {
-	allowed := func() error {
-		if press.Allowed == nil {
-			return errors.New("Press.Allowed is required")
-		}
-		return errors.Join(press.Allowed(), ctx.Err())
+// unlockForPerson arms the guard last, as a person may press at once.
+func (c *checkout) unlockForPerson(ctx context.Context, world string, press trading.Press) error {
+	if err := c.stillAsChecked(ctx); err != nil {
+		return err
 	}
-	release := func() {
-		c.change(func(s *tabState) { s.pressed = true })
-		c.process.orderAllowed.Store(true)
+	if err := allowed(ctx, press); err != nil {
+		return err
 	}
-	if forPerson {
-		if err := allowed(); err != nil {
-			return err
-		}
-		release()
-	}
-	_, err := runIn[struct{}](ctx, c.tab, world, "forPerson => arm(forPerson)", forPerson)
-	if err == nil && !forPerson {
-		if err = allowed(); err == nil {
-			release()
-		}
-	}
+	c.beginAction()
+	c.letOrderOut(world)
+	_, err := runIn[struct{}](ctx, c.tab, world, "() => arm(true)")
 	if err != nil {
 		c.relock(ctx, world)
 	}
 	return err
+}
+
+func allowed(ctx context.Context, press trading.Press) error {
+	if press.Allowed == nil {
+		return errors.New("Press.Allowed is required")
+	}
+	return errors.Join(press.Allowed(), ctx.Err())
+}
+
+func (c *checkout) letOrderOut(world string) {
+	c.change(func(s *tabState) { s.pressed, s.buttonWorld = true, world })
+	c.process.firstWriteDue.Store(true)
+	c.process.orderAllowed.Store(true)
 }
 
 // relock takes back an arming, or failing that closes the window.
@@ -147,7 +132,7 @@ func (c *checkout) relock(ctx context.Context, world string) {
 func (c *checkout) awaitAnswer(ctx context.Context, before pressable) (trading.Placement, error) {
 	submit, start := c.profile.submit, time.Now()
 	var dialogSince time.Time
-	for ; time.Since(start) < c.site.cfg.Timeout; _ = pause(ctx, pollEvery+time.Since(start)/20) {
+	for ; time.Since(start) < c.site.cfg.Timeout; _ = wait.Sleep(ctx, pollEvery+time.Since(start)/20) {
 		if err := ctx.Err(); err != nil {
 			return trading.Placement{}, err
 		}
@@ -163,14 +148,15 @@ func (c *checkout) awaitAnswer(ctx context.Context, before pressable) (trading.P
 			continue
 		// After a request that failed, the page's own "no" may be a guess.
 		case v.shows(submit.refused) && !failed && idle >= settleTime:
-			return placement, fmt.Errorf("%w: at %s", trading.ErrRefused, withoutQuery(v.url))
+			return placement, fmt.Errorf("%w: at %s", trading.ErrRefused, publicURL(v.url))
 		case !slices.ContainsFunc(v.dialogs, func(text string) bool { return !slices.Contains(before.dialogs, text) }):
 			dialogSince = time.Time{}
 		case dialogSince.IsZero() || c.writing():
 			dialogSince = time.Now()
 		case time.Since(dialogSince) > dialogTime && !failed:
+			c.change(func(s *tabState) { s.watched = nil })
 			// On a new document the lock stays: its page was never checked.
-			_, _ = runIn[struct{}](ctx, c.tab, before.world, "() => armInDialog()")
+			_, _ = runIn[struct{}](ctx, c.tab, before.button.world, "() => armInDialog()")
 			return placement, fmt.Errorf("%w: the press opened a dialog", trading.ErrChallenge)
 		}
 		if idle > c.site.patience && (failed || v.status >= http.StatusBadRequest) {
@@ -187,7 +173,7 @@ func (c *checkout) placed(ctx context.Context) (trading.Placement, view, error) 
 	v, err := c.inspect(ctx, submit.done, submit.refused, submit.unpaid)
 	switch ours := c.site.hosts.allow(v.url); {
 	case !ours && c.state().failure == nil && submit.challengeHosts.allow(v.url):
-		return trading.Placement{}, v, fmt.Errorf("%w: at %s", trading.ErrChallenge, withoutQuery(v.url))
+		return trading.Placement{}, v, fmt.Errorf("%w: at %s", trading.ErrChallenge, publicURL(v.url))
 	case err != nil:
 		return trading.Placement{}, v, err
 	case !v.shows(submit.done):
@@ -218,11 +204,23 @@ func (c *checkout) AwaitPerson(ctx context.Context) (trading.Placement, error) {
 		if err == nil || errors.Is(err, errWindowClosed) {
 			return placement, err
 		}
-		if outcome, _ := run[string](ctx, c.tab, "() => outcome"); outcome == changed {
+		if c.stoppedAsChanged(ctx) {
 			return placement, notPressed(errPageChanged)
 		}
-		if err := pause(ctx, 8*pollEvery); err != nil {
+		if err := wait.Sleep(ctx, 8*pollEvery); err != nil {
 			return placement, err
 		}
 	}
+}
+
+// stoppedAsChanged reports whether the guard has locked the button again, because
+// the page changed before a person pressed. It cannot see other frames by itself.
+func (c *checkout) stoppedAsChanged(ctx context.Context) bool {
+	s := c.state()
+	others := slices.DeleteFunc(slices.Clone(s.watched), func(world string) bool { return world == s.buttonWorld })
+	if errors.Is(c.unchanged(ctx, others), errChangedSinceCheck) {
+		_, _ = runIn[struct{}](ctx, c.tab, s.buttonWorld, "() => lockAsChanged()") // if the page is gone, so is the button
+	}
+	outcome, _ := runIn[string](ctx, c.tab, s.buttonWorld, "() => outcome")
+	return outcome == changed
 }

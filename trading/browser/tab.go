@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"regexp"
 	"sync"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
+
+	"github.com/orderonce/orderonce/internal/redact"
 )
 
 var errWindowClosed = errors.New("the browser's window has closed or crashed")
@@ -29,8 +33,12 @@ type tab struct {
 
 	mu  sync.Mutex
 	now tabState
-	// requests are those in flight that may change the page: true for a write.
-	requests map[network.RequestID]bool
+	// frames are those inside the page that have a document.
+	frames map[cdp.FrameID]worlds
+	// requests are those in flight that may change the page.
+	requests map[network.RequestID]request
+	// asked counts the document's requests by their address, to tell a poll.
+	asked map[string]int
 	// calm ends when a dialog or a navigation begins, as either holds up the
 	// page's answers to our calls.
 	calm      context.Context
@@ -48,6 +56,8 @@ type tabState struct {
 	ownWorld, pageWorld string
 	// actedAt is our last action, and busyAt the later of that and the page's last traffic.
 	actedAt, busyAt time.Time
+	// freshAt is the last of our actions, the page's arrival, and the shop's answers other than to a poll.
+	freshAt time.Time
 	// sent counts the navigations and writes since our last action.
 	sent int
 	// writeFailed is true if one of those writes got no answer, or a server's error.
@@ -56,14 +66,24 @@ type tabState struct {
 	failure error
 	gone    bool
 
+	// watched are the worlds whose guards hold a reading of the confirmation page.
+	watched []string
+	// checked is the last check of that page, until a press uses it up.
+	checked *checkedPage
+	// buttonWorld is the world in which the submit button was unlocked.
+	buttonWorld string
 	// pressed is true once the submit button has been unlocked. From then on, a
 	// dialog is a person's to answer.
 	pressed bool
 	// confirming answers yes to the page's confirm box.
 	confirming bool
-	dialogOpen bool
+	// expectedBox matches the one confirm box that is part of the press.
+	expectedBox *regexp.Regexp
+	dialogOpen  bool
 	// dialog is the message of the last dialog since our last action.
 	dialog string
+	// dismissals counts the clicks on this document's banners.
+	dismissals int
 	// html is the last that could be read.
 	html []byte
 }
@@ -82,7 +102,8 @@ func (p *process) openTab(ctx context.Context) (*tab, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tab{site: p.site, process: p, id: window.TargetID, requests: map[network.RequestID]bool{}, detach: func() {}}
+	t := &tab{site: p.site, process: p, id: window.TargetID, detach: func() {}}
+	t.frames, t.requests, t.asked = map[cdp.FrameID]worlds{}, map[network.RequestID]request{}, map[string]int{}
 	t.calm, t.interrupt = context.WithCancel(p.root)
 	p.mu.Lock()
 	p.tabs[t.id] = t
@@ -113,6 +134,9 @@ func (t *tab) prepare(ctx context.Context) error {
 	})
 	// A service worker would answer from its cache, and send requests that no window owns.
 	if _, err := ask(ctx, t, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}); err != nil {
+		return err
+	}
+	if _, err := ask(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: pendingScript}); err != nil {
 		return err
 	}
 	_, err = ask(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
@@ -164,7 +188,7 @@ func (t *tab) change(apply func(*tabState)) {
 // beginAction forgets what earlier actions brought about.
 func (t *tab) beginAction() {
 	t.change(func(s *tabState) {
-		s.actedAt, s.busyAt = time.Now(), time.Now()
+		s.actedAt, s.busyAt, s.freshAt = time.Now(), time.Now(), time.Now()
 		s.sent, s.writeFailed, s.failure, s.dialog = 0, false, nil, ""
 	})
 }
@@ -187,21 +211,16 @@ func (t *tab) onEvent(event any) {
 	s, frame := &t.now, cdp.FrameID(t.id)
 	switch e := event.(type) {
 	case *runtime.EventExecutionContextCreated:
-		switch own, main := worldOf(e.Context, frame); {
-		case own:
-			s.ownWorld = e.Context.UniqueID
-		case main:
-			s.pageWorld = e.Context.UniqueID
-		}
+		t.onWorld(e.Context)
+	case *runtime.EventExecutionContextDestroyed:
+		maps.DeleteFunc(t.frames, func(_ cdp.FrameID, w worlds) bool { return w.page == e.ExecutionContextUniqueID })
 	case *runtime.EventExecutionContextsCleared:
 		s.ownWorld, s.pageWorld = "", ""
+		clear(t.frames)
 	case *network.EventRequestWillBeSent:
 		t.onRequest(e, e.FrameID == frame)
 	case *network.EventResponseReceived:
-		// A script may never read its answer's body, and then the request never finishes.
-		if e.Type != network.ResourceTypeScript {
-			t.onRequestEnd(e.RequestID, e.Response.Status >= http.StatusInternalServerError)
-		}
+		t.onResponse(e)
 	case *network.EventLoadingFinished:
 		t.onRequestEnd(e.RequestID, false)
 	case *network.EventLoadingFailed:
@@ -211,8 +230,13 @@ func (t *tab) onEvent(event any) {
 		if e.Frame.ID == frame {
 			s.shown, s.navigation, s.busyAt, s.html = s.coming, "", time.Now(), nil
 			s.documents++
+			s.freshAt, s.dismissals = s.busyAt, 0
 			clear(t.requests)
+			clear(t.asked)
 		}
+		t.forgetRequests(e.Frame.ID)
+	case *page.EventFrameDetached:
+		t.forgetRequests(e.FrameID)
 	case *page.EventJavascriptDialogOpening:
 		t.onDialog(e)
 	case *page.EventJavascriptDialogClosed:
@@ -220,32 +244,6 @@ func (t *tab) onEvent(event any) {
 	case *inspector.EventTargetCrashed:
 		s.gone = true
 		t.interruptCalls()
-	}
-}
-
-func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
-	s, write := &t.now, isWrite(e.Request.Method)
-	switch {
-	case e.Type == network.ResourceTypeDocument && mainFrame:
-		s.navigation = e.RequestID
-		s.sent++
-		t.interruptCalls()
-	case e.Type == network.ResourceTypeXHR, e.Type == network.ResourceTypeFetch:
-		if write {
-			s.sent++
-		}
-	case e.Type != network.ResourceTypeScript:
-		return
-	}
-	s.busyAt = time.Now()
-	t.requests[e.RequestID] = write || t.requests[e.RequestID]
-}
-
-func (t *tab) onRequestEnd(id network.RequestID, failed bool) {
-	if write, ok := t.requests[id]; ok {
-		delete(t.requests, id)
-		t.now.busyAt = time.Now()
-		t.now.writeFailed = t.now.writeFailed || failed && write
 	}
 }
 
@@ -260,21 +258,29 @@ func (t *tab) onFailure(e *network.EventLoadingFailed) {
 	}
 	s.navigation = ""
 	if !e.Canceled && s.failure == nil {
-		s.failure = fmt.Errorf("%s %s failed: %s", s.coming.method, withoutQuery(s.coming.url), e.ErrorText)
+		s.failure = fmt.Errorf("%s %s failed: %s", s.coming.method, publicURL(s.coming.url), e.ErrorText)
 	}
 }
 
 func (t *tab) onDialog(e *page.EventJavascriptDialogOpening) {
 	s, leaving := &t.now, e.Type == page.DialogTypeBeforeunload
+	if e.Type == page.DialogTypeConfirm && s.expectedBox != nil && s.expectedBox.MatchString(squeeze(e.Message)) {
+		s.expectedBox = nil
+		t.answerDialog(true)
+		return
+	}
 	s.dialogOpen = true
 	t.interruptCalls()
 	if !leaving {
-		s.dialog = fmt.Sprintf("%s box %q", e.Type, e.Message)
+		s.dialog = fmt.Sprintf("%s box %q", e.Type, redact.Links(e.Message))
 	}
-	if s.pressed {
-		return
+	if !s.pressed {
+		t.answerDialog(leaving || s.confirming)
 	}
-	answer := page.HandleJavaScriptDialogParams{Accept: leaving || s.confirming}
+}
+
+func (t *tab) answerDialog(yes bool) {
+	answer := page.HandleJavaScriptDialogParams{Accept: yes}
 	t.process.spawn(func() {
 		_, _ = cdp.Call(t.process.root, t.target, page.HandleJavaScriptDialog, answer) // a person may have answered first
 	})

@@ -77,19 +77,28 @@ func (p *process) judge(t *tab, request fetch.EventRequestPaused) (*tab, error) 
 			t.change(func(s *tabState) { s.coming = response{url: address, method: request.Request.Method} })
 		}
 	}
-	if !isWrite(request.Request.Method) {
+	method := request.Request.Method
+	isOrder := site.isOrder(method, address)
+	if !isOrder && !isWrite(method) {
 		return nil, nil
 	}
-	isOrder := site.profile != nil && site.profile.submit.request != nil && site.profile.submit.request.MatchString(address)
+	if t == nil {
+		t = p.tabWithFrame(request.FrameID)
+	}
+	pressed := t != nil && t.state().pressed
 	if isOrder && !p.orderAllowed.Swap(false) {
-		if t != nil && t.state().pressed {
+		if pressed {
 			// The page may yet show the answer to its first request.
 			return nil, errors.New("the page tried to send its order again")
 		}
 		return t, errOrderStopped
 	}
-	if isOrder || site.hosts.allow(address) || t != nil && t.state().pressed {
-		p.closeIdleSockets(p.root)
+	if isOrder || pressed || site.hosts.allow(address) {
+		p.renewSockets(p.root, func() bool {
+			// Only while no other write can be on its way, as that would be cut off.
+			first := pressed && request.ResourceType != network.ResourceTypePing && p.firstWriteDue.Swap(false)
+			return first || isOrder && t != nil && !t.writingBesides(request.NetworkID)
+		})
 	}
 	return nil, nil
 }

@@ -1,26 +1,25 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"github.com/orderonce/orderonce/internal/redact"
 	"github.com/orderonce/orderonce/internal/retryafter"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
 const (
 	pollEvery = 25 * time.Millisecond
-	// settleTime is how long a page must have been idle before it is believed.
-	settleTime = 100 * time.Millisecond
 	// leastLooks keeps a slow machine from using up the patience in one look.
 	leastLooks = 10
 )
@@ -42,33 +41,6 @@ func isNotYet(err error) bool {
 	return ok || errors.Is(err, errInterrupted)
 }
 
-// idleFor is how long the page has had no traffic.
-func (t *tab) idleFor() time.Duration {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.requests) > 0 || t.now.navigation != "" {
-		return 0
-	}
-	return time.Since(t.now.busyAt)
-}
-
-// writing reports whether a write is in flight.
-func (t *tab) writing() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Contains(slices.Collect(maps.Values(t.requests)), true)
-}
-
-// settled reports whether the page has drawn what our last action brought about.
-// One that never falls silent, as with a long poll, is taken as it is after a while.
-func (t *tab) settled() bool {
-	s, limit := t.state(), t.site.cfg.Timeout/6
-	if t.writing() {
-		limit = t.site.cfg.Timeout / 2
-	}
-	return s.failure != nil || s.gone || t.idleFor() >= settleTime || s.navigation == "" && time.Since(s.actedAt) > limit
-}
-
 // until repeats try while it says "not yet", and the page may still change.
 func (t *tab) until(ctx context.Context, try func() error) error {
 	start := time.Now()
@@ -79,7 +51,8 @@ func (t *tab) until(ctx context.Context, try func() error) error {
 			return err
 		}
 		interrupted := errors.Is(err, errInterrupted)
-		if !interrupted || reason == nil || t.state().navigation != "" {
+		_, fetching := errors.AsType[fetchingError](err)
+		if !interrupted || fetching || reason == nil || t.state().navigation != "" {
 			reason = err
 		}
 		waited := time.Since(start)
@@ -89,99 +62,28 @@ func (t *tab) until(ctx context.Context, try func() error) error {
 			}
 			return reason
 		}
-		if err := pause(ctx, pollEvery+waited/20); err != nil {
+		if err := wait.Sleep(ctx, pollEvery+waited/20); err != nil {
 			return err
 		}
 	}
 }
 
-// view is the page at one moment.
-type view struct {
-	url    string
-	status int
-	header http.Header
-	// dialogs holds the text of each that is open in the page.
-	dialogs []string
-	holding map[*mark]bool
-}
-
-func (v view) shows(set marks) bool {
-	return slices.ContainsFunc(set, func(m *mark) bool { return v.holding[m] })
-}
-
-// look tries the marks on the page.
-func (t *tab) look(ctx context.Context, sets ...marks) (view, error) {
-	before := t.state()
-	if before.failure != nil {
-		return view{}, before.failure
-	}
-	all := append(marks{}, slices.Concat(sets...)...)
-	seen, err := run[*struct {
-		URL      string
-		HeldBack bool
-		Dialogs  []string
-		Holds    []bool
-	}](ctx, t, "marks => look(marks)", all)
-	after := t.state()
-	switch {
-	case err != nil:
-		return view{}, err
-	case seen == nil || after.documents != before.documents || after.failure != nil:
-		return view{}, errInterrupted
-	case seen.HeldBack && !after.pressed:
-		return view{}, errOrderStopped
-	case strings.HasPrefix(seen.URL, "chrome-error:"):
-		seen.URL = after.shown.url
-	}
-	v := view{url: seen.URL, status: after.shown.status, header: after.shown.header, dialogs: seen.Dialogs, holding: map[*mark]bool{}}
-	for i, m := range all {
-		v.holding[m] = seen.Holds[i] && (m.url == nil || m.url.MatchString(v.url)) && (m.status == 0 || m.status == v.status)
-	}
-	return v, nil
-}
-
-// inspect is look, with the pages that stop any step turned into errors.
-func (t *tab) inspect(ctx context.Context, sets ...marks) (view, error) {
-	p := t.site.profile
-	v, err := t.look(ctx, append(sets, p.signedOut, p.blocked, p.challenge)...)
-	if refusal, ok := errors.AsType[*refusedNavigation](err); ok {
-		v = view{url: refusal.url, holding: map[*mark]bool{}}
-		for _, m := range slices.Concat(p.signedOut, p.blocked, p.challenge) {
-			byURLAlone := m.url != nil && *m == mark{url: m.url, at: m.at}
-			v.holding[m] = byURLAlone && m.url.MatchString(v.url)
-		}
-		err = fmt.Errorf("%w: %w", trading.ErrNotUnderstood, err)
-	} else if errors.Is(err, errOrderStopped) {
-		return v, fmt.Errorf("%w: %w", trading.ErrNotUnderstood, err)
-	} else if err != nil {
-		return v, err
-	}
-	where, busy := withoutQuery(v.url), throttled(v.status, v.header, t.site.cfg.Now())
-	switch {
-	case v.shows(p.challenge):
-		return v, fmt.Errorf("%w: at %s", trading.ErrChallenge, where)
-	case v.shows(p.signedOut), v.status == http.StatusUnauthorized:
-		return v, fmt.Errorf("%w: at %s", trading.ErrSignedOut, where)
-	case busy != nil:
-		return v, busy
-	case v.shows(p.blocked), v.status == http.StatusForbidden:
-		return v, fmt.Errorf("%w: at %s", trading.ErrBlocked, where)
-	case v.status >= http.StatusInternalServerError:
-		return v, fmt.Errorf("%s answered HTTP %d", where, v.status)
-	case err == nil && !t.site.hosts.allow(v.url):
-		err = fmt.Errorf("%w: %w", trading.ErrNotUnderstood, t.site.hosts.checkText(v.url))
-	}
-	return v, err
-}
-
-// await calls use with the page each time that it has settled, until use has an answer.
+// await calls use with the page each time that it is at rest and free of banners, until use has an answer.
 func (t *tab) await(ctx context.Context, use func(view) error, sets ...marks) error {
 	return t.until(ctx, func() error {
 		if !t.settled() {
-			return errInterrupted
+			return cmp.Or(t.fetching(), errInterrupted)
 		}
+		restless := t.atRest(ctx)
+		if _, fetching := errors.AsType[fetchingError](restless); restless != nil && !fetching {
+			return restless
+		}
+		// A request that never ends must not hide a sign-in form or a block.
 		v, err := t.inspect(ctx, sets...)
-		if err != nil {
+		if err := cmp.Or(err, restless); err != nil {
+			return err
+		}
+		if err := t.dismissBanners(ctx); err != nil {
 			return err
 		}
 		return use(v)
@@ -213,6 +115,7 @@ func (t *tab) navigate(ctx context.Context, address string) error {
 func (t *tab) load(ctx context.Context, address string) error {
 	before := t.state().documents
 	t.beginAction()
+	t.change(func(s *tabState) { s.checked = nil })
 	bounded, cancel := context.WithTimeout(ctx, t.site.cfg.Timeout)
 	defer cancel()
 	result, err := cdp.Call(bounded, t.target, page.Navigate, page.NavigateParams{URL: address})
@@ -221,9 +124,9 @@ func (t *tab) load(ctx context.Context, address string) error {
 		case s.gone:
 			err = errWindowClosed
 		case result.ErrorText != "net::ERR_ABORTED":
-			err = pause(bounded, pollEvery/5)
+			err = wait.Sleep(bounded, pollEvery/5)
 		case s.failure == nil:
-			return fmt.Errorf("%w: %s is not a page", trading.ErrNotUnderstood, withoutQuery(address))
+			return fmt.Errorf("%w: %s is not a page", trading.ErrNotUnderstood, publicURL(address))
 		default:
 			return nil
 		}
@@ -235,16 +138,14 @@ func (t *tab) load(ctx context.Context, address string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fmt.Errorf("%s did not load: %s", withoutQuery(address), err.Error())
+	return fmt.Errorf("%s did not load: %s", publicURL(address), err.Error())
 }
 
-// withoutQuery keeps tokens out of errors, which travel to the gateway.
-func withoutQuery(address string) string {
-	if end := strings.IndexAny(address, "?#"); end >= 0 {
-		return address[:end]
-	}
-	return address
-}
+// publicURL is an address as it may leave this package. Errors travel to the
+// gateway, and a shop's address can hold the token of its session.
+func publicURL(address string) string { return redact.URL(address) }
+
+func withoutQuery(address string) string { return publicURL(address) }
 
 func throttled(status int, header http.Header, now time.Time) error {
 	if status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {

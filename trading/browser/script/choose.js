@@ -1,11 +1,11 @@
 // Choosing a variant, an option or a quantity. Names and values come from a task,
 // so they are only ever compared with what the page shows.
 
-const controls = 'select, textarea, input, button, [role=button], [role=radio], [role=option]';
+const controls = 'select, textarea, input, button, [role=button], [role=radio], [role=checkbox], [role=option]';
 
 // captionOf returns the nearest text before a control, inside its area.
 function captionOf(control, area, amongOthers) {
-  for (let from = control; from && from !== area; from = from.parentElement) {
+  for (let from = control; from && from !== area; from = parentOf(from)) {
     for (let node = from.previousSibling; node; node = node.previousSibling) {
       const isChoice = node instanceof Element && (node.matches(controls) || node.querySelector(controls) || amongOthers && node.control);
       if (isChoice && !amongOthers && node.type !== 'hidden') return '';
@@ -17,7 +17,7 @@ function captionOf(control, area, amongOthers) {
 }
 
 function namesOf(control, area, amongOthers) {
-  const group = control.closest('fieldset, [role=radiogroup], [role=group], [role=listbox]');
+  const group = closest(control, 'fieldset, [role=radiogroup], [role=group], [role=listbox]');
   const labels = amongOthers ? [] : [...control.labels].filter(label => !label.contains(control)).map(textOf);
   const shown = [
     ...labels,
@@ -38,12 +38,13 @@ function groupsIn(area) {
     if (!groups.has(key)) groups.set(key, {control, names: namesOf(control, area, amongOthers), choices: amongOthers ? [] : null});
     return groups.get(key);
   };
-  for (const control of area.matches(controls) ? [area] : area.querySelectorAll(controls)) {
+  for (const control of area.matches(controls) ? [area] : select(controls, area, {deep: true})) {
     const disabled = control.matches(':disabled, [aria-disabled=true]');
     if (control.matches('[type=radio], [type=checkbox]')) {
       const target = [control, ...control.labels].find(isVisible);
       const labels = [...[...control.labels].map(textOf), control.getAttribute('aria-label')];
-      if (target) groupFor(`name ${control.name}`, control, true).choices.push({target, value: control.value, labels, disabled, chosen: control.checked});
+      const key = control.name ? `name ${control.name}` : `caption ${captionOf(control, area, true)}`;
+      if (target) groupFor(key, control, true).choices.push({target, value: control.value, labels, disabled, chosen: control.checked});
     } else if (!isVisible(control)) {
       continue;
     } else if (control.matches('select')) {
@@ -51,7 +52,7 @@ function groupsIn(area) {
         .map(option => ({option, value: option.value, labels: [option.text], disabled: disabled || option.matches(':disabled')}));
     } else if (control.matches('textarea, input:not([type=submit], [type=image], [type=button], [type=reset], [type=file], [type=password])')) {
       groupFor(control, control, false);
-    } else if (!(control.form && control.type !== 'button') && !control.closest('a[href]')) {
+    } else if (!(control.form && control.type !== 'button') && !closest(control, 'a[href]')) {
       // A button that sends a form, or a link, is no choice: a task must not be able to name it.
       const labels = [control.getAttribute('aria-label'), textOf(control), control.innerText?.trim().split('\n')[0]];
       const chosen = control.matches('[aria-pressed=true], [aria-checked=true], [aria-selected=true]');
@@ -63,22 +64,30 @@ function groupsIn(area) {
 
 const nameOfChoice = choice => choice.value ?? squeeze(choice.labels.find(Boolean));
 
+const isChosen = choice => Boolean(choice.chosen || choice.option?.selected);
+const takesSeveral = control => control.matches('[type=checkbox], [role=checkbox], select[multiple]');
+
 function setValue(control, set) {
   listen();
   outcome = '';
+  // Some boxes save their text only after a key. This one has no effect of its own.
+  const press = type => control.matches('select') || control.dispatchEvent(new KeyboardEvent(type, {key: 'Unidentified', bubbles: true, composed: true}));
+  press('keydown');
   set();
-  for (const type of ['input', 'change']) control.dispatchEvent(new Event(type, {bubbles: true}));
+  control.dispatchEvent(new Event('input', {bubbles: true, composed: true}));
+  press('keyup');
+  control.dispatchEvent(new Event('change', {bubbles: true}));
   return outcome === 'guarded' ? {problem: 'guarded'} : {done: true};
 }
 
-// choose makes a choice, or aims at the element that makes it.
-function choose({area, name, value, kind, never}) {
+// choose makes a choice or takes it back, or aims at the element that does.
+function choose({area, name, value, kind, never, off}) {
   const areas = find(area);
   if (areas.length !== 1) return {problem: 'count', count: areas.length};
-  const forbidden = never ? find(never, document, true) : [];
+  const forbidden = never ? search(never, document, {hiddenToo: true, everywhere: true}) : [];
   let groups = groupsIn(areas[0]).filter(group => kind !== 'quantity' || group.control.matches('select, input'));
   for (const group of groups) {
-    group.choices &&= group.choices.filter(({target}) => !target || !forbidden.some(other => other.contains(target) || target.contains(other)));
+    group.choices &&= group.choices.filter(({target}) => !target || !forbidden.some(other => encloses(other, target) || encloses(target, other)));
   }
   const named = groups.filter(group => group.names.includes(squeeze(name)));
   if (kind === 'option' && !named.length) return {problem: 'name', valid: groups.map(group => group.names[0] ?? '')};
@@ -96,21 +105,31 @@ function choose({area, name, value, kind, never}) {
   const choices = groups.flatMap(group => group.choices ?? []);
   let matching = choices.filter(choice => choice.value === value);
   if (!matching.length) matching = choices.filter(choice => choice.labels.some(label => label && squeeze(label) === squeeze(value)));
+  // A checkbox on its own, as for "I agree", is answered with yes or no.
+  if (!matching.length && choices.length === 1 && takesSeveral(groups[0].control) && /^(yes|no)$/i.test(value)) {
+    [matching, off] = [choices, off || /no/i.test(value)];
+  }
   if (!matching.length) return {problem: 'value', valid: choices.filter(choice => !choice.disabled).map(nameOfChoice)};
   if (matching.length > 1) return {problem: 'count', count: matching.length};
   const [choice] = matching;
+  if (off && !isChosen(choice)) return {done: true};
   if (choice.disabled) return {problem: 'disabled'};
-  if (choice.chosen || choice.option?.selected) return {done: true};
-  if (choice.option) return setValue(choice.option.closest('select'), () => { choice.option.selected = true; });
+  if (!off && isChosen(choice)) return {done: true};
+  if (choice.option) return setValue(choice.option.closest('select'), () => { choice.option.selected = !off; });
   return aimAt(choice.target);
 }
 
-// questions lists what an area asks, for a task that leaves something out.
+// questions lists what an area asks, and how it is answered now.
 function questions(area) {
   return find(area).flatMap(groupsIn).map(({control, names, choices}) => ({
     name: names[0] ?? '',
     unanswered: Boolean(control.validity?.valueMissing),
     valid: (choices ?? []).map(nameOfChoice),
+    names,
+    multiple: takesSeveral(control),
+    required: control.matches('[required], [aria-required=true]'),
+    text: choices ? null : control.value,
+    choices: choices?.map(choice => ({value: nameOfChoice(choice), label: squeeze(choice.labels.find(Boolean)), chosen: isChosen(choice), disabled: choice.disabled})),
   }));
 }
 
@@ -125,11 +144,11 @@ function aimAtRemove({rows, remove, index, count, url, title}) {
   if (count === 1) return aimAtOne(buttons);
   const rowOf = button => {
     let row = button;
-    while (row.parentElement && !buttons.some(other => other !== button && row.parentElement.contains(other))) row = row.parentElement;
+    while (parentOf(row) && !buttons.some(other => other !== button && encloses(parentOf(row), other))) row = parentOf(row);
     return row;
   };
   if (buttons.length !== count) return {problem: 'count', count: 0};
-  const linksTo = same => button => select('a[href]', rowOf(button)).some(link => same(link.href));
+  const linksTo = same => button => select('a[href]', rowOf(button), {deep: true}).some(link => same(link.href));
   const pathOf = address => address.replace(/\/?([?#].*)?$/, '');
   const tests = [
     linksTo(address => address === url),

@@ -13,19 +13,27 @@ let outcome = '';
 // heldBack is true once the page's own script has tried to order. That may come
 // well after the click that set it off, so it is kept for the next look.
 let heldBack = false;
+// namesElsewhere is what the submit button is called in the page's other frames.
+let namesElsewhere = [];
+
+const buttonNames = element => [textOf(element), squeeze(element.getAttribute('aria-label'))].filter(Boolean);
+
+// A document cannot tell which frame it is in, so the locator is tried in each.
+function submitButtons() {
+  if (!submitButton || submitButton.frame && window === top) return [];
+  return search(submitButton, document, {hiddenToo: true, everywhere: true}).map(element => closest(element, 'button, a, [role=button]') ?? element);
+}
 
 // guarded returns the submit button, and any twin of it that the locator leaves out.
 function guarded() {
-  if (!submitButton) return [];
-  const buttons = find(submitButton, document, true).map(element => element.closest('button, a, [role=button]') ?? element);
-  if (!buttons.length) return buttons;
-  const namesOf = element => [textOf(element), squeeze(element.getAttribute('aria-label'))].filter(Boolean);
-  const names = buttons.flatMap(namesOf);
-  const twins = select('button, input, a, [role=button]', document).filter(element => namesOf(element).some(name => names.includes(name)));
+  const buttons = submitButtons(), names = [...buttons.flatMap(buttonNames), ...namesElsewhere];
+  if (!names.length) return buttons;
+  const twins = select('button, input, a, [role=button]', document, {deep: true}).filter(element => buttonNames(element).some(name => names.includes(name)));
   return [...buttons, ...twins];
 }
 
-const orderForms = () => guarded().map(button => button.form ?? button.closest('form')).filter(Boolean);
+const orderForms = () => guarded().map(button => button.form ?? closest(button, 'form')).filter(Boolean);
+const hasChanged = () => watched !== null && JSON.stringify(read(watched.query, document, true)) !== watched.seen;
 const isUnlocked = () => lock === 'pressing' || lock === 'spent';
 
 function stop(event, why) {
@@ -49,7 +57,7 @@ function onInput(event) {
     if (!event.isTrusted) return isUnlocked() || holdBack(event);
     if (lock === 'locked' || lock === 'spent') return stop(event, 'guarded');
     const begins = lock === 'armed' || event.type === 'pointerdown' || event.type === 'keydown';
-    if (begins && watched && JSON.stringify(read(watched.query)) !== watched.seen) {
+    if (begins && hasChanged()) {
       if (lock === 'armed') outcome = '';
       lock = 'locked';
       return stop(event, 'changed');
@@ -79,19 +87,22 @@ function listen() {
   for (const type of ['pointerdown', 'mousedown', 'touchstart', 'pointerup', 'mouseup', 'touchend', 'click', 'dblclick', 'auxclick', 'keydown', 'keypress', 'keyup']) {
     addEventListener(type, onInput, {capture: true, passive: false});
   }
-  addEventListener('submit', onSubmit, true);
+  // A form's submit event does not leave its shadow root.
+  for (const tree of [window, ...shadows().roots]) tree.addEventListener('submit', onSubmit, true);
   globalThis.navigation?.addEventListener('navigate', onNavigate);
 }
 
 // aimAt returns the point at which to click an element, or why not to.
 function aimAt(element, isSubmit = false) {
   listen();
-  if (!isSubmit && guarded().some(button => button.contains(element) || element.contains(button))) return {problem: 'guarded'};
-  if (element.closest(':disabled, [aria-disabled=true]')) return {problem: 'disabled'};
+  if (!isSubmit && guarded().some(button => encloses(button, element) || encloses(element, button))) return {problem: 'guarded'};
+  // The guard of this document would not see where in a frame the click lands.
+  if (element.matches('iframe, frame')) return {problem: 'a frame: name what to click in it, with the key frame'};
+  if (closest(element, ':disabled, [aria-disabled=true]')) return {problem: 'disabled'};
   element.scrollIntoView({block: 'center', inline: 'center', behavior: 'instant'});
   for (const box of element.getClientRects()) {
     const x = box.left + box.width / 2, y = box.top + box.height / 2;
-    if (element.contains(document.elementFromPoint(x, y))) {
+    if (isOnTop(element, x, y)) {
       [aimed, outcome] = [element, ''];
       return {x, y, text: textOf(element) || squeeze(element.getAttribute('aria-label'))};
     }
@@ -99,10 +110,20 @@ function aimAt(element, isSubmit = false) {
   return {problem: 'covered'};
 }
 
+// aimThrough turns a point in a frame into one in the document that holds the frame.
+function aimThrough(locator, inner) {
+  const frame = frameOf(locator, locator.place);
+  if (!(frame instanceof Element)) return {problem: 'count', count: frame};
+  const box = frame.getBoundingClientRect(), style = getComputedStyle(frame), scale = box.width / frame.offsetWidth;
+  const x = box.left + scale * (frame.clientLeft + parseFloat(style.paddingLeft) + inner.x);
+  const y = box.top + scale * (frame.clientTop + parseFloat(style.paddingTop) + inner.y);
+  return isOnTop(frame, x, y) ? {x, y} : {problem: 'covered'};
+}
+
 const aimAtOne = (found, isSubmit) => found.length === 1 ? aimAt(found[0], isSubmit) : {problem: 'count', count: found.length};
 
 function watch(query) {
-  const found = read(query);
+  const found = read(query, document, true);
   watched = {query, seen: JSON.stringify(found)};
   return found;
 }
@@ -119,6 +140,11 @@ function armInDialog() {
   arm(true);
 }
 
+// lockAsChanged takes back an unused arming, as another frame has changed.
+function lockAsChanged() {
+  if (lock === 'armed') [lock, outcome] = ['locked', 'changed'];
+}
+
 // endClick returns what came of a click, and takes back an arming that it left unused.
 function endClick() {
   aimed = null;
@@ -128,3 +154,4 @@ function endClick() {
 }
 
 listen();
+addEventListener('DOMContentLoaded', listen);

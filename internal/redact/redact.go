@@ -1,4 +1,5 @@
-package evidence
+// Package redact keeps tokens out of addresses and messages that others will read.
+package redact
 
 import (
 	"net/url"
@@ -11,7 +12,7 @@ const redacted = "REDACTED"
 var (
 	// No list of secret names is complete, so a query keeps only the values
 	// that are known to be harmless.
-	plainParameter = regexp.MustCompile(`(?i)^(page|p|act|step|units|quantity|qty|(order|shop|item|variant)[_-]?(id|no|number))$`)
+	plainParameter = regexp.MustCompile(`(?i)^(page|p|act|step|units|quantity|qty|route|(order|shop|item|product|variant)[_-]?(id|no|number))$`)
 	parameterName  = regexp.MustCompile(`^[A-Za-z_][\w.\[\]-]{0,31}$`)
 
 	// opaqueRun matches what no word or order number looks like: a JSON web
@@ -24,9 +25,9 @@ var (
 	secretField  = regexp.MustCompile(`(?i)(token|secret|passw(?:or)?d|session[\w-]*|sess_?id|\bsid|csrf|xsrf|api[_-]?key|signature)(\\?"?\s*=\s*|\\?"\s*:\s*|:\s*)(\\?"[^"]*"|[^\s&;,]+)`)
 )
 
-// redactURL keeps what tells a person which page this was, and drops what could
+// URL keeps what tells a person which page this was, and drops what could
 // let someone else open it.
-func redactURL(raw string) string {
+func URL(raw string) string {
 	u, err := url.Parse(raw)
 	if err != nil {
 		return redacted
@@ -60,9 +61,12 @@ func redactQuery(query string) string {
 	return strings.Join(pairs, "&")
 }
 
-// redactText cleans a note, which often quotes an error with a URL or a header.
-func redactText(text string) string {
-	text = urlInText.ReplaceAllStringFunc(text, redactURL)
+// Links cleans the addresses in a text, and leaves the rest.
+func Links(text string) string { return urlInText.ReplaceAllStringFunc(text, URL) }
+
+// Text cleans a note, which often quotes an error with a URL or a header.
+func Text(text string) string {
+	text = Links(text)
 	for _, pattern := range []*regexp.Regexp{secretHeader, bearer, secretField} {
 		text = pattern.ReplaceAllString(text, "${1}${2}"+redacted)
 	}

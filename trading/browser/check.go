@@ -1,0 +1,116 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+)
+
+var errChangedSinceCheck = fmt.Errorf("%w: the confirmation page has changed since it was checked", trading.ErrMismatch)
+
+// checkedPage is a confirmation page that has passed the slow checks.
+type checkedPage struct {
+	total orderqueue.Money
+	// document is the tab's count of documents at that time.
+	document int
+}
+
+// pressable is the confirmation page just before a press.
+type pressable struct {
+	view
+	button aim
+}
+
+// Check makes the slow checks, so that little is left to do between the permit and the press.
+func (c *checkout) Check(ctx context.Context, confirmed trading.Confirmation) error {
+	c.change(func(s *tabState) { s.checked = nil })
+	if c.state().pressed {
+		return errUnlockedOnce
+	}
+	if !c.confirmed {
+		return errors.New("this checkout is not on the confirmation page")
+	}
+	if _, err := c.site.Rehearsed(); err != nil {
+		return err
+	}
+	return c.await(ctx, func(view) error {
+		document := c.state().documents
+		if err := c.verify(ctx, confirmed); err != nil {
+			return err
+		}
+		// Once pressed, the page may be unable to give its HTML.
+		if _, err := c.readHTML(ctx); err != nil {
+			return err
+		}
+		button, err := c.aimAtSubmit(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err := runIn[string](ctx, c.tab, button.world, "() => endClick()"); err != nil {
+			return err
+		}
+		c.change(func(s *tabState) { s.checked = &checkedPage{confirmed.Total, document} })
+		return nil
+	})
+}
+
+func (c *checkout) aimAtSubmit(ctx context.Context) (aim, error) {
+	button := c.profile.submit.button
+	target, err := c.aim(ctx, button, "() => aimAtOne(find(submitButton), true)")
+	return target, cmp.Or(err, target.err(button.at))
+}
+
+// approach finds the button on the page that was checked, at a moment when that
+// page is fetching nothing. It makes the slow checks itself if nobody has.
+func (c *checkout) approach(ctx context.Context, press trading.Press, reach func(context.Context, aim) error) (before pressable, err error) {
+	total := cmp.Or(press.Total, orderqueue.Yen(press.TotalYen))
+	if c.state().checked == nil {
+		if err := c.Check(ctx, trading.Confirmation{Total: total}); err != nil {
+			return before, err
+		}
+	}
+	checked := c.state().checked
+	c.change(func(s *tabState) { s.checked = nil })
+	if checked.total != total {
+		return before, fmt.Errorf("%w: the total is %s, and %s passed the checks", trading.ErrMismatch, checked.total, total)
+	}
+	err = c.await(ctx, func(v view) (err error) {
+		if c.state().documents != checked.document {
+			return errChangedSinceCheck
+		}
+		before.view = v
+		if before.button, err = c.aimAtSubmit(ctx); err != nil {
+			return err
+		}
+		if err := reach(ctx, before.button); err != nil {
+			return err
+		}
+		// The pointer alone can make a page fetch.
+		return cmp.Or(c.stillAsChecked(ctx), c.fetching())
+	})
+	return before, err
+}
+
+// stillAsChecked returns an error if anything that the check read now reads otherwise.
+func (t *tab) stillAsChecked(ctx context.Context) error { return t.unchanged(ctx, t.state().watched) }
+
+func (t *tab) unchanged(ctx context.Context, watched []string) error {
+	for _, world := range watched {
+		if !slices.ContainsFunc(t.shopDocuments(), func(document worlds) bool { return document.own == world }) {
+			return errChangedSinceCheck
+		}
+		hasChanged, err := runIn[bool](ctx, t, world, "() => hasChanged()")
+		if err != nil {
+			return err
+		}
+		if hasChanged {
+			return errChangedSinceCheck
+		}
+	}
+	return nil
+}

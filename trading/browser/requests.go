@@ -1,0 +1,126 @@
+package browser
+
+import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+)
+
+// pollAfter is how often a page may ask for the same thing before that is taken for a poll.
+const pollAfter = 2
+
+var digits = regexp.MustCompile(`\d+`)
+
+// request is one in flight that may change the page. Images, beacons and event
+// streams do not, nor do those that the profile says never end.
+type request struct {
+	url   string
+	frame cdp.FrameID
+	write bool
+	// toShop is true for one to an allowed host.
+	toShop bool
+	poll   bool
+}
+
+// onRequest and the other handlers of events need the tab's lock.
+func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
+	s, address := &t.now, e.Request.URL
+	isOrder := t.site.isOrder(e.Request.Method, address)
+	r := request{
+		url: address, frame: e.FrameID, write: isOrder || isWrite(e.Request.Method),
+		// A worker's script has no loader, and its end is not told to the page.
+		toShop: t.site.hosts.allow(address) && e.LoaderID != "",
+	}
+	switch isDocument := e.Type == network.ResourceTypeDocument; {
+	case isDocument && mainFrame:
+		s.navigation = e.RequestID
+		s.sent++
+		t.interruptCalls()
+	case !isOrder && t.site.habits().neverEnds(address):
+		return
+	case isDocument && r.toShop, e.Type == network.ResourceTypeXHR, e.Type == network.ResourceTypeFetch:
+		if r.write {
+			s.sent++
+		}
+	case e.Type != network.ResourceTypeScript:
+		return
+	}
+	// A poll differs from the last one only in a counter, a time or a token.
+	kind := digits.ReplaceAllString(publicURL(address), "")
+	t.asked[kind]++
+	r.poll = t.asked[kind] > pollAfter
+	// A redirect turns a write into a read of the same id.
+	r.write = r.write || t.requests[e.RequestID].write
+	s.busyAt, t.requests[e.RequestID] = time.Now(), r
+}
+
+func (t *tab) onResponse(e *network.EventResponseReceived) {
+	r := t.requests[e.RequestID]
+	failed := e.Response.Status >= http.StatusInternalServerError
+	t.now.writeFailed = t.now.writeFailed || failed && r.write
+	// A fetch whose body is never read never finishes, so the page itself tells which it is reading.
+	awaitsBody := e.Type == network.ResourceTypeScript || e.Type == network.ResourceTypeXHR && r.toShop && e.Response.MimeType != "text/event-stream"
+	if !awaitsBody {
+		t.onRequestEnd(e.RequestID, failed)
+	}
+}
+
+func (t *tab) onRequestEnd(id network.RequestID, failed bool) {
+	r, ok := t.requests[id]
+	if !ok {
+		return
+	}
+	delete(t.requests, id)
+	t.now.busyAt = time.Now()
+	t.now.writeFailed = t.now.writeFailed || failed && r.write
+	if r.toShop && !r.poll {
+		t.now.freshAt = t.now.busyAt
+	}
+}
+
+// forgetRequests drops those of a frame's document that is gone.
+func (t *tab) forgetRequests(frame cdp.FrameID) {
+	maps.DeleteFunc(t.requests, func(_ network.RequestID, r request) bool { return r.frame == frame })
+}
+
+// inFlight returns the addresses of the open requests that pass a test.
+func (t *tab) inFlight(test func(network.RequestID, request) bool) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var addresses []string
+	for id, r := range t.requests {
+		if test(id, r) {
+			addresses = append(addresses, publicURL(r.url))
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// unfinished lists what the page is fetching from the shop.
+func (t *tab) unfinished() []string {
+	navigation := t.state().navigation
+	return t.inFlight(func(id network.RequestID, r request) bool { return r.toShop && id != navigation })
+}
+
+// writing reports whether a write is in flight.
+func (t *tab) writing() bool { return t.writingBesides("") }
+
+func (t *tab) writingBesides(own network.RequestID) bool {
+	return len(t.inFlight(func(id network.RequestID, r request) bool { return r.write && id != own })) > 0
+}
+
+// idleFor is how long the page has had no traffic.
+func (t *tab) idleFor() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.requests) > 0 || t.now.navigation != "" {
+		return 0
+	}
+	return time.Since(t.now.busyAt)
+}
