@@ -2,9 +2,10 @@
 // anything that must not happen twice.
 //
 // Other queues hand a job out again when its worker goes quiet. This one never
-// does. A worker leases a task, asks for a permit just before the irreversible
-// step, and reports. A task gets one permit. If its worker vanishes, the task
-// becomes stale and waits, until the worker returns or a person decides.
+// does so unasked. A worker leases a task, asks for a permit just before the
+// irreversible step, and reports. A task gets one permit. If its worker vanishes,
+// the task becomes stale and waits, until the worker returns, a worker asks for
+// it with [LeaseRequest.Recover], or a person decides.
 //
 // # What it promises
 //
