@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 
 	"github.com/orderonce/orderonce/internal/jsontext"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -68,15 +69,12 @@ func (b *batch) check(ctx context.Context, e entry) (*order, error) {
 	}
 	// The gateway's rules have passed, so the keys are known and spelt exactly.
 	var given struct {
-		ID     *string `json:"task_id"`
-		Intent struct {
-			ItemURL json.RawMessage `json:"item_url"`
-		}
+		ID *string `json:"task_id"`
 	}
 	if err := json.Unmarshal(e.body, &given); err != nil {
 		return nil, err
 	}
-	if given.Intent.ItemURL != nil && !b.anyIntent {
+	if !b.anyIntent && namesAnItem(req.Intent) {
 		if _, err := trading.ParseIntent(req.Intent); err != nil {
 			return nil, fmt.Errorf("%w (for a worker of your own, --any-intent skips this check)", err)
 		}
@@ -93,6 +91,19 @@ func (b *batch) check(ctx context.Context, e entry) (*order, error) {
 		o.ID = fmt.Sprintf("%s-%x", b.name, o.content[:10])
 	}
 	return o, nil
+}
+
+// namesAnItem tells a shop order from another kind of job, which may have items of its own.
+func namesAnItem(intent json.RawMessage) bool {
+	type item struct {
+		URL json.RawMessage `json:"item_url"`
+	}
+	var given struct {
+		item
+		Items []item
+	}
+	_ = json.Unmarshal(intent, &given) // A key of another type is skipped, and the rest is read.
+	return given.URL != nil || slices.ContainsFunc(given.Items, func(i item) bool { return i.URL != nil })
 }
 
 // rehearseSubmit gives body to the gateway's own handler, on an empty queue in

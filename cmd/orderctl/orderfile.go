@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,8 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // entry is the JSON of one order, not yet checked.
@@ -19,10 +15,15 @@ type entry struct {
 	// line is where it starts in its file, or 0 if it came from flags. item
 	// counts from 1 within an array, which may be all on one line.
 	line, item int
-	body       json.RawMessage
+	// isRow says that line counts the rows of a CSV file.
+	isRow bool
+	body  json.RawMessage
 }
 
 func (e entry) place() string {
+	if e.isRow {
+		return fmt.Sprint("row ", e.line)
+	}
 	return join(", ", when(e.line > 0, fmt.Sprint("line ", e.line)), when(e.item > 0, fmt.Sprint("item ", e.item)))
 }
 
@@ -34,14 +35,18 @@ func (e entry) at(err error) error {
 	return fmt.Errorf("%s: %w", e.place(), err)
 }
 
-// readEntries splits a file into orders. The file is a run of JSON objects, or
-// of arrays of them, which covers JSON and JSON Lines whatever the file's name.
-// Beside an error it returns the entries before it.
-func readEntries(data []byte) ([]entry, error) {
-	text, err := decodeText(data)
-	if err != nil {
-		return nil, err
-	}
+// maxOrders bounds a file's orders or rows, which are all held in memory until the last is checked.
+const maxOrders = 100_000
+
+var errTooManyOrders = fmt.Errorf("it has more than %d orders or rows; split it", maxOrders)
+
+// jsonStart tells JSON from CSV, whatever the file's name. A title such as "[Draft]" does not match.
+var jsonStart = regexp.MustCompile(`^[\s\p{Z}\x{FEFF}\x1a]*(?:$|\{|\[[\s\p{Z}]*(?:$|[\[\]{]))`)
+
+// readJSON splits a file into orders. The file is a run of JSON objects, or of
+// arrays of them, which covers JSON and JSON Lines. Beside an error it returns
+// the entries before it.
+func readJSON(text string) ([]entry, error) {
 	var entries []entry
 	for r := (&fileReader{rest: text, line: 1}); r.skipBlank(); {
 		if !r.take("[") {
@@ -78,6 +83,8 @@ func readEntries(data []byte) ([]entry, error) {
 type fileReader struct {
 	rest string
 	line int
+	// count is how many orders were read.
+	count int
 }
 
 func (r *fileReader) advance(n int) {
@@ -104,6 +111,10 @@ func (r *fileReader) take(mark string) bool {
 func (r *fileReader) entry(item int) (entry, error) {
 	r.skipBlank()
 	e := entry{line: r.line, item: item}
+	r.count++
+	if r.count > maxOrders {
+		return e, errTooManyOrders
+	}
 	if !strings.HasPrefix(r.rest, "{") {
 		found, _, _ := strings.Cut(r.rest, "\n")
 		return e, e.at(fmt.Errorf("an order must be a JSON object, not %.40q", found))
@@ -118,41 +129,4 @@ func (r *fileReader) entry(item int) (entry, error) {
 	}
 	r.advance(len(e.body))
 	return e, err
-}
-
-var lineEnd = regexp.MustCompile(`\r+\n|\r`)
-
-// decodeText returns the file as UTF-8 with LF. It guesses no legacy encoding
-// and replaces no character, since a changed option would buy something else.
-func decodeText(data []byte) (string, error) {
-	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	switch {
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00"):
-		return "", errors.New("it is UTF-32 or not text; save it as UTF-8")
-	case starts("PK\x03\x04"), starts("\x1f\x8b"):
-		return "", errors.New("it is a workbook or an archive; give JSON or JSON Lines")
-	case starts("\xfe\xff"), starts("\x00"):
-		data = fromUTF16(data, binary.BigEndian)
-	case starts("\xff\xfe"), len(data) > 1 && data[1] == 0:
-		data = fromUTF16(data, binary.LittleEndian)
-	}
-	text := lineEnd.ReplaceAllString(string(data), "\n")
-	for i, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) {
-			return "", fmt.Errorf("line %d: is not UTF-8 or UTF-16; if the file is Shift_JIS or another legacy encoding, save it as UTF-8", i+1)
-		}
-		if strings.ContainsRune(line, utf8.RuneError) {
-			return "", fmt.Errorf("line %d: has U+FFFD, the mark of a character that was lost in a change of encoding", i+1)
-		}
-	}
-	return text, nil
-}
-
-// fromUTF16 leaves U+FFFD wherever the data is damaged.
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)) + when(len(data)%2 != 0, string(utf8.RuneError)))
 }

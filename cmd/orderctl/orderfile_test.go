@@ -25,6 +25,14 @@ func saved(e encoding.Encoding, text string) string {
 	return out
 }
 
+func readEntries(data []byte) ([]entry, error) {
+	text, err := decodeText(data, "")
+	if err != nil {
+		return nil, err
+	}
+	return readJSON(text)
+}
+
 func TestAFileGivesTheSameOrdersAndLinesHoweverItWasSaved(t *testing.T) {
 	for name, file := range map[string]string{
 		"plain":           both,
@@ -59,11 +67,12 @@ func TestADamagedFileIsRefusedWithItsLineAndCause(t *testing.T) {
 		"[" + first + ",\n" + second:             "line 2: the array has no closing ]",
 		"[" + first + "\n" + second + "]":        "line 2: malformed JSON: a comma",
 		"[" + first + ",7]":                      "line 1, item 2: an order must be a JSON object",
-		"site,item_url\n":                        `line 1: an order must be a JSON object, not "site,item_url"`,
+		first + "\nsite,item_url\n":              `line 2: an order must be a JSON object, not "site,item_url"`,
+		strings.Repeat("{}", maxOrders+1):        "more than 100000 orders",
 		"{\n\"site\": \"demo\",\n}":              "line 1: malformed JSON, seen on line 3",
 	} {
 		if _, err := readEntries([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v, want %q", file, err, want)
+			t.Errorf("%.200q: %v, want %q", file, err, want)
 		}
 	}
 }

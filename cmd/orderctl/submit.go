@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 	"strconv"
 	"time"
@@ -19,10 +17,13 @@ import (
 )
 
 type submitCommand struct {
-	File      string `arg:"" optional:"" help:"A JSON or JSON Lines file of orders, or - for standard input."`
-	Check     bool   `help:"Check everything and show what would be submitted, but submit nothing."`
-	Batch     string `default:"order" placeholder:"NAME" help:"An order without an id gets one made of this name and its content. A new name orders the same things again."`
-	AnyIntent bool   `help:"Do not hold an intent with an item_url to the rules of order-worker."`
+	File       string   `arg:"" optional:"" help:"A CSV, JSON or JSON Lines file of orders, or - for standard input."`
+	Check      bool     `help:"Check everything and show what would be submitted, but submit nothing."`
+	Batch      string   `default:"order" placeholder:"NAME" help:"An order without an id gets one made of this name and its content. A new name orders the same things again."`
+	AnyIntent  bool     `help:"Do not hold an intent with an item_url to the rules of order-worker."`
+	Encoding   string   `placeholder:"NAME" help:"The file's encoding, such as shift_jis, gbk or windows-1252, if it is not UTF-8 or UTF-16."`
+	SkipColumn []string `sep:"none" placeholder:"NAME" help:"Leave this column of a CSV file out. Repeatable."`
+	Currency   string   `placeholder:"CODE" help:"The currency of a max_total in a CSV file, or of --max-total, that names none."`
 
 	Order orderFlags `embed:"" group:"One order, in place of a file"`
 }
@@ -47,7 +48,9 @@ type itemFlags struct {
 	Quantity      *int     `placeholder:"N" help:"How many; 1 by default."`
 	Variant       string   `placeholder:"ID" help:"The item's variant."`
 	Option        []string `sep:"none" placeholder:"NAME=VALUE" help:"A choice that the item asks for. Repeatable."`
-	MaxTotalYen   *int64   `type:"yen" placeholder:"YEN" help:"The limit for the whole order."`
+	MaxTotal      string   `xor:"limit" placeholder:"AMOUNT" help:"The limit for the whole order, as in '12.50 USD'."`
+	MaxTotalYen   *int64   `xor:"limit" type:"yen" placeholder:"YEN" help:"The same limit, in yen."`
+	Checkout      []string `sep:"none" placeholder:"NAME=VALUE" help:"A value that the shop's checkout takes, such as a city or a coupon. Repeatable."`
 	ExpectedTitle string   `placeholder:"TEXT" help:"Stop unless the item's title contains this."`
 	NoPay         bool     `help:"Count an unpaid order as a success."`
 }
@@ -75,6 +78,9 @@ func (c *submitCommand) read(ctx context.Context, a *app) ([]*order, error) {
 		return nil, usagef("--batch: must be at most 100 of A-Z a-z 0-9 . _ : -, starting with a letter or digit")
 	}
 	entries, unreadable := c.entries(a)
+	if errors.Is(unreadable, errTooManyOrders) {
+		return nil, cli.Usage(unreadable)
+	}
 	b := batch{name: c.Batch, anyIntent: c.AnyIntent}
 	var faults []error
 	progress := a.progress("checked")
@@ -103,33 +109,41 @@ func firstOf(faults []error) error {
 	return errors.Join(faults...)
 }
 
-func (c *submitCommand) entries(a *app) ([]entry, error) {
-	var (
-		data []byte
-		err  error
-	)
-	switch {
-	case c.File == "":
-		if data, err = c.Order.body(a.site); err != nil {
+func (c *submitCommand) entries(a *app) (_ []entry, err error) {
+	var currency string
+	if c.Currency != "" {
+		if currency, err = parseCurrency(c.Currency); err != nil {
+			return nil, fmt.Errorf("--currency: %w", err)
+		}
+	}
+	if c.File == "" {
+		if c.Encoding != "" || c.SkipColumn != nil {
+			return nil, errors.New("--encoding and --skip-column are for a file")
+		}
+		body, err := c.Order.body(a.site, currency)
+		if err != nil {
 			return nil, err
 		}
-		return []entry{{body: data}}, nil
-	case !reflect.ValueOf(c.Order).IsZero():
+		return []entry{{body: body}}, nil
+	}
+	if !reflect.ValueOf(c.Order).IsZero() {
 		// An ignored --mode dry_run would buy.
 		return nil, errors.New("the flags of one order do not apply to a file; put those fields in each of its orders")
-	case c.File == "-":
-		data, err = io.ReadAll(a.stdin)
-	default:
-		data, err = os.ReadFile(c.File)
 	}
-	if err != nil {
+	text, err := readText(c.File, a.stdin, c.Encoding)
+	switch {
+	case err != nil:
 		return nil, err
+	case !jsonStart.MatchString(text):
+		return csvReader{site: a.site, currency: currency, skip: c.SkipColumn, zone: a.zone, notef: a.notef}.read(text)
+	case c.SkipColumn != nil || currency != "":
+		return nil, errors.New("--skip-column and --currency are for CSV, and this file is JSON")
 	}
-	return readEntries(data)
+	return readJSON(text)
 }
 
-func (f orderFlags) body(defaultSite string) ([]byte, error) {
-	intent, err := f.intent()
+func (f orderFlags) body(defaultSite, currency string) ([]byte, error) {
+	intent, err := f.intent(currency)
 	if err != nil {
 		return nil, err
 	}
@@ -143,11 +157,13 @@ func (f orderFlags) body(defaultSite string) ([]byte, error) {
 	})
 }
 
-func (f orderFlags) intent() (json.RawMessage, error) {
+func (f orderFlags) intent(currency string) (json.RawMessage, error) {
 	item := f.Item
 	switch {
 	case f.Intent != "" && !reflect.ValueOf(item).IsZero():
 		return nil, errors.New("--intent is the whole intent, so it does not go with --item-url, --quantity and the like")
+	case currency != "" && item.MaxTotal == "":
+		return nil, errors.New("--currency is for --max-total or a CSV file; to lock a rate, give --settle-currency")
 	case f.Intent != "":
 		var intent json.RawMessage
 		if err := json.Unmarshal([]byte(f.Intent), &intent); err != nil {
@@ -163,14 +179,23 @@ func (f orderFlags) intent() (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
+	checkout, err := pairs("--checkout", item.Checkout)
+	if err != nil {
+		return nil, err
+	}
 	intent := trading.Intent{
 		ItemURL: item.ItemURL, Quantity: *cmp.Or(item.Quantity, new(1)), VariantID: item.Variant, Options: options,
-		MaxTotalYen: item.MaxTotalYen, ExpectedTitle: item.ExpectedTitle,
+		MaxTotalYen: item.MaxTotalYen, ExpectedTitle: item.ExpectedTitle, Checkout: checkout,
+	}
+	if item.MaxTotal != "" {
+		if intent.MaxTotal, err = parseLimit(item.MaxTotal, currency); err != nil {
+			return nil, fmt.Errorf("--max-total: %w", err)
+		}
 	}
 	if item.NoPay {
 		intent.Pay = new(false)
 	}
-	return encode(intent)
+	return encodeIntent(intent)
 }
 
 // submitted is what became of one order.
