@@ -63,7 +63,7 @@ func (a *app) withWorker(ctx context.Context, s shop, use func(*trading.Worker) 
 	defer func() { err = errors.Join(err, book.Close()) }()
 
 	cfg := a.worker
-	cfg.Site, cfg.Journal, cfg.Logger = s.site, book, a.log
+	cfg.Shop, cfg.Journal, cfg.Logger = s.Shop, book, a.log
 	if cfg.Evidence, err = evidence.Open(a.evidenceDir); err != nil {
 		return fmt.Errorf("RAKUTEN_EVIDENCE_DIR: %w", err)
 	}

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -37,7 +38,10 @@ func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
 func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 	page := t.site.profile.cart
 	var lines []cartLine
-	err := t.visit(ctx, page.url, func(v view) error {
+	if err := t.follow(ctx, page.route, walk{}); err != nil {
+		return nil, err
+	}
+	readLines := func(v view) error {
 		rows, err := t.query(ctx, page.lines.query())
 		if err != nil {
 			return err
@@ -48,18 +52,19 @@ func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 		t.site.found(page.lines.at, counted(len(rows), "line"))
 		read := make([]cartLine, len(rows))
 		for i, found := range rows {
-			r := row{site: t.site, match: found}
-			line, link := r.line(page.lines, v.url)
+			r := row{site: t.site, match: found, pageURL: v.url}
+			line, link := r.cartLine(&page.lines)
 			if r.err != nil {
 				return r.err
 			}
-			sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", line.ItemURL, line.VariantID, line.Options, line.Quantity))
+			sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", cmp.Or(line.ItemURL, line.SKU, line.Title), line.VariantID, line.Options, line.Quantity))
 			line.ID = hex.EncodeToString(sum[:8])
 			read[i] = cartLine{line, link}
 		}
 		lines = read
 		return nil
-	}, page.empty)
+	}
+	err := t.readPastFaults(ctx, func() error { return t.await(ctx, readLines, page.empty) })
 	return lines, err
 }
 
@@ -97,7 +102,7 @@ func (t *tab) remove(ctx context.Context, lines []cartLine, index int) error {
 	defer t.change(func(s *tabState) { s.confirming = false })
 
 	err := t.await(ctx, func(view) error {
-		target, err := run[aim](ctx, t, "line => aimAtRemove(line)", struct {
+		target, err := t.aim(ctx, cmp.Or(page.lines.rows, page.remove), "line => aimAtRemove(line)", struct {
 			Rows   *locator `json:"rows"`
 			Remove *locator `json:"remove"`
 			Index  int      `json:"index"`

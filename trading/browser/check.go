@@ -35,7 +35,7 @@ func (c *checkout) Check(ctx context.Context, confirmed trading.Confirmation) er
 	if !c.confirmed {
 		return errors.New("this checkout is not on the confirmation page")
 	}
-	if _, err := c.site.Rehearsed(); err != nil {
+	if err := c.site.checkRehearsed(); err != nil && c.site.rehearsal.Load() == nil {
 		return err
 	}
 	return c.await(ctx, func(view) error {
@@ -68,6 +68,9 @@ func (c *checkout) aimAtSubmit(ctx context.Context) (aim, error) {
 // approach finds the button on the page that was checked, at a moment when that
 // page is fetching nothing. It makes the slow checks itself if nobody has.
 func (c *checkout) approach(ctx context.Context, press trading.Press, reach func(context.Context, aim) error) (before pressable, err error) {
+	if err := c.site.checkRehearsed(); err != nil {
+		return before, err
+	}
 	total := cmp.Or(press.Total, orderqueue.Yen(press.TotalYen))
 	if c.state().checked == nil {
 		if err := c.Check(ctx, trading.Confirmation{Total: total}); err != nil {

@@ -1,13 +1,13 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -34,58 +34,59 @@ type Choice struct {
 	Name, Value string
 }
 
-// checkout has a window of its own, from the item's page to the order.
+// checkout has a window of its own, from the first item's page to the order.
 type checkout struct {
 	*tab
 	profile *Profile
-	line    trading.Line
-	// added and confirmed keep the steps from being repeated or skipped.
-	added, confirmed bool
-	shownToPerson    sync.Once
+	values  taskValues
+	// plans, lines and added have an entry for each item.
+	plans []Plan
+	lines []trading.Line
+	added []bool
+	// prepared is nil unless the window shows an item with its choices made.
+	prepared *preparedItem
+	// confirmed keeps the press from coming before the confirmation page, which is at confirmURL.
+	confirmed     bool
+	confirmURL    string
+	shownToPerson sync.Once
 }
 
-// Open loads the item's page, and chooses variant, options and quantity there.
-func (s *Site) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
-	intent, err := s.Normalize(intent)
+type preparedItem struct {
+	index int
+	// reads is the Site's count of them at that time.
+	reads int64
+}
+
+// BeginAll is Open of [Site.Shop], for a caller that has read the items' pages
+// itself. It takes the basket's checkout values and reference, and not its items.
+// A line without a title gets the one that the profile reads.
+func (s *Site) BeginAll(ctx context.Context, plans []Plan, basket trading.Basket) (trading.AttendedPurchase, error) {
+	c, err := s.begin(ctx, plans, basket)
 	if err != nil {
 		return nil, err
 	}
-	// What the cart does not show, the worker could not check.
-	switch cart := s.profile.cart.lines; {
-	case intent.VariantID != "" && cart.variant == nil && s.profile.item.variantParam == "":
-		return nil, fmt.Errorf("%w: variant_id: the site profile cannot read a variant in the cart", trading.ErrInvalidIntent)
-	case len(intent.Options) > 0 && cart.options == nil:
-		return nil, fmt.Errorf("%w: options: the site profile cannot read options in the cart", trading.ErrInvalidIntent)
-	}
-	plan := Plan{URL: intent.ItemURL, Quantity: max(intent.Quantity, 1)}
-	plan.Line = trading.Line{ItemURL: intent.ItemURL, VariantID: intent.VariantID, Quantity: plan.Quantity}
-	if intent.VariantID != "" {
-		plan.Variant = []Choice{{Value: intent.VariantID}}
-	}
-	for _, name := range slices.Sorted(maps.Keys(intent.Options)) {
-		plan.Options = append(plan.Options, Choice{name, intent.Options[name]})
-	}
-	if len(plan.Options) > 0 {
-		plan.Line.Options = maps.Clone(intent.Options)
-	}
-	return s.Begin(ctx, plan)
+	return c, nil
 }
 
-// Begin is [Site.Open] for a caller that has read the item's page itself. A line
-// without a title gets the one that the profile reads.
-func (s *Site) Begin(ctx context.Context, plan Plan) (trading.Attended, error) {
-	if err := s.CanBuy(); err != nil {
+func (s *Site) begin(ctx context.Context, plans []Plan, basket trading.Basket) (*checkout, error) {
+	if err := cmp.Or(s.CanBuy(), s.CheckValues(basket.Checkout)); err != nil {
 		return nil, err
 	}
-	if err := s.hosts.checkText(plan.URL); err != nil {
-		return nil, fmt.Errorf("%w: item_url: %w", trading.ErrInvalidIntent, err)
+	if len(plans) == 0 {
+		return nil, fmt.Errorf("%w: there is no item", trading.ErrInvalidIntent)
+	}
+	for _, plan := range plans {
+		if err := s.hosts.checkText(plan.URL); err != nil {
+			return nil, fmt.Errorf("%w: item_url: %w", trading.ErrInvalidIntent, err)
+		}
 	}
 	t, err := s.openWindow(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := &checkout{tab: t, profile: s.profile, line: plan.Line}
-	if err := c.prepare(ctx, plan); err != nil {
+	c := &checkout{tab: t, profile: s.profile, values: s.profile.checkout.valuesFor(basket), plans: plans, added: make([]bool, len(plans))}
+	if err := c.checkItems(ctx); err != nil {
+		t.diagnose(ctx, err)
 		t.discard(ctx)
 		return nil, err
 	}
@@ -105,99 +106,96 @@ func (s *Site) openWindow(ctx context.Context) (*tab, error) {
 	return p.openTab(ctx)
 }
 
-// onItem awaits the item's page, which any choice may turn into that of a sold-out item.
-func (c *checkout) onItem(ctx context.Context, use func() error) error {
-	unavailable := c.profile.item.unavailable
-	return c.await(ctx, func(v view) error {
-		if v.status == http.StatusNotFound || v.status == http.StatusGone || v.shows(unavailable) {
-			return fmt.Errorf("%w: the page %s shows it as sold out or gone", trading.ErrUnavailable, withoutQuery(v.url))
-		}
-		return use()
-	}, unavailable)
-}
-
-func (c *checkout) prepare(ctx context.Context, plan Plan) error {
-	item := c.profile.item
-	if err := c.navigate(ctx, plan.URL); err != nil {
-		return err
-	}
-	err := c.onItem(ctx, func() error {
-		if c.line.Title != "" {
-			return nil
-		}
-		page, err := c.readPage(ctx, item.title)
+// checkItems makes each item's choices on its page, which writes nothing.
+func (c *checkout) checkItems(ctx context.Context) error {
+	var firstSeller string
+	for i := range c.plans {
+		item, err := c.prepare(ctx, i)
 		if err != nil {
-			return err
+			return aboutItem(err, i, len(c.plans))
 		}
-		c.line.Title = page.text(item.title)
-		return page.err
-	})
-	if err != nil {
-		return err
-	}
-
-	var quantity []Choice
-	if item.quantity != nil || plan.Quantity > 1 {
-		quantity = []Choice{{Value: strconv.Itoa(max(plan.Quantity, 1))}}
-	}
-	for _, group := range []struct {
-		kind    choiceKind
-		area    *locator
-		choices []Choice
-	}{{variantChoice, item.variant, plan.Variant}, {optionChoice, item.options, plan.Options}, {quantityChoice, item.quantity, quantity}} {
-		for _, choice := range group.choices {
-			if group.area == nil {
-				return fmt.Errorf("%w: the site profile does not say where to choose the %s", trading.ErrInvalidIntent, group.kind)
-			}
-			if err := c.onItem(ctx, func() error { return c.choose(ctx, group.area, group.kind, choice) }); err != nil {
-				return err
-			}
+		firstSeller = cmp.Or(firstSeller, item.seller)
+		twin := slices.IndexFunc(c.lines, func(line trading.Line) bool { return sameGoods(line, item.line) })
+		switch {
+		case item.seller != firstSeller:
+			return fmt.Errorf("%w: items 1 and %d cannot share an order, as they are sold by %q and %q", trading.ErrInvalidIntent, i+1, firstSeller, item.seller)
+		case twin >= 0:
+			return fmt.Errorf("%w: items %d and %d are the same; give it once, with the whole quantity", trading.ErrInvalidIntent, twin+1, i+1)
 		}
-	}
-	return c.onItem(ctx, func() error { return c.checkAnswered(ctx, plan) })
-}
-
-// checkAnswered names what the page asks and the plan leaves open.
-func (c *checkout) checkAnswered(ctx context.Context, plan Plan) error {
-	item := c.profile.item
-	for _, area := range []*locator{item.variant, item.options} {
-		if area == nil {
-			continue
-		}
-		questions, err := run[[]struct {
-			Name       string
-			Unanswered bool
-			Valid      []string
-		}](ctx, c.tab, "area => questions(area)", area)
-		if err != nil {
-			return err
-		}
-		for _, q := range questions {
-			switch {
-			case area == item.variant && len(plan.Variant) == 0 && len(q.Valid) > 0 && plan.Line.VariantID == "":
-				return fmt.Errorf("%w: the item needs a variant_id, one of %q", trading.ErrInvalidIntent, q.Valid)
-			case q.Unanswered && len(q.Valid) > 0:
-				return fmt.Errorf("%w: the item needs the option %q, one of %q", trading.ErrInvalidIntent, q.Name, q.Valid)
-			case q.Unanswered:
-				return fmt.Errorf("%w: the item needs the option %q", trading.ErrInvalidIntent, q.Name)
-			}
-		}
+		c.lines = append(c.lines, item.line)
 	}
 	return nil
 }
 
-func (c *checkout) Line() trading.Line { return c.line }
+// sameGoods reports whether a cart would join the two lines.
+func sameGoods(a, b trading.Line) bool {
+	return a.ItemURL == b.ItemURL && a.SKU == b.SKU && a.VariantID == b.VariantID && maps.Equal(a.Options, b.Options)
+}
 
-func (c *checkout) Add(ctx context.Context) error {
-	item := c.profile.item
-	if c.added {
-		return errors.New("this checkout has added its item already")
+func (c *checkout) prepare(ctx context.Context, index int) (chosenItem, error) {
+	c.prepared = nil
+	reads := c.site.reads.Load()
+	item, err := c.chooseItem(ctx, c.plans[index])
+	if err == nil {
+		c.prepared = &preparedItem{index, reads}
 	}
-	if err := c.onItem(ctx, func() error { return c.click(ctx, item.add) }); err != nil {
+	return item, err
+}
+
+func (c *checkout) Lines() []trading.Line { return slices.Clone(c.lines) }
+
+func (c *checkout) Add(ctx context.Context, index int) error {
+	if index < 0 || index >= len(c.lines) {
+		return fmt.Errorf("this checkout has no line with the index %d", index)
+	}
+	if c.added[index] {
+		return errors.New("this checkout has added that item already")
+	}
+	clicks := 1
+	if c.profile.item.oneAtATime {
+		clicks = max(c.plans[index].Quantity, 1)
+	}
+	var err error
+	for ; clicks > 0 && err == nil; clicks-- {
+		if err = c.returnToItem(ctx, index); err == nil {
+			err = c.clickAdd(ctx, index)
+		}
+	}
+	c.diagnose(ctx, err)
+	return aboutItem(err, index, len(c.lines))
+}
+
+// returnToItem loads the item's page again if any other page has been loaded
+// since, as that may have made its form's token stale.
+func (c *checkout) returnToItem(ctx context.Context, index int) error {
+	// A reset may empty the cart. If the first item is not to be added, an earlier attempt has done both.
+	reset := c.profile.checkout.reset
+	if reset.url != "" && index == 0 && !slices.Contains(c.added, true) {
+		c.prepared = nil
+		if err := c.reach(ctx, reset, func(view) error { return nil }); err != nil {
+			return err
+		}
+	}
+	if c.prepared != nil && *c.prepared == (preparedItem{index, c.site.reads.Load()}) {
+		return nil
+	}
+	item, err := c.prepare(ctx, index)
+	if err == nil && !sameGoods(item.line, c.lines[index]) {
+		return fmt.Errorf("%w: the item's page has changed since it was checked", trading.ErrMismatch)
+	}
+	return err
+}
+
+func (c *checkout) clickAdd(ctx context.Context, index int) error {
+	item := c.profile.item
+	if err := c.onItem(ctx, func(view) error { return c.click(ctx, item.add) }); err != nil {
 		return err
 	}
-	c.added = true
-	return c.await(ctx, func(v view) error {
+	c.added[index], c.prepared = true, nil
+	if err := c.takeSteps(ctx, item.afterAdd, walk{}); err != nil {
+		return err
+	}
+	return c.goOnAfter(ctx, c.await(ctx, func(v view) error {
 		switch {
 		case v.shows(item.incomplete):
 			return fmt.Errorf("%w: the shop asks for a choice that the task does not make", trading.ErrInvalidIntent)
@@ -209,8 +207,11 @@ func (c *checkout) Add(ctx context.Context) error {
 		case v.status >= http.StatusBadRequest:
 			return fmt.Errorf("the shop answered the click on %s with HTTP %d", item.add.at, v.status)
 		}
+		if item.afterAdd != nil {
+			return nil // any of the clicks may have sent it, and the cart will tell
+		}
 		return c.sentSomething(item.add)
-	}, item.added, item.incomplete)
+	}, item.added, item.incomplete))
 }
 
 func (c *checkout) Pay(context.Context, string) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,117 +11,129 @@ import (
 )
 
 // Confirm takes the profile's steps to the page that shows the submit button.
-func (c *checkout) Confirm(ctx context.Context) (int64, error) {
+func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err error) {
+	defer func() { c.diagnose(ctx, err) }()
 	if c.state().pressed {
-		return 0, errors.New("this checkout has been submitted already")
+		return shown, errors.New("this checkout has been submitted already")
 	}
-	c.confirmed = false
-	if err := c.navigate(ctx, c.site.resolve(c.profile.checkout.url)); err != nil {
-		return 0, err
+	c.confirmed, c.prepared = false, nil
+	pages, submit := c.profile.checkout, c.profile.submit
+	var noButton error
+	err = c.follow(ctx, route{pages.url, c.values.steps(pages.steps)}, walk{
+		stop: c.checkNotRejected, marks: pages.rejectedMarks(),
+		arrive: func() error {
+			noButton = c.findButton(ctx)
+			return noButton
+		},
+	})
+	// Where only the button is not found, a rehearsal can still try the page's fields.
+	if err != nil && (noButton == nil || c.goOnAfter(ctx, err) != nil) {
+		return shown, err
 	}
-	for steps, arrived := c.profile.checkout.steps, false; !arrived; {
-		sets := []marks{}
-		for _, st := range steps {
-			sets = append(sets, st.when)
-		}
-		err := c.await(ctx, func(v view) error {
-			taken, err := c.takeStep(ctx, v, steps)
-			steps, arrived = steps[taken:], err == nil && taken == 0
-			return err
-		}, sets...)
-		if err != nil {
-			return 0, err
-		}
-	}
-
-	var total int64
-	submit := c.profile.submit
-	err := c.await(ctx, func(v view) (err error) {
+	err = c.await(ctx, func(v view) (err error) {
 		// Marks that hold already would pass for the shop's answer to the press.
 		for _, m := range slices.Concat(submit.done, submit.refused) {
 			if v.holding[m] {
 				return fmt.Errorf("%w: %s holds before the press, so it proves nothing", trading.ErrNotUnderstood, m.at)
 			}
 		}
-		total, err = c.readConfirmation(ctx)
+		if err := c.checkNotRejected(v); err != nil {
+			return err
+		}
+		c.confirmURL = v.url
+		shown, err = c.readConfirmation(ctx)
 		return err
-	}, submit.done, submit.refused)
+	}, submit.done, submit.refused, pages.rejectedMarks())
 	if err != nil {
-		return 0, err
+		return trading.Confirmation{}, err
+	}
+	if noButton != nil {
+		return shown, noButton
 	}
 	c.confirmed = true
 	// Opening this window takes time, which the press cannot spare.
 	c.process.closeIdleSockets(ctx)
-	return total, nil
+	return shown, nil
 }
 
-// takeStep takes the first step that the page offers, and returns how many that
-// leaves behind. With none and no error, this is the confirmation page.
-func (c *checkout) takeStep(ctx context.Context, v view, steps []step) (int, error) {
-	for i, st := range steps {
-		count, err := run[int](ctx, c.tab, "locator => find(locator).length", st.target)
-		switch due := st.when == nil || v.shows(st.when); {
-		case err != nil:
-			return 0, err
-		case st.optional && (count == 0 || !due):
-			continue
-		case !due:
-			return 0, notYet("the page does not look as %s says", st.when[0].at)
-		case st.value != "":
-			err = c.choose(ctx, st.target, stepChoice, Choice{Value: st.value})
-		default:
-			err = c.click(ctx, st.target)
-		}
-		if err != nil {
-			return 0, err
-		}
-		return i + 1, nil
-	}
+func (c *checkout) findButton(ctx context.Context) error {
 	button := c.profile.submit.button
 	found, err := c.query(ctx, query{Find: button})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if len(found) != 1 {
-		return 0, errCount(button.at, len(found))
+		return errCount(button.at, len(found))
 	}
 	c.site.found(button.at, found[0].Text)
-	return 0, nil
+	return nil
 }
 
-// readConfirmation checks the address and the payment method, and returns the
-// total. The guard remembers what was read, and stops a press after it changes.
-func (c *checkout) readConfirmation(ctx context.Context) (int64, error) {
-	page := c.profile.checkout
-	q := query{}.with(page.total)
-	amount := q.Each[page.total.at.key]
-	amount.Beside = true
-	q.Each[page.total.at.key] = amount
-	for _, e := range page.expected {
+// verify reads the confirmation page again, and checks that it still shows what was confirmed.
+func (c *checkout) verify(ctx context.Context, want trading.Confirmation) error {
+	now, err := c.readConfirmation(ctx)
+	sameLine := func(a, b trading.Line) bool { return a.Same(b) && a.SKU == b.SKU && a.Title == b.Title }
+	switch {
+	case err != nil:
+		return err
+	case now.Total != want.Total:
+		return fmt.Errorf("%w: the total is now %s, and %s passed the checks", trading.ErrMismatch, now.Total, want.Total)
+	case want.Lines != nil && !slices.EqualFunc(now.Lines, want.Lines, sameLine):
+		return fmt.Errorf("%w: the confirmation page now has other lines than those that passed the checks", trading.ErrMismatch)
+	}
+	return nil
+}
+
+func (p checkoutPages) query() query {
+	q := query{}.with(p.total)
+	total := q.Each[p.total.at.key]
+	total.Beside = true
+	q.Each[p.total.at.key] = total
+	for _, e := range p.expected {
 		q = q.with(e.field)
 	}
-	found, err := run[[]match](ctx, c.tab, "query => watch(query)", q)
-	if err != nil {
-		return 0, err
+	for _, v := range p.values {
+		q = q.with(v.shown)
 	}
-	r := row{site: c.site, match: found[0]}
-	total := r.amount(page.total)
-	if r.err == nil && !isInYen(r.Each[page.total.at.key][0]) {
-		r.fail(notYet("%s reads as %d, with no 円 or ¥ beside it", page.total.at, total))
+	if p.lines != nil {
+		q.Each[p.lines.at.key] = p.lines.query()
 	}
-	for _, e := range page.expected {
-		// The value stays out of the error: an address belongs in the evidence, not at the gateway.
-		if text := squeeze(r.text(e.field)); r.err == nil && !strings.Contains(text, e.contains) {
-			return 0, fmt.Errorf("%w: %s is not the expected one", trading.ErrMismatch, e.field.at)
-		}
-	}
-	return total, r.err
+	return q
 }
 
-var yenSign = regexp.MustCompile(`(?i)[円¥￥]|yen|JPY`)
+// readConfirmation checks the address, the payment method and the task's values.
+// The guard remembers what was read, and stops a press after it changes.
+func (c *checkout) readConfirmation(ctx context.Context) (shown trading.Confirmation, err error) {
+	pages := c.profile.checkout
+	found, err := c.watch(ctx, pages.query())
+	if err != nil {
+		return shown, err
+	}
+	r := &row{site: c.site, match: found[0], pageURL: c.confirmURL}
+	shown.Total = r.amount(pages.total)
+	if r.err == nil && pages.total.amountFormat == asText {
+		total, amounts := r.Each[pages.total.at.key][0], c.profile.amounts
+		if !amounts.HasSign(total.Beside[0], total.Text, total.Beside[1]) && !amounts.HasSign("", r.text(pages.total), "") {
+			r.failf(pages.total.at, "reads as %s, with no %s beside it", shown.Total, amounts.Signs())
+		}
+	}
+	if pages.lines != nil {
+		shown.Lines = r.lines(pages.lines)
+	}
+	for _, e := range pages.expected {
+		// The value stays out of the error: an address belongs in the evidence, not at the gateway.
+		if text := squeeze(r.text(e.field)); text != "" && !c.values.expectedIn(text, e.contains) {
+			r.mismatch(e.field.at, "is not the expected one")
+		}
+	}
+	c.checkShown(r)
+	return shown, r.err
+}
 
-// isInYen keeps a bare number, such as a count of points, from passing for a total.
-func isInYen(amount match) bool {
-	before, after := amount.Beside[0], amount.Beside[1]
-	return yenSign.MatchString(amount.Text) || strings.HasPrefix(after, "円") || strings.HasSuffix(before, "¥") || strings.HasSuffix(before, "￥")
+// expectedIn compares whole words if a task's value is part of what is expected.
+func (values taskValues) expectedIn(text, expect string) bool {
+	if filled := squeeze(values.fill(expect)); filled != expect {
+		return filled != "" && holdsWords(text, filled)
+	}
+	return strings.Contains(text, expect)
 }

@@ -32,6 +32,20 @@ func TestTheSiteKeepsTheContractAtTheDemoShop(t *testing.T) {
 	})
 }
 
+func TestTheShopKeepsTheContractAtTheDemoShop(t *testing.T) {
+	t.Parallel()
+	tradingtest.TestShop(t, func(t *testing.T) tradingtest.ShopFixture {
+		rig := borrowDemo(t)
+		items := []trading.BasketItem{{ItemURL: rig.shop.ItemURL("tea"), Quantity: 2}, {ItemURL: rig.shop.ItemURL("price-500"), Quantity: 1}}
+		return tradingtest.ShopFixture{
+			Shop: rig.site.Shop(), Ledger: rig.orders, SignOut: rig.shop.ExpireLogins,
+			Basket: trading.Basket{Items: items}, Total: orderqueue.Yen(2500),
+			SoldOut:  trading.BasketItem{ItemURL: rig.shop.ItemURL(demoshop.ItemSoldOut), Quantity: 1},
+			AddStray: func() { must(t, rig.shop.AddByHand(rig.account, "price-300", 1)) },
+		}
+	})
+}
+
 func TestAnIntentsTextStaysText(t *testing.T) {
 	t.Parallel()
 	rig := borrowDemo(t)
@@ -102,7 +116,7 @@ func TestAConfirmationPageThatIsNotAsExpectedStopsTheCheckout(t *testing.T) {
 
 func TestTheShopsAnswerToThePressIsReadAsItIs(t *testing.T) {
 	t.Parallel()
-	submit := func(t *testing.T, code string) (*demoRig, *checkout, trading.Placement, error) {
+	submit := func(t *testing.T, code string) (*demoRig, oneItem, trading.Placement, error) {
 		rig := borrowDemo(t)
 		c, press := confirmed(t, rig.site, rig.intent(code))
 		placement, err := c.Submit(t.Context(), press)

@@ -9,7 +9,7 @@ import (
 	"github.com/orderonce/orderonce/trading/browser"
 )
 
-// A Site goes into trading.Config.Site. Its browser starts at the first page.
+// site.Shop() goes into trading.Config.Shop. The browser starts at the first page.
 func Example() {
 	profile, err := browser.LoadProfile("../../examples/profiles/demoshop.yaml")
 	if err != nil {
@@ -21,10 +21,11 @@ func Example() {
 	}
 	defer site.Close()
 
-	intent, err := site.Normalize(trading.Intent{ItemURL: "http://127.0.0.1:31110/item/tea/?variant=m&utm_source=mail"})
-	fmt.Println(intent.ItemURL, intent.VariantID, err)
+	pasted := trading.BasketItem{ItemURL: "http://127.0.0.1:31110/item/tea/?variant=m&utm_source=mail"}
+	basket, err := site.Shop().Normalize(trading.Basket{Items: []trading.BasketItem{pasted}})
+	fmt.Println(basket.Items[0].ItemURL, basket.Items[0].VariantID, err)
 
-	// Until site.Rehearse has passed, no checkout presses the button.
+	// Until site.RehearseShop has passed, no checkout presses the button.
 	_, err = site.Rehearsed()
 	fmt.Println(err)
 	// Output:

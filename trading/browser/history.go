@@ -3,16 +3,19 @@ package browser
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
-	"strings"
+	"time"
 
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
-// Orders reads a page of the history as the profile describes it.
+// nextLinkLife is how long a page's link to the next is trusted.
+const nextLinkLife = time.Minute
+
+// Orders reads a page of the history, newest first whichever way the shop lists
+// it. It opens no order's own page.
 func (s *Site) Orders(ctx context.Context, page int) (trading.OrderPage, error) {
 	var result trading.OrderPage
 	if s.profile == nil || s.profile.history == nil {
@@ -21,110 +24,243 @@ func (s *Site) Orders(ctx context.Context, page int) (trading.OrderPage, error) 
 	if page < 1 {
 		return result, fmt.Errorf("page %d of the history: pages count from 1", page)
 	}
-	history := s.profile.history
 	err := s.read(ctx, func(ctx context.Context, t *tab) error {
-		defer func() { result.Page = t.snapshot(ctx) }()
-		return t.visit(ctx, strings.ReplaceAll(history.url, "{page}", strconv.Itoa(page)), func(v view) error {
-			orders, err := t.readOrders(ctx, history, v)
-			if err != nil {
-				return err
-			}
-			// The worker stops reading at the first order that is too old.
-			if !slices.IsSortedFunc(orders, func(a, b shownOrder) int { return b.PlacedAt.Compare(a.PlacedAt) }) {
-				return fmt.Errorf("%w: the history does not list the newest order first", trading.ErrNotUnderstood)
-			}
-			for _, order := range orders {
-				result.Orders = append(result.Orders, order.Order)
-			}
-			result.Last = len(orders) == 0 || v.shows(history.last)
-			return nil
-		}, history.none, history.last)
+		listed, err := s.history.read(ctx, t, page)
+		for _, order := range listed.orders {
+			result.Orders = append(result.Orders, order.Order)
+		}
+		result.Last, result.Page = listed.last, t.snapshot(ctx)
+		return err
 	})
 	return result, err
 }
 
-// Order reads one order's page as the profile describes it.
-func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
-	var detail trading.OrderDetail
-	if s.profile == nil || s.profile.order == nil {
-		return detail, fmt.Errorf("%w: the site profile has no order page", trading.ErrNotImplemented)
-	}
-	// A browser would take these for a step in the path, however they were escaped.
-	if strings.Trim(number, ".") == "" {
-		return detail, nil
-	}
-	page := s.profile.order
-	escaped := strings.ReplaceAll(url.QueryEscape(number), "+", "%20")
-	err := s.read(ctx, func(ctx context.Context, t *tab) error {
-		defer func() { detail.Page = t.snapshot(ctx) }()
-		return t.visit(ctx, strings.ReplaceAll(page.url, "{number}", escaped), func(v view) error {
-			if v.status == http.StatusNotFound || v.shows(page.none) {
-				return nil
-			}
-			orders, err := t.readOrders(ctx, page, v)
-			switch {
-			case err != nil:
-				return err
-			case len(orders) != 1:
-				return errCount(page.orders.at, len(orders))
-			case orders[0].Number != number:
-				return notYet("the page of order %q shows order %q", number, clip(orders[0].Number))
-			}
-			detail.Found, detail.Order, detail.StageLabel = true, orders[0].Order, orders[0].stage
-			return nil
-		}, page.none)
-	})
-	return detail, err
+// listing is a page of orders.
+type listing struct {
+	orders []shownOrder
+	last   bool
 }
 
-type shownOrder struct {
-	trading.Order
-	stage string
+// historyReader pages through the history. It needs the Site's turn.
+type historyReader struct {
+	// finalPage is the number that the shop's last page had, for a shop that lists the oldest order first.
+	finalPage int
+
+	// The rest is where the window was left by walkTo. page is 0 if it has been used since.
+	page     int
+	atEnd    bool
+	seen     map[string]bool
+	window   *tab
+	leftAt   time.Time
+	leftRead int64
 }
 
-func (t *tab) readOrders(ctx context.Context, page *orderPage, v view) ([]shownOrder, error) {
-	q := page.orders.query(page.number, page.placedAt, page.total, page.payDeadline, page.stage)
-	q.Each[page.lines.at.key] = page.lines.query()
-	rows, err := t.query(ctx, q)
+// read returns a page of the history as if the shop listed the newest order first.
+func (h *historyReader) read(ctx context.Context, t *tab, page int) (listed listing, err error) {
+	history := t.site.profile.history
+	switch {
+	case history.paging == byNumber && history.sort == oldestFirst:
+		return h.fromTheEnd(ctx, t, page)
+	case history.paging == byNumber && history.sort == newestFirst:
+		listed, err = t.loadHistory(ctx, page)
+	case history.paging == byLink && history.sort == newestFirst:
+		listed, err = h.walkTo(ctx, t, page)
+	case page == 1:
+		return h.whole(ctx, t)
+	default:
+		return listing{last: true}, nil
+	}
+	if err == nil {
+		err = history.checkDirection(listed.orders)
+	}
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
-	if err := checkRows(page.orders, rows, v.shows(page.none)); err != nil {
-		return nil, err
+	return listed, nil
+}
+
+// checkDirection refuses a page whose dates all run against the profile's sort. The
+// orders are in the order that should be newest first.
+func (h *historyPages) checkDirection(orders []shownOrder) error {
+	dated := slices.DeleteFunc(slices.Clone(orders), func(o shownOrder) bool { return o.PlacedAt.IsZero() })
+	rising := slices.IsSortedFunc(dated, func(a, b shownOrder) int { return a.PlacedAt.Compare(b.PlacedAt) })
+	if len(dated) == 0 || !rising || dated[0].PlacedAt.Equal(dated[len(dated)-1].PlacedAt) {
+		return nil
 	}
-	t.site.found(page.orders.at, counted(len(rows), "order"))
-	orders := make([]shownOrder, len(rows))
-	for i, found := range rows {
-		r := row{site: t.site, match: found}
-		if orders[i] = r.order(page, v.url); r.err != nil {
-			return nil, r.err
+	if h.sort == oldestFirst {
+		return fmt.Errorf("%w: %s says sort: oldest_first, and the shop lists the newest order first", trading.ErrNotUnderstood, h.at)
+	}
+	return fmt.Errorf("%w: the shop does not list the newest order first; say sort: oldest_first in %s", trading.ErrNotUnderstood, h.at)
+}
+
+// whole reads every page as one, which lets the dates put the rows in order.
+func (h *historyReader) whole(ctx context.Context, t *tab) (listing, error) {
+	var all listing
+	for page := 1; !all.last; page++ {
+		listed, err := h.walkTo(ctx, t, page)
+		if err != nil {
+			return listing{}, err
+		}
+		all = listing{append(all.orders, listed.orders...), listed.last}
+	}
+	sort := t.site.profile.history.sort
+	if sort != newestFirst {
+		slices.Reverse(all.orders)
+	}
+	var dated, undated []shownOrder
+	for _, order := range all.orders {
+		if order.PlacedAt.IsZero() {
+			undated = append(undated, order)
+		} else {
+			dated = append(dated, order)
 		}
 	}
-	return orders, nil
+	// An order with no date may be the newest.
+	if undated == nil || sort == unsorted {
+		slices.SortStableFunc(dated, func(a, b shownOrder) int { return b.PlacedAt.Compare(a.PlacedAt) })
+		all.orders = append(undated, dated...)
+	}
+	return all, nil
 }
 
-func (r *row) order(page *orderPage, pageURL string) shownOrder {
-	order := shownOrder{stage: r.text(page.stage), Order: trading.Order{
-		Number:      r.text(page.number),
-		PlacedAt:    r.time(page.placedAt, r.text(page.placedAt), page.zone),
-		PayDeadline: r.time(page.payDeadline, r.maybe(page.payDeadline), page.zone),
-	}}
-	if page.total != nil {
-		order.TotalYen = new(r.amount(page.total))
+// fromTheEnd counts pages back from the shop's last. New orders only ever add to that end.
+func (h *historyReader) fromTheEnd(ctx context.Context, t *tab, page int) (listed listing, err error) {
+	if page == 1 || h.finalPage == 0 {
+		listed, err = h.findFinalPage(ctx, t)
 	}
-	// A word that is not known could mean "cancelled".
-	if order.State = page.stages[squeeze(order.stage)]; order.stage != "" && order.State == "" {
-		r.fail(notYet("%s reads %q, which is not among the profile's stages", page.stage.at, clip(order.stage)))
+	number := h.finalPage - page + 1
+	switch {
+	case err != nil:
+		return listing{}, err
+	case number < 1:
+		return listing{last: true}, nil
+	case page > 1:
+		listed, err = t.loadHistory(ctx, number)
 	}
-	lines := r.Each[page.lines.at.key]
-	if len(lines) == 0 {
-		r.fail(notYet("%s finds no line in order %q", page.lines.at, clip(order.Number)))
+	if err == nil {
+		slices.Reverse(listed.orders)
+		err = t.site.profile.history.checkDirection(listed.orders)
 	}
-	for _, found := range lines {
-		inner := row{site: r.site, match: found}
-		line, _ := inner.line(page.lines, pageURL)
-		order.Lines = append(order.Lines, line)
-		r.fail(inner.err)
+	if err != nil {
+		return listing{}, err
 	}
-	return order
+	return listing{listed.orders, number == 1}, nil
+}
+
+func (h *historyReader) findFinalPage(ctx context.Context, t *tab) (listing, error) {
+	h.finalPage = max(h.finalPage, 1)
+	listed, err := t.loadHistory(ctx, h.finalPage)
+	if err == nil && len(listed.orders) == 0 && h.finalPage > 1 {
+		h.finalPage = 1 // the list has shrunk
+		listed, err = t.loadHistory(ctx, 1)
+	}
+	for err == nil && !listed.last {
+		next, err := t.loadHistory(ctx, h.finalPage+1)
+		switch {
+		case err != nil:
+			return listing{}, err
+		case len(next.orders) == 0:
+			return listed, nil
+		case next.orders[0].Number == listed.orders[0].Number:
+			return listing{}, fmt.Errorf("%w: pages %d and %d of %s are the same; check its url, or give last",
+				trading.ErrNotUnderstood, h.finalPage, h.finalPage+1, t.site.profile.history.at)
+		}
+		listed = next
+		h.finalPage++
+	}
+	return listed, err
+}
+
+// walkTo turns the pages one by one. It goes on from where the window was left if it can, and otherwise starts at the first page.
+func (h *historyReader) walkTo(ctx context.Context, t *tab, page int) (listed listing, err error) {
+	reads := t.site.reads.Load()
+	if h.window != t || reads > h.leftRead+1 || time.Since(h.leftAt) > nextLinkLife || page <= h.page {
+		h.page = 0
+	}
+	for h.page < page {
+		switch {
+		case h.page == 0:
+			h.seen = map[string]bool{}
+			listed, err = t.loadHistory(ctx, 1)
+		case h.atEnd:
+			return listing{last: true}, nil
+		default:
+			listed, err = t.turnHistory(ctx, h.page+1, h.seen)
+		}
+		if err != nil {
+			h.page = 0
+			return listing{}, err
+		}
+		for _, order := range listed.orders {
+			h.seen[order.Number] = true
+		}
+		h.page, h.atEnd, h.window, h.leftAt, h.leftRead = h.page+1, listed.last, t, time.Now(), reads
+	}
+	return listed, nil
+}
+
+func (t *tab) loadHistory(ctx context.Context, page int) (listing, error) {
+	if err := t.follow(ctx, t.site.profile.history.with("{page}", strconv.Itoa(page)), walk{}); err != nil {
+		return listing{}, err
+	}
+	return t.readHistory(ctx, nil)
+}
+
+// turnHistory goes from the page that the window shows to the next, which has this number.
+func (t *tab) turnHistory(ctx context.Context, page int, seen map[string]bool) (_ listing, err error) {
+	history := t.site.profile.history
+	if history.paging == byLink {
+		err = t.await(ctx, func(view) error { return t.click(ctx, history.next) })
+	} else {
+		err = t.follow(ctx, history.with("{page}", strconv.Itoa(page)), walk{})
+	}
+	if err != nil {
+		return listing{}, err
+	}
+	return t.readHistory(ctx, seen)
+}
+
+// readHistory reads the page that the window shows. Some shops say "no orders"
+// while they still load them, so an empty page is read until it has stayed so.
+func (t *tab) readHistory(ctx context.Context, seen map[string]bool) (listed listing, err error) {
+	history := t.site.profile.history
+	var emptySince time.Time
+	for {
+		began := time.Now()
+		err = t.await(ctx, func(v view) (err error) {
+			listed, err = t.listOrders(ctx, v, seen)
+			return err
+		}, history.empty, history.last)
+		if emptySince.IsZero() {
+			emptySince = time.Now()
+		}
+		if err != nil || len(listed.orders) > 0 || began.Sub(emptySince) >= t.site.emptyTime {
+			return listed, err
+		}
+		if err := wait.Sleep(ctx, t.site.emptyTime/10); err != nil {
+			return listing{}, err
+		}
+	}
+}
+
+// listOrders leaves out the orders that were seen, which a "show more" button keeps on the page.
+func (t *tab) listOrders(ctx context.Context, v view, seen map[string]bool) (listing, error) {
+	history := t.site.profile.history
+	orders, err := t.readOrders(ctx, &history.orders, v, v.shows(history.empty))
+	if err != nil {
+		return listing{}, err
+	}
+	listed := listing{last: len(orders) == 0 || history.paging == onePage || v.shows(history.last)}
+	listed.orders = slices.DeleteFunc(orders, func(o shownOrder) bool { return seen[o.Number] })
+	if !listed.last && history.paging == byLink {
+		links, err := t.count(ctx, history.next)
+		if err != nil {
+			return listing{}, err
+		}
+		listed.last = links == 0
+	}
+	if len(orders) > 0 && len(listed.orders) == 0 {
+		return listing{}, notYet("the next page of %s shows the same orders", history.at)
+	}
+	return listed, nil
 }

@@ -32,7 +32,7 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 		return errors.New("there is no site profile, so the sign-in page must be named")
 	}
 	if address == "" {
-		address = cmp.Or(s.profile.loginURL, s.profile.checkURL)
+		address = cmp.Or(s.profile.loginURL, s.profile.account.url)
 	}
 	address = s.resolve(address)
 	if err := (hosts{anyHost}).checkText(address); err != nil {

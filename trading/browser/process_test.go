@@ -96,7 +96,7 @@ func TestOnlyAProfileThatWasRehearsedAsItStandsMayPress(t *testing.T) {
 
 	// The line that this checkout left is not the rehearsal's to remove.
 	_, err = site.Rehearse(ctx, site, rig.intent("tea"))
-	if wantError(t, err, nil, "empty it by hand"); len(rig.shop.Cart(rig.account)) != 1 {
+	if wantError(t, err, nil, "did not add"); len(rig.shop.Cart(rig.account)) != 1 {
 		t.Errorf("the cart holds %+v", rig.shop.Cart(rig.account))
 	}
 	rig.signIn(t)

@@ -1,16 +1,18 @@
 package browser
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
-	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/internal/amount"
 )
 
 const (
@@ -27,7 +29,11 @@ type Profile struct {
 	base   *url.URL
 	hosts  hosts
 
-	loginURL, checkURL            string
+	// amounts reads the shop's prices and totals.
+	amounts *amount.Format
+
+	loginURL                      string
+	account                       route
 	signedIn                      marks
 	signedOut, blocked, challenge marks
 
@@ -36,56 +42,43 @@ type Profile struct {
 	checkout checkoutPages
 	submit   submitStep
 	habits   habits
-	// history and order are nil for a site with its own readers.
-	history, order *orderPage
+	// history is nil for a site with its own readers.
+	history *historyPages
+	// order is nil if the history is all that the shop shows of an order.
+	order *orderPage
 }
 
 type itemPage struct {
-	path                            *regexp.Regexp
-	keepParams                      []string
-	variantParam                    string
-	title                           *field
-	variant, options, quantity, add *locator
-	unavailable, added, incomplete  marks
+	path, query, optionLabel              *regexp.Regexp
+	keepParams                            []string
+	variantParam                          string
+	title, sku, url, price, stock, seller *field
+	variant, options, quantity, add       *locator
+	unavailable, added, incomplete        marks
+	// variantPages means that choosing a variant leads to another item.
+	variantPages bool
+	// oneAtATime means that the page has no quantity, and each click adds one unit.
+	oneAtATime bool
+	// steps come before the choices, and afterAdd after the click on add.
+	steps, afterAdd []step
 }
 
 type cartPage struct {
-	url                   string
+	route
 	lines                 lineList
 	empty                 marks
 	remove, confirmRemove *locator
+	options               optionRules
 }
 
-type checkoutPages struct {
-	url   string
-	steps []step
-	total *field
-	// expected holds the address and the payment method, unless they are unchecked.
-	expected []expectation
-}
-
-type step struct {
-	target *locator
-	// value is what to choose in the target. If empty, the target is clicked.
-	value    string
-	optional bool
-	when     marks
-}
-
-type expectation struct {
-	field    *field
-	contains string
-}
-
-type orderPage struct {
-	url                                         string
-	orders                                      list
-	number, placedAt, total, payDeadline, stage *field
-	stages                                      map[string]orderqueue.State
-	zone                                        *time.Location
-	lines                                       lineList
-	// none marks an empty page of the history, or a missing order.
-	none, last marks
+// optionRules say how the options in a cart differ from those on the item's page.
+type optionRules struct {
+	ignore []string
+	// defaults means that the cart also lists what the item's page had chosen by itself.
+	defaults bool
+	// A value of more than cutAfter characters is shown as its start and cutMark.
+	cutAfter int
+	cutMark  string
 }
 
 // LoadProfile reads the profile in a file.
@@ -129,10 +122,12 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 		top.at("hosts").fail("name the shop's hosts; %q would allow any", anyHost)
 	}
 	readers := need(p.site != siteWithReaders)
+	p.amounts = readAmountFormat(top)
+	file.calendar = readCalendar(top)
 
 	account := top.section("account", required)
 	p.loginURL = account.text("login_url", optional)
-	p.checkURL = p.readURL(account, "check_url", required)
+	p.account = p.readRoute(account, "check_url", required)
 	p.signedIn = account.marks("signed_in", optional)
 
 	pages := top.section("pages", required)
@@ -145,8 +140,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	p.readCart(top.section("cart", required))
 	p.readCheckout(top.section("checkout", required))
 	p.readSubmit(top.section("submit", required))
-	p.history = p.readOrders(top.section("history", readers), true)
-	p.order = p.readOrders(top.section("order", readers), false)
+	p.readOrders(top.section("history", readers), top.section("order", optional))
 
 	file.refuseUnknownKeys()
 	if err := file.err(); err != nil {
@@ -182,11 +176,31 @@ func (p *Profile) readURL(s *section, key string, n need) string {
 	return raw
 }
 
+func readAmountFormat(top *section) *amount.Format {
+	currency := strings.ToUpper(cmp.Or(top.text("currency", optional), "JPY"))
+	format, err := amount.NewFormat(currency, top.text("number_format", optional), top.texts("currency_sign")...)
+	if errors.Is(err, amount.ErrCurrency) {
+		top.at("currency").fail("%v", err)
+	} else if err != nil {
+		top.at("number_format").fail("%v", err)
+	}
+	return format
+}
+
 func (p *Profile) readItem(s *section, title need) {
 	p.item = itemPage{
 		path:         s.pattern("path"),
+		query:        s.pattern("query"),
+		optionLabel:  s.pattern("option_label"),
+		keepParams:   s.texts("keep_params"),
 		variantParam: s.text("variant_param", optional),
-		title:        s.field("title", title, inMarkup),
+		variantPages: s.flag("variant_pages"),
+		title:        s.field("title", title, inEither),
+		sku:          s.field("sku", optional, inEither),
+		url:          s.field("url", optional, inEither),
+		price:        s.amountField("price", optional, inEither),
+		stock:        s.field("stock", optional, inEither),
+		seller:       s.field("seller", optional, inEither),
 		unavailable:  s.marks("unavailable", optional),
 		variant:      s.locator("variant", optional),
 		options:      s.locator("options", optional),
@@ -194,87 +208,37 @@ func (p *Profile) readItem(s *section, title need) {
 		add:          s.locator("add", required),
 		added:        s.marks("added", optional),
 		incomplete:   s.marks("incomplete", optional),
+		oneAtATime:   s.flag("one_at_a_time"),
+		steps:        s.steps("steps"),
+		afterAdd:     s.steps("after_add"),
 	}
-	for _, param := range s.list("keep_params", optional) {
-		p.item.keepParams = append(p.item.keepParams, param.text())
+	if p.item.oneAtATime && s.has("quantity") {
+		s.at("one_at_a_time").fail("is for a page with no quantity")
 	}
 }
 
 func (p *Profile) readCart(s *section) {
+	options := s.nested("options", optional, s.source())
 	p.cart = cartPage{
-		url:           p.readURL(s, "url", required),
-		lines:         s.lineList(required),
+		route:         p.readRoute(s, "url", required),
+		lines:         s.lineListWith(options, required),
 		remove:        s.locator("remove", required),
 		confirmRemove: s.locator("confirm_remove", optional),
+		options:       readOptionRules(options),
 	}
 	p.cart.empty = s.marks("empty", need(p.cart.lines.rows != nil))
+	if lines := p.cart.lines; lines.itemURL == nil && lines.sku != nil && p.item.sku == nil {
+		s.at("sku").fail("needs item.sku, or the item cannot be found in the cart")
+	}
 }
 
-func (p *Profile) readCheckout(s *section) {
-	c := &p.checkout
-	if c.url = p.readURL(s, "url", optional); c.url == "" {
-		c.url = p.cart.url
-	}
-	for _, entry := range s.list("steps", optional) {
-		c.steps = append(c.steps, readStep(entry.section()))
-	}
-	c.total = s.field("total", required, inMarkup)
-	for _, key := range []string{"address", "payment_method"} {
-		v := s.get(key, required)
-		if v.isText() && v.node.Value == "unchecked" {
-			continue
+func readOptionRules(s *section) optionRules {
+	rules := optionRules{ignore: s.texts("ignore"), defaults: s.flag("defaults"), cutMark: s.text("cut_mark", need(s.has("cut_after")))}
+	if text := s.text("cut_after", need(s.has("cut_mark"))); text != "" {
+		rules.cutAfter, _ = strconv.Atoi(text) // 0 is refused too
+		if rules.cutAfter < 1 {
+			s.at("cut_after").fail("write a number of characters, not %q", text)
 		}
-		keys := v.section()
-		c.expected = append(c.expected, expectation{keys.asField(inMarkup), squeeze(keys.text("expect", required))})
 	}
-}
-
-func readStep(s *section) step {
-	st := step{optional: s.flag("optional"), when: s.marks("when", optional)}
-	if s.oneOf("click", "choose") == "choose" {
-		st.target, st.value = s.locator("choose", required), s.text("value", required)
-	} else {
-		st.target = s.locator("click", optional)
-	}
-	return st
-}
-
-func (p *Profile) readOrders(s *section, history bool) *orderPage {
-	if s.node == nil {
-		return nil
-	}
-	page := &orderPage{url: p.readURL(s, "url", required), orders: s.rowList(), zone: s.zone("utc_offset")}
-	from := page.orders.source()
-	page.number = s.field("number", required, from)
-	page.placedAt = s.field("placed_at", need(history), from)
-	page.total = s.field("total", optional, from)
-	page.payDeadline = s.field("pay_deadline", optional, from)
-	page.stage = s.field("stage", need(s.has("stages")), from)
-	page.stages = readStages(s.section("stages", need(s.has("stage"))))
-	page.lines = s.nested("lines", required, from).lineList(optional)
-
-	placeholder := "{number}"
-	if history {
-		placeholder = "{page}"
-		page.none = s.marks("empty", need(page.orders.rows != nil))
-		page.last = s.marks("last", optional)
-	} else {
-		page.none = s.marks("missing", optional)
-	}
-	if page.url != "" && !strings.Contains(page.url, placeholder) {
-		s.at("url").fail("must contain %s", placeholder)
-	}
-	return page
-}
-
-func readStages(s *section) map[string]orderqueue.State {
-	stages := map[string]orderqueue.State{}
-	for _, word := range s.keys() {
-		state := orderqueue.State(s.text(word, required))
-		if state != "" && !state.Placed() && state != orderqueue.StateCancelled {
-			s.at(word).fail("write ordered, awaiting_payment, paid, shipped, delivered or cancelled, not %q", state)
-		}
-		stages[squeeze(word)] = state
-	}
-	return stages
+	return rules
 }

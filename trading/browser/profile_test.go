@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 
 	"github.com/orderonce/orderonce/trading"
@@ -55,6 +54,19 @@ func TestAMistakeInAProfileIsNamedWithItsLine(t *testing.T) {
 		{"  url: /orders?page={page}", "  url: /orders", "history.url: must contain {page}"},
 		{"    Paid: paid", "    Paid: failed", "history.stages.Paid: write ordered,"},
 		{"  stage: .state", "  utc_offset: JST\n  stage: .state", "history.utc_offset: write an offset"},
+		{"site: demo", "currency: $\nsite: demo", `currency: "$" is not an ISO 4217`},
+		{"site: demo", "number_format: 1,000\nsite: demo", "number_format: write one of"},
+		{"site: demo", "time_zone: Mars/Olympus\nsite: demo", "time_zone: write a zone"},
+		{"site: demo", "months: [Jan]\nsite: demo", "months: give the names of all 12"},
+		{"  placed_at: {css: .placed-at, attribute: datetime}", "  placed_at: {css: time, format: dd/mm/yyyy}", "history.placed_at.format: write the date with YYYY"},
+		{"  placed_at: {css: .placed-at, attribute: datetime}", "  placed_at: {css: time, format: DD/MM/YYYY hh:mm}", "history.placed_at.format: h counts to 12"},
+		{"  stage: .state", "  sort: ascending\n  stage: .state", "history.sort: write newest_first or"},
+		{"history:", "history:\n  next: a.next", "history: give only one of"},
+		{"  url: /orders/{number}", "  url: /orders/{id}", "order.url: has {id}, which needs history.id"},
+		{"  steps:", "  values: {city: {shown: unchecked}}\n  steps:", "checkout.values.city: goes nowhere"},
+		{"  steps:", "  values: {city: {default: Kobe}}\n  steps:", "checkout.values.city.shown: is missing"},
+		{"  steps:\n    - click: \"#checkout\"", "  steps: {click: '#{city}'}\n  values: {city: {shown: p}}\n  x:", "checkout.steps: a checkout value cannot stand in a selector"},
+		{"  steps:\n    - click: \"#checkout\"", "  steps: {choose: p, value: '{town}'}\n  values: {city: {shown: p}}\n  x:", "checkout.steps: {town} is not among checkout.values"},
 		{"history:\n", "---\nhistory:\n", "a second YAML document"},
 	} {
 		line := 1 + strings.Count(good[:strings.Index(good, "\n"+tc.old)+1], "\n")
@@ -114,7 +126,7 @@ func TestForbiddingPreconnectKeepsTheBrowsersOtherPreferences(t *testing.T) {
 }
 
 func FuzzParseProfile(f *testing.F) {
-	for _, seed := range []string{demoProfileText(f), stageProfile, "", "version: 1", "- a", "version: 1\n? [a]\n: &x {b: *x}", "\xff\xfev\x00"} {
+	for _, seed := range []string{demoProfileText(f), stageProfile, plainProfile, stateProfile, "", "version: 1", "- a", "version: 1\n? [a]\n: &x {b: *x}", "\xff\xfev\x00"} {
 		f.Add([]byte(strings.NewReplacer("BASE", "https://shop.example.com", "BANK", "bank.example.com").Replace(seed)))
 	}
 	named := regexp.MustCompile(`^p:[1-9]\d*: `)
@@ -126,7 +138,7 @@ func FuzzParseProfile(f *testing.F) {
 			}
 			return
 		}
-		if p.submit.button == nil || p.submit.done == nil || p.checkout.total == nil || p.item.add == nil || p.cart.remove == nil || p.cart.lines.itemURL == nil {
+		if p.submit.button == nil || p.submit.done == nil || p.checkout.total == nil || p.item.add == nil || p.cart.remove == nil || p.amounts == nil {
 			t.Fatalf("a profile passed without a required part: %+v", p)
 		}
 		if _, err := New(Config{Profile: p, DataDir: "unused"}); err != nil {
@@ -189,25 +201,5 @@ func TestAConfigsMistakeNamesItsField(t *testing.T) {
 	} {
 		_, err := New(cfg)
 		wantError(t, err, nil, field)
-	}
-}
-
-func TestATimeIsReadOnlyWhenItCanMeanOneMoment(t *testing.T) {
-	japan := time.FixedZone("", 9*60*60)
-	for text, want := range map[string]string{
-		"2026-03-01T09:30:05.5Z":   "2026-03-01T09:30:05Z",
-		"2026-03-01 18:30:05":      "2026-03-01T09:30:05Z",
-		"注文日時：2026/03/01(日) 18:30": "2026-03-01T09:30:00Z",
-		"２０２６年３月１日（日） ９時３０分":       "2026-03-01T00:30:00Z",
-		"2026/03/01":             "",
-		"03/01/2026 18:30":       "",
-		"2026/03/01 6:30 PM":     "",
-		"2026/03/01 18:30 +0100": "",
-		"2026/02/30 18:30":       "",
-	} {
-		at, ok := parseTime(text, japan)
-		if got := at.UTC().Format(time.RFC3339); ok != (want != "") || ok && got != want {
-			t.Errorf("%q gave %s, %t; want %q", text, got, ok, want)
-		}
 	}
 }

@@ -15,9 +15,14 @@ type field struct {
 	// locator is nil for the row itself.
 	locator   *locator
 	attribute string
-	path      []string
-	pattern   *regexp.Regexp
-	at        place
+	// without is a selector for parts whose text is left out.
+	without string
+	path    []string
+	pattern *regexp.Regexp
+	// dates is for a field that reads a date, and amountFormat for one that reads an amount.
+	dates        dateReader
+	amountFormat string
+	at           place
 }
 
 // mark recognises a page. Every part that is set must hold.
@@ -44,13 +49,15 @@ type list struct {
 // lineList reads the lines of a cart or an order.
 type lineList struct {
 	list
-	itemURL, itemID, title, variant, quantity, price *field
-	options                                          *optionList
+	itemURL, itemID, sku, title, variant, quantity, price *field
+	options                                               *optionList
 }
 
 type optionList struct {
 	list
 	name, value *field
+	// split divides a row's text, if one row holds several options.
+	split string
 }
 
 type source int
@@ -58,39 +65,82 @@ type source int
 const (
 	inMarkup source = iota
 	inState
+	// inEither is for a field of a whole page, which reads the state if it has a path.
+	inEither
 )
 
-func (l list) source() source {
-	if l.state != nil {
-		return inState
-	}
-	return inMarkup
-}
+// How an amount is written, if not as the shop shows it to people.
+const (
+	asText   = "text"
+	asNumber = "number"
+	asMinor  = "minor"
+)
 
 // squeeze makes spacing and the way that accents are encoded irrelevant, as the page's script does.
 func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
 
 func (s *section) field(key string, n need, from source) *field {
-	v := s.get(key, n)
+	f, _ := s.get(key, n).field(from)
+	return f
+}
+
+// field also returns the field's keys, for a caller that takes more of them. The short form has none.
+func (v value) field(from source) (*field, *section) {
+	none := &section{value: value{file: v.file, place: v.place}}
 	switch {
 	case v.node == nil:
-		return nil
+		return nil, none
 	case !v.isText():
-		return v.section().asField(from)
+		keys := v.section()
+		return keys.asField(from), keys
 	case from == inState:
-		return &field{path: v.path(), at: v.place}
+		return &field{path: v.path(), at: v.place}, none
 	}
-	return &field{locator: v.cssLocator(), at: v.place}
+	return &field{locator: v.cssLocator(), at: v.place}, none
+}
+
+func (s *section) amountField(key string, n need, from source) *field {
+	f, keys := s.get(key, n).field(from)
+	if f != nil {
+		f.amountFormat = keys.word("format", asText, asNumber, asMinor)
+	}
+	return f
+}
+
+func (s *section) dateField(key string, from source, zone *time.Location) *field {
+	f, keys := s.get(key, optional).field(from)
+	if f == nil {
+		return nil
+	}
+	f.dates = dateReader{calendar: calendar{zone, s.file.calendar.months}}
+	for _, entry := range keys.list("format", optional) {
+		format, err := parseDateFormat(entry.text())
+		if err != nil {
+			entry.fail("%v", err)
+		}
+		f.dates.formats = append(f.dates.formats, format)
+	}
+	return f
+}
+
+// linkField reads a link's address, unless the profile names another attribute or a pattern.
+func (s *section) linkField(key string, from source) *field {
+	f := s.field(key, optional, from)
+	if f != nil && f.path == nil && f.attribute == "" && f.pattern == nil {
+		f.attribute = "href"
+	}
+	return f
 }
 
 func (s *section) asField(from source) *field {
 	f := &field{pattern: s.pattern("pattern"), at: s.place}
-	if from == inState {
+	if from == inState || from == inEither && s.has("path") {
 		f.path = s.get("path", required).path()
 		return f
 	}
 	f.locator, f.attribute = s.asLocator(), s.text("attribute", optional)
-	if s.node != nil && f.locator == nil && (s.hasScope() || !s.has("attribute") && !s.has("pattern")) {
+	f.without = s.get("without", optional).selector()
+	if s.node != nil && f.locator == nil && (s.hasScope() || !slices.ContainsFunc([]string{"attribute", "pattern", "without"}, s.has)) {
 		s.fail("%s, or just an attribute or a pattern", needsLocatorKey)
 	}
 	return f
@@ -150,6 +200,14 @@ func (s *section) rowList() list {
 	return list{rows: s.locator("rows", optional), at: s.at("rows").place}
 }
 
+// source says where the section's rows are.
+func (s *section) source() source {
+	if s.has("state") && !s.has("rows") {
+		return inState
+	}
+	return inMarkup
+}
+
 // nested returns the section of a list inside a row, which must share the row's source.
 func (s *section) nested(key string, n need, from source) *section {
 	inner := s.section(key, n)
@@ -161,17 +219,41 @@ func (s *section) nested(key string, n need, from source) *section {
 	return inner
 }
 
-func (s *section) lineList(quantity need) lineList {
-	l := lineList{list: s.rowList()}
-	from := l.source()
-	l.itemURL = s.field("item_url", required, from)
-	l.itemID = s.field("item_id", optional, from)
-	l.title = s.field("title", optional, from)
-	l.variant = s.field("variant", optional, from)
-	l.quantity = s.field("quantity", quantity, from)
-	l.price = s.field("price", optional, from)
-	if options := s.nested("options", optional, from); options.node != nil {
-		l.options = &optionList{options.rowList(), options.field("name", required, from), options.field("value", required, from)}
+// lineList returns nil if the profile leaves the section out.
+func (s *section) lineList() *lineList {
+	if s.node == nil {
+		return nil
+	}
+	return new(s.lineListWith(s.nested("options", optional, s.source()), optional))
+}
+
+func (s *section) lineListWith(options *section, quantity need) lineList {
+	from := s.source()
+	l := lineList{
+		list:     s.rowList(),
+		itemURL:  s.field("item_url", optional, from),
+		itemID:   s.field("item_id", optional, from),
+		sku:      s.field("sku", optional, from),
+		title:    s.field("title", optional, from),
+		variant:  s.field("variant", optional, from),
+		quantity: s.field("quantity", quantity, from),
+		price:    s.amountField("price", optional, from),
+	}
+	if s.node != nil && !slices.ContainsFunc([]string{"item_url", "sku", "title"}, s.has) {
+		s.at("item_url").fail("is missing; a line needs one of item_url, sku and title")
+	}
+	if options.node != nil {
+		l.options = options.optionList(from)
+	}
+	return l
+}
+
+func (s *section) optionList(from source) *optionList {
+	l := &optionList{s.rowList(), s.field("name", required, from), s.field("value", required, from), s.text("split", optional)}
+	for _, f := range []*field{l.name, l.value} {
+		if l.split != "" && f != nil && (f.locator != nil || f.pattern == nil) {
+			s.file.fail(f.at, "with split, give a pattern and no locator")
+		}
 	}
 	return l
 }
@@ -190,15 +272,43 @@ func (s *section) hosts(key string) hosts {
 	return all
 }
 
+func readCalendar(top *section) calendar {
+	c := calendar{zone: time.FixedZone("+09:00", 9*60*60), months: top.texts("months")}
+	if top.has("months") && len(c.months) != 12 {
+		top.at("months").fail("give the names of all 12 months, not %d", len(c.months))
+		c.months = nil
+	}
+	text := top.text("time_zone", optional)
+	if text == "" {
+		return c
+	}
+	zone, err := parseOffset(text)
+	if err != nil {
+		zone, err = time.LoadLocation(text)
+	}
+	if err != nil || text == "Local" {
+		top.at("time_zone").fail("write a zone such as America/New_York, or an offset such as +09:00, not %q", text)
+		return c
+	}
+	c.zone = zone
+	return c
+}
+
+// zone reads a section's own offset, which takes the place of the profile's time_zone.
 func (s *section) zone(key string) *time.Location {
 	text := s.text(key, optional)
 	if text == "" {
-		text = "+09:00"
+		return s.file.calendar.zone
 	}
-	parsed, err := time.Parse("Z07:00", text)
+	zone, err := parseOffset(text)
 	if err != nil {
 		s.at(key).fail("write an offset such as +09:00, not %q", text)
 	}
+	return zone
+}
+
+func parseOffset(text string) (*time.Location, error) {
+	parsed, err := time.Parse("Z07:00", text)
 	_, offset := parsed.Zone()
-	return time.FixedZone(text, offset)
+	return time.FixedZone(text, offset), err
 }

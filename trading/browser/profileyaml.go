@@ -44,6 +44,8 @@ type profileFile struct {
 	name     string
 	mistakes []mistake
 	sections []*section
+	// calendar is for every date in the file.
+	calendar calendar
 }
 
 type mistake struct {
@@ -241,6 +243,26 @@ func (s *section) list(key string, n need) []value {
 		entries = append(entries, entry.holding(node))
 	}
 	return entries
+}
+
+// texts reads an optional list of texts.
+func (s *section) texts(key string) []string {
+	var all []string
+	for _, entry := range s.list(key, optional) {
+		if text := entry.text(); text != "" {
+			all = append(all, squeeze(text))
+		}
+	}
+	return all
+}
+
+// word reads an optional key that takes one of a few words. The first is the default.
+func (s *section) word(key string, words ...string) string {
+	text := s.text(key, optional)
+	if text != "" && !slices.Contains(words, text) {
+		s.at(key).fail("write %s, not %q", strings.Join(words, " or "), text)
+	}
+	return cmp.Or(text, words[0])
 }
 
 func (s *section) flag(key string) bool {

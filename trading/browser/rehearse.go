@@ -1,62 +1,35 @@
 package browser
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"text/tabwriter"
-	"time"
+	"strings"
 
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/trading"
 )
 
-// ErrNotRehearsed means that [Site.Rehearse] has not passed with the profile as it now stands.
-var ErrNotRehearsed = errors.New("the site profile has not been rehearsed")
-
-// Rehearsal is what a walk to the confirmation page saw, as far as it came.
-type Rehearsal struct {
-	Findings []Finding
-	// Cart is the cart once the item was in it.
-	Cart     []trading.Line
-	TotalYen int64
-	// Removed is true once the item is out of the cart again.
-	Removed bool
-	// Digest is that of the profile. It is set only if the rehearsal passed.
-	Digest string
+// Rehearse is [Site.RehearseShop] for the older form of a shop. The site is s
+// itself, or the Site that wraps it.
+func (s *Site) Rehearse(ctx context.Context, site trading.Site, intent trading.Intent) (Rehearsal, error) {
+	return s.RehearseShop(ctx, trading.ShopOf(site), intent)
 }
 
-// Finding is what one key of the profile found.
-type Finding struct {
-	Key  string
-	Line int
-	Text string
-}
-
-// Rehearse walks to the confirmation page and presses nothing. It takes the item
-// out of the cart again, and reads the history. If all that goes well it records
+// RehearseShop walks to the confirmation page as [trading.Rehearse] does, and
+// presses nothing. It also reads the history and an order's page. It goes on after
+// a fault as far as it can, and its error joins them all. With none it records
 // the profile's digest, which lets the profile place orders.
 //
-// The site is s itself, or the Site that wraps it. The cart must be empty.
-func (s *Site) Rehearse(ctx context.Context, site trading.Site, intent trading.Intent) (Rehearsal, error) {
-	var r Rehearsal
-	if err := s.CanBuy(); err != nil {
-		return r, err
-	}
-	s.swapFindings([]Finding{})
-	err := r.walk(ctx, site, intent, s.cfg.Timeout)
-	if err == nil {
-		err = readHistory(ctx, site)
-	}
-	if r.Findings = s.swapFindings(nil); err != nil {
+// The shop is [Site.Shop], or one that buys through it. The cart must be empty.
+func (s *Site) RehearseShop(ctx context.Context, shop trading.Shop, intent trading.Intent) (Rehearsal, error) {
+	r, err := s.rehearse(ctx, shop, func(log *rehearsalLog) {
+		s.tryPurchase(ctx, log, shop, intent)
+		s.tryHistory(ctx, log, shop)
+	})
+	if err != nil {
 		return r, err
 	}
 	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Key == s.profile.submit.button.at.key }) {
@@ -69,178 +42,147 @@ func (s *Site) Rehearse(ctx context.Context, site trading.Site, intent trading.I
 	return r, nil
 }
 
-func (r *Rehearsal) walk(ctx context.Context, site trading.Site, intent trading.Intent, timeout time.Duration) (err error) {
-	intent.Quantity = max(intent.Quantity, 1)
-	if intent, err = site.Normalize(intent); err != nil {
-		return err
+// RehearseHistory tries the history and an order's page alone. It writes nothing
+// at the shop, and records nothing.
+func (s *Site) RehearseHistory(ctx context.Context, shop trading.Shop) (Rehearsal, error) {
+	return s.rehearse(ctx, shop, func(log *rehearsalLog) { s.tryHistory(ctx, log, shop) })
+}
+
+func (s *Site) rehearse(ctx context.Context, shop trading.Shop, try func(*rehearsalLog)) (Rehearsal, error) {
+	if err := s.CanBuy(); err != nil {
+		return Rehearsal{}, err
 	}
-	if err := site.Ready(ctx); err != nil {
-		return err
+	log := &rehearsalLog{screenshots: filepath.Join(s.cfg.DataDir, "rehearsal")}
+	if !s.rehearsal.CompareAndSwap(nil, log) {
+		return Rehearsal{}, errors.New("another rehearsal is running")
 	}
-	checkout, err := site.Open(ctx, intent)
-	if err != nil {
-		return err
+	defer s.rehearsal.Store(nil)
+	if err := errors.Join(os.RemoveAll(log.screenshots), os.MkdirAll(log.screenshots, 0o700)); err != nil {
+		return Rehearsal{}, fmt.Errorf("make the folder for screenshots: %w", err)
 	}
-	added := false
-	defer func() {
-		// An interrupted rehearsal tidies up too.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*timeout)
-		defer cancel()
-		if err = errors.Join(err, checkout.Close(ctx)); added {
-			err = errors.Join(err, r.tidy(ctx, site, checkout.Line()))
+
+	// A wrong signed_in hides no other fault. A page that asks to sign in hides them all.
+	err := shop.Ready(ctx)
+	log.add(err)
+	if err == nil || errors.Is(err, trading.ErrNotUnderstood) {
+		try(log)
+	}
+
+	var report Rehearsal
+	s.duringRehearsal(func(log *rehearsalLog) { report = log.report })
+	var all []error
+	for _, fault := range report.Faults {
+		all = append(all, fault.Err)
+	}
+	return report, errors.Join(append(all, ctx.Err())...)
+}
+
+// add makes a fault of each error that the pages have not reported themselves.
+func (log *rehearsalLog) add(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, part := range joined.Unwrap() {
+			log.add(part)
 		}
-	}()
-
-	cart, err := site.Cart(ctx)
-	if err != nil {
-		return err
-	}
-	if len(cart.Lines) > 0 {
-		return fmt.Errorf("the cart holds %s already, such as %s: empty it by hand first", counted(len(cart.Lines), "line"), describeLine(cart.Lines[0]))
-	}
-	added = true
-	if err := checkout.Add(ctx); err != nil {
-		return err
-	}
-	if cart, err = site.Cart(ctx); err != nil {
-		return err
-	}
-	want := checkout.Line()
-	if r.Cart = cart.Lines; len(r.Cart) != 1 || !r.Cart[0].Same(want) {
-		return fmt.Errorf("%w: the cart should hold just %s", trading.ErrMismatch, describeLine(want))
-	}
-	r.TotalYen, err = checkout.Confirm(ctx)
-	return err
-}
-
-// tidy removes the item. The cart was empty before, so any line of it is the rehearsal's own.
-func (r *Rehearsal) tidy(ctx context.Context, site trading.Site, own trading.Line) error {
-	cart, err := site.Cart(ctx)
-	for _, line := range cart.Lines {
-		if err == nil && line.ItemURL == own.ItemURL {
-			err = site.Remove(ctx, line)
-			r.Removed = err == nil
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("the item may still be in the cart: %w", err)
-	}
-	return nil
-}
-
-// readHistory tries the readers on which the worker relies after a press.
-func readHistory(ctx context.Context, site trading.Site) error {
-	page, err := site.Orders(ctx, 1)
-	if err == nil && len(page.Orders) > 0 {
-		_, err = site.Order(ctx, page.Orders[0].Number)
-	}
-	if err != nil {
-		return fmt.Errorf("read the order history: %w", err)
-	}
-	return nil
-}
-
-func describeLine(line trading.Line) string {
-	text := fmt.Sprintf("%d x %s", line.Quantity, line.ItemURL)
-	if line.VariantID != "" {
-		text += fmt.Sprintf(", variant %q", line.VariantID)
-	}
-	for _, name := range slices.Sorted(maps.Keys(line.Options)) {
-		text += fmt.Sprintf(", %q: %q", name, line.Options[name])
-	}
-	return text
-}
-
-// WriteTo writes the rehearsal for a person to read.
-func (r Rehearsal) WriteTo(w io.Writer) (int64, error) {
-	var text bytes.Buffer
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	if len(r.Findings) > 0 {
-		fmt.Fprintln(table, "LINE\tKEY\tFOUND")
-	}
-	for _, f := range r.Findings {
-		fmt.Fprintf(table, "%d\t%s\t%q\n", f.Line, f.Key, f.Text)
-	}
-	table.Flush()
-	for _, line := range r.Cart {
-		fmt.Fprintf(&text, "Cart: %s\n", describeLine(line))
-	}
-	if r.TotalYen > 0 || r.Digest != "" {
-		fmt.Fprintf(&text, "Total: %s yen\n", yen.Format(r.TotalYen))
-	}
-	if r.Removed {
-		fmt.Fprintln(&text, "The item is out of the cart again.")
-	}
-	if r.Digest != "" {
-		fmt.Fprintf(&text, "Nothing was ordered. Recorded the profile's digest: %s\n", r.Digest)
-	}
-	return text.WriteTo(w)
-}
-
-func (s *Site) swapFindings(findings []Finding) []Finding {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	findings, s.findings = s.findings, findings
-	return findings
-}
-
-// found notes what a key found, during a rehearsal. A list shows its fullest
-// reading, and a field that of the first row.
-func (s *Site) found(at place, text string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.findings == nil {
 		return
 	}
-	finding := Finding{at.key, at.line, clip(text)}
-	switch i := slices.IndexFunc(s.findings, func(f Finding) bool { return f.Key == at.key }); {
-	case i < 0:
-		s.findings = append(s.findings, finding)
-	case s.findings[i].Text == counted(0, "line"):
-		s.findings = append(slices.Delete(s.findings, i, i+1), finding)
+	log.update(func() {
+		if err != nil && !knows(log.report.Faults, err) {
+			log.report.Faults = append(log.report.Faults, faultOf(err))
+		}
+	})
+}
+
+func (log *rehearsalLog) update(change func()) {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	change()
+}
+
+func (s *Site) tryPurchase(ctx context.Context, log *rehearsalLog, shop trading.Shop, intent trading.Intent) {
+	walked, err := trading.Rehearse(ctx, shop, intent)
+	log.add(err)
+	removed := err == nil
+	if err != nil && len(walked.Cart) > 0 {
+		cart, err := shop.Cart(ctx)
+		removed = err == nil && len(cart.Lines) == 0
 	}
+	catalog, describes := shop.(trading.Catalog)
+	if describes && s.profile.item.price != nil && ctx.Err() == nil && !errors.Is(err, trading.ErrInvalidIntent) {
+		_, err = catalog.Item(ctx, intent.Basket().Items[0].ItemURL)
+		log.add(err)
+	}
+	log.update(func() {
+		r := &log.report
+		r.Cart, r.Total, r.TotalYen, r.Removed = walked.Cart, walked.Total, yenOf(walked.Total), removed
+		log.note("A rehearsal presses nothing, so it cannot try what follows the press: submit.done, order_number, refused, confirm and request.")
+		for _, v := range s.profile.checkout.values {
+			if v.byDefault == "" && intent.Checkout[v.name] == "" {
+				log.note("No %q was given, so %s was tried only without a value.", v.name, v.at)
+			}
+		}
+	})
 }
 
-// rehearsed is the record of the last rehearsal that passed.
-type rehearsed struct {
-	Digest  string    `json:"digest"`
-	BaseURL string    `json:"base_url"`
-	At      time.Time `json:"at"`
-}
-
-func (s *Site) recordPath() string { return filepath.Join(s.cfg.DataDir, "rehearsed.json") }
-
-func (s *Site) record() error {
-	data, err := json.Marshal(rehearsed{s.profile.digest, s.base.String(), s.cfg.Now().UTC()})
+// tryHistory tries the readers on which the worker relies before and after a press.
+func (s *Site) tryHistory(ctx context.Context, log *rehearsalLog, shop trading.Shop) {
+	if ctx.Err() != nil {
+		return
+	}
+	first, err := shop.Orders(ctx, 1)
 	if err != nil {
-		return err
+		log.add(fmt.Errorf("read the order history: %w", err))
+		return
 	}
-	// A record that a crash cuts short reads as none.
-	return os.WriteFile(s.recordPath(), data, 0o600)
+	if len(first.Orders) == 0 {
+		log.update(func() {
+			log.note("The account has no order, so the history's rows, their fields, its paging and the order's page could not be tried. " +
+				"Place one order by hand, then rehearse the history again.")
+		})
+		return
+	}
+	orders := first.Orders
+	if !first.Last {
+		second, err := shop.Orders(ctx, 2)
+		log.add(err)
+		orders = slices.Concat(orders, second.Orders)
+	}
+	log.add(s.checkNumbersDiffer(orders))
+
+	detail, err := shop.Order(ctx, orders[0].Number)
+	if err == nil && !detail.Found && s.profile.order != nil {
+		err = fmt.Errorf("%w: the history lists order %q, and %s does not find its page", trading.ErrNotUnderstood, orders[0].Number, s.profile.order.order.at)
+	}
+	log.add(err)
+	if history := s.profile.history; history != nil {
+		log.update(func() { s.noteUntried(log, history, orders) })
+	}
 }
 
-// Rehearsed returns when the profile, as it now stands, passed a rehearsal in this
-// data folder. Otherwise its error wraps [ErrNotRehearsed], and no checkout will
-// press. Call it at the start, to refuse live mode early. With no profile there is
-// nothing to rehearse, and it returns zero values.
-func (s *Site) Rehearsed() (time.Time, error) {
-	if s.profile == nil {
-		return time.Time{}, nil
+// checkNumbersDiffer finds a number that reads a count, or a page that ignores its own number.
+func (s *Site) checkNumbersDiffer(orders []trading.Order) error {
+	seen := map[string]bool{}
+	for _, order := range orders {
+		if seen[order.Number] && s.profile.history != nil {
+			return fmt.Errorf("%w: %s reads %q in two rows of the first two pages; it must read each order's own number, and a last page that repeats needs history.last",
+				trading.ErrNotUnderstood, s.profile.history.orders.number.at, order.Number)
+		}
+		seen[order.Number] = true
 	}
-	var last rehearsed
-	data, err := os.ReadFile(s.recordPath())
-	if err == nil {
-		err = json.Unmarshal(data, &last)
+	return nil
+}
+
+func (s *Site) noteUntried(log *rehearsalLog, history *historyPages, orders []trading.Order) {
+	if history.paging == byLink && !log.hasFinding(history.next.at.key) {
+		log.note("%s found no link. That is right only if the history has one page.", history.next.at)
 	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return time.Time{}, ErrNotRehearsed
-	case err != nil:
-		return time.Time{}, fmt.Errorf("%w: %s cannot be read: %w", ErrNotRehearsed, s.recordPath(), err)
-	case last.Digest != s.profile.digest:
-		return time.Time{}, fmt.Errorf("%w since it was changed", ErrNotRehearsed)
-	case last.BaseURL != s.base.String():
-		return time.Time{}, fmt.Errorf("%w at %s, only at %s", ErrNotRehearsed, s.base, last.BaseURL)
+	if !slices.ContainsFunc(orders, func(o trading.Order) bool { return !o.PlacedAt.Equal(orders[0].PlacedAt) }) {
+		log.note("The dates do not show how the history is sorted. Check that %s is the newest order; if not, change history.sort.", orders[0].Number)
 	}
-	return last.At, nil
+	if newest := orders[0]; !newest.PlacedAt.IsZero() {
+		layout := "2 January 2006, 15:04 (UTC-07:00)"
+		if newest.DateOnly {
+			layout = "2 January 2006 (UTC-07:00)"
+		}
+		log.note("Order %s reads as placed on %s. If that is wrong, check placed_at and time_zone.", newest.Number, newest.PlacedAt.Format(layout))
+	}
 }

@@ -79,7 +79,7 @@ func newSite(t *testing.T, profile *Profile, baseURL, dataDir string) *Site {
 		ExecPath: chromiumtest.Path(t), Headless: true, Timeout: time.Minute,
 	})
 	must(t, err)
-	site.patience = 600 * time.Millisecond
+	site.patience, site.emptyTime = 600*time.Millisecond, 0
 	return site
 }
 
@@ -206,16 +206,16 @@ func (r *demoRig) wantShopSaw(t *testing.T, presses, orders int) {
 	}
 }
 
-func open(t *testing.T, site *Site, intent trading.Intent) *checkout {
+func open(t *testing.T, site *Site, intent trading.Intent) oneItem {
 	t.Helper()
 	opened, err := site.Open(t.Context(), intent)
 	must(t, err)
 	t.Cleanup(func() { must(t, opened.Close(context.Background())) })
-	return opened.(*checkout)
+	return opened.(oneItem)
 }
 
 // confirmed returns a checkout on the confirmation page, and leave to press there.
-func confirmed(t *testing.T, site *Site, intent trading.Intent) (*checkout, trading.Press) {
+func confirmed(t *testing.T, site *Site, intent trading.Intent) (oneItem, trading.Press) {
 	t.Helper()
 	c := open(t, site, intent)
 	must(t, c.Add(t.Context()))

@@ -9,10 +9,10 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -45,7 +45,8 @@ type Config struct {
 }
 
 // Site is one account at one shop, in a browser of its own. The browser starts
-// at the first call that needs it, and again after a crash.
+// at the first call that needs it, and again after a crash. [Site.Shop] gives it
+// to a worker.
 type Site struct {
 	cfg     Config
 	profile *Profile
@@ -53,24 +54,23 @@ type Site struct {
 	hosts   hosts
 	// patience is how long a page that has stopped loading gets to show something.
 	patience time.Duration
+	// emptyTime is how long a history must stay empty before it is believed.
+	emptyTime time.Duration
 
 	// turn is held to start or stop the browser, and to use its reading window.
-	turn    chan struct{}
+	turn    wait.Lock
 	process *process
 	reader  *tab
+	// reads counts the uses of the reading window.
+	reads   atomic.Int64
+	history historyReader
 	// life ends with Close.
 	life context.Context
 	end  context.CancelFunc
 
-	mu sync.Mutex
-	// findings is not nil during a rehearsal.
-	findings []Finding
+	// rehearsal is nil except during one.
+	rehearsal atomic.Pointer[rehearsalLog]
 }
-
-var (
-	_ trading.Site    = (*Site)(nil)
-	_ trading.Prepaid = (*Site)(nil)
-)
 
 var errClosed = errors.New("the browser has been closed")
 
@@ -92,7 +92,7 @@ func New(cfg Config) (*Site, error) {
 		cfg.Now = time.Now
 	}
 
-	s := &Site{cfg: cfg, profile: cfg.Profile, patience: cfg.Timeout / 6, turn: make(chan struct{}, 1)}
+	s := &Site{cfg: cfg, profile: cfg.Profile, patience: cfg.Timeout / 6, emptyTime: 5 * time.Second, turn: wait.NewLock()}
 	if s.profile != nil {
 		s.base, s.hosts = s.profile.base, slices.Clone(s.profile.hosts)
 	}
@@ -123,25 +123,23 @@ func New(cfg Config) (*Site, error) {
 // Close stops the browser, with any checkout that is open, and saves the sign-in.
 func (s *Site) Close() error {
 	s.end()
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	_ = s.turn.Lock(context.Background()) // this context never ends
+	defer s.turn.Unlock()
 	return s.stopBrowser()
 }
 
 // take waits for the turn. Its context also ends with the Site.
 func (s *Site) take(ctx context.Context) (_ context.Context, release func(), _ error) {
-	select {
-	case s.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+	if err := s.turn.Lock(ctx); err != nil {
+		return nil, nil, err
 	}
 	if s.life.Err() != nil {
-		<-s.turn
+		s.turn.Unlock()
 		return nil, nil, errClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.life, cancel)
-	return ctx, func() { stop(); cancel(); <-s.turn }, nil
+	return ctx, func() { stop(); cancel(); s.turn.Unlock() }, nil
 }
 
 func (s *Site) stopBrowser() error {
@@ -196,7 +194,10 @@ func (s *Site) read(ctx context.Context, use func(context.Context, *tab) error) 
 			return err
 		}
 	}
-	return use(ctx, s.reader)
+	s.reads.Add(1)
+	err = use(ctx, s.reader)
+	s.reader.diagnose(ctx, err)
+	return err
 }
 
 func (s *Site) resolve(address string) string {
@@ -216,11 +217,6 @@ func (s *Site) CanBuy() error {
 	return nil
 }
 
-// PaysAtSubmit reports whether the profile says that every order is paid as it is placed.
-func (s *Site) PaysAtSubmit() bool {
-	return s.profile != nil && s.profile.submit.payment == trading.PaymentAtSubmit && s.profile.submit.unpaid == nil
-}
-
 // Ready loads the profile's check_url.
 func (s *Site) Ready(ctx context.Context) error {
 	if err := s.CanBuy(); err != nil {
@@ -228,63 +224,11 @@ func (s *Site) Ready(ctx context.Context) error {
 	}
 	p := s.profile
 	return s.read(ctx, func(ctx context.Context, t *tab) error {
-		return t.visit(ctx, p.checkURL, func(v view) error {
+		return t.reach(ctx, p.account, func(v view) error {
 			if p.signedIn != nil && !v.shows(p.signedIn) {
 				return notYet("the page does not look as %s says", p.signedIn[0].at)
 			}
 			return nil
 		}, p.signedIn)
 	})
-}
-
-// Normalize refuses a URL outside the allowed hosts or the profile's item path,
-// and drops its fragment and every parameter that does not identify the item.
-func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) {
-	if err := s.CanBuy(); err != nil {
-		return intent, err
-	}
-	u, err := url.Parse(strings.TrimSpace(intent.ItemURL))
-	if err == nil {
-		err = s.hosts.check(u)
-	}
-	if err != nil {
-		return intent, fmt.Errorf("%w: item_url: %w", trading.ErrInvalidIntent, err)
-	}
-	address, variant := s.itemURL(u)
-	if path := s.profile.item.path; path != nil && !path.MatchString(address.Path) {
-		return intent, fmt.Errorf("%w: item_url: %s is not the path of an item, which matches %s", trading.ErrInvalidIntent, address.Path, path)
-	}
-	if variant != "" && intent.VariantID != "" && variant != intent.VariantID {
-		return intent, fmt.Errorf("%w: item_url names the variant %q, and variant_id is %q", trading.ErrInvalidIntent, variant, intent.VariantID)
-	}
-	intent.ItemURL, intent.VariantID = address.String(), cmp.Or(intent.VariantID, variant)
-	return intent, nil
-}
-
-// itemURL gives one form to an item's URL, whether a task, the cart or the history wrote it.
-func (s *Site) itemURL(u *url.URL) (_ *url.URL, variant string) {
-	item, query := s.profile.item, u.Query()
-	// Resolving removes dot segments, which the browser would follow even when they are escaped.
-	clean := (&url.URL{Scheme: u.Scheme, Host: hostOf(u)}).ResolveReference(&url.URL{Path: cmp.Or(u.Path, "/")})
-	if strings.Contains(strings.ToUpper(u.RawPath), "%2F") {
-		clean.RawPath = u.RawPath
-	}
-	if item.path != nil && !item.path.MatchString(clean.Path) {
-		for _, other := range []string{clean.Path + "/", strings.TrimSuffix(clean.Path, "/")} {
-			if item.path.MatchString(other) {
-				clean.Path = other
-			}
-		}
-	}
-	kept := url.Values{}
-	for _, name := range item.keepParams {
-		if query.Has(name) {
-			kept[name] = query[name]
-		}
-	}
-	clean.RawQuery = kept.Encode()
-	if item.variantParam != "" {
-		variant = query.Get(item.variantParam)
-	}
-	return clean, variant
 }

@@ -157,18 +157,18 @@ func (r *stageRig) wantOrders(t *testing.T, want int) {
 	}
 }
 
-func (r *stageRig) open(t *testing.T) *checkout {
+func (r *stageRig) open(t *testing.T) oneItem {
 	t.Helper()
 	return open(t, r.site, trading.Intent{ItemURL: r.shop.URL + "/item"})
 }
 
 // confirm shows a confirmation page to the checkout.
-func (r *stageRig) confirm(t *testing.T, c *checkout, body string) (int64, error) {
+func (r *stageRig) confirm(t *testing.T, c oneItem, body string) (int64, error) {
 	r.page("GET /confirm", body)
 	return c.Confirm(t.Context())
 }
 
-func (r *stageRig) confirmed(t *testing.T, body string) *checkout {
+func (r *stageRig) confirmed(t *testing.T, body string) oneItem {
 	t.Helper()
 	c := r.open(t)
 	if total, err := r.confirm(t, c, body); err != nil || total != 4510 {

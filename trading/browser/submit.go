@@ -188,7 +188,7 @@ func (c *checkout) placed(ctx context.Context) (trading.Placement, view, error) 
 	// The order stands whether or not these can be read: the history has them too.
 	if page, err := c.readPage(ctx, submit.orderNumber, submit.payDeadline); err == nil {
 		placement.OrderNumber = page.maybe(submit.orderNumber)
-		placement.PayDeadline = page.time(submit.payDeadline, page.maybe(submit.payDeadline), submit.zone)
+		placement.PayDeadline = page.maybeDate(submit.payDeadline).Time
 	}
 	return placement, v, nil
 }

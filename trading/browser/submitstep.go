@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/orderonce/orderonce/trading"
 )
@@ -14,7 +13,6 @@ type submitStep struct {
 	payment                  trading.Payment
 	done, refused, unpaid    marks
 	orderNumber, payDeadline *field
-	zone                     *time.Location
 	request                  *regexp.Regexp
 	// requestByGet says that request is a GET, which otherwise counts as a read.
 	requestByGet bool
@@ -30,8 +28,7 @@ func (p *Profile) readSubmit(s *section) {
 		refused:        s.marks("refused", optional),
 		orderNumber:    s.field("order_number", optional, inMarkup),
 		unpaid:         s.marks("unpaid", optional),
-		payDeadline:    s.field("pay_deadline", optional, inMarkup),
-		zone:           s.zone("utc_offset"),
+		payDeadline:    s.dateField("pay_deadline", inMarkup, s.zone("utc_offset")),
 		request:        s.pattern("request"),
 		confirm:        readConfirm(s.get("confirm", optional)),
 		challengeHosts: s.hosts("challenge_hosts"),

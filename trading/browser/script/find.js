@@ -151,8 +151,9 @@ function read(query, root = document, forGuard = false) {
     if (query.each) {
       return {each: Object.fromEntries(Object.entries(query.each).map(([name, inner]) => [name, read(inner, query.find ? element : root, forGuard)]))};
     }
-    const text = valueOf(element, query.attribute, forGuard);
-    return text === null ? [] : {text, beside: query.beside ? besideOf(element) : undefined};
+    const leftOut = query.without && new Map(select(query.without, element).map(part => [part, ' ']));
+    const text = leftOut ? drawnText(element, leftOut) : valueOf(element, query.attribute, forGuard);
+    return text === null ? [] : {text, control: element.matches('input, select, textarea, [role=combobox]'), beside: query.beside ? besideOf(element) : undefined};
   });
 }
 

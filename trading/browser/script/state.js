@@ -1,25 +1,33 @@
 // readState answers a query from the page's own data, so it runs in the page's
 // world. It gives null for a path that is not there.
 function readState(query, from = {value: window}) {
-  let rows = [from];
-  for (const step of query.path) {
-    const next = [];
-    for (const {key, value} of rows) {
-      if (step === '$key') {
-        next.push({value: key});
-      } else if (value === null || typeof value !== 'object') {
-        return null;
-      } else if (step === '*') {
-        next.push(...Object.entries(value).map(([key, value]) => ({key, value})));
-      } else if (value[step] === undefined || value[step] === null) {
-        return null;
-      } else {
-        next.push({key: step, value: value[step]});
-      }
-    }
-    rows = next;
-  }
-  return rows.map(row => query.each
+  const rows = follow(query.path, from);
+  return rows && rows.map(row => query.each
     ? {each: Object.fromEntries(Object.entries(query.each).map(([name, inner]) => [name, readState(inner, row)]))}
     : {text: typeof row.value === 'object' ? JSON.stringify(row.value) : String(row.value)});
+}
+
+function follow([step, ...rest], {key, value}) {
+  // A script element is a global variable by its id, and may hold the data as JSON.
+  if (value instanceof HTMLScriptElement) value = JSON.parse(value.textContent);
+  if (step === undefined) return [{key, value}];
+  if (step === '$key') return follow(rest, {value: key});
+  if (value === null || typeof value !== 'object') return null;
+  if (step !== '*' && step !== '$any') {
+    return value[step] === undefined || value[step] === null ? null : follow(rest, {key: step, value: value[step]});
+  }
+  const members = Object.entries(value).map(([key, value]) => follow(rest, {key, value}));
+  // Under *, a member that lacks the path might be a row that the profile cannot read.
+  if (step === '*') return members.includes(null) ? null : members.flat();
+  // Several parts of a page may each have fetched the same data.
+  const distinct = new Map(members.filter(Boolean).map((rows, index) => [sameness(rows) ?? index, rows]));
+  return distinct.size ? [...distinct.values()].flat() : null;
+}
+
+function sameness(rows) {
+  try {
+    return JSON.stringify(rows.map(row => row.value));
+  } catch {
+    return null;
+  }
 }

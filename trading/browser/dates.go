@@ -1,0 +1,153 @@
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/width"
+)
+
+// calendar is what a profile says about all its dates.
+type calendar struct {
+	// zone is for a time that names no offset.
+	zone *time.Location
+	// months are the shop's names for them, or nil for English.
+	months []string
+}
+
+// dateReader reads one field's dates. Without formats it reads only those that cannot mean two days.
+type dateReader struct {
+	calendar
+	formats []dateFormat
+}
+
+// dateFormat is a layout of package time, or else the unit of a count since 1970.
+type dateFormat struct {
+	layout   string
+	dateOnly bool
+	unit     time.Duration
+}
+
+// date is a moment, or the start of a day.
+type date struct {
+	time.Time
+	dateOnly bool
+}
+
+var (
+	layoutOf = map[string]string{
+		"YYYY": "2006", "YY": "06", "MMMM": "January", "MMM": "Jan", "MM": "1", "M": "1", "DD": "2", "D": "2",
+		"dddd": "Monday", "ddd": "Mon", "HH": "15", "H": "15", "hh": "3", "h": "3", "mm": "04", "ss": "05",
+		"A": "PM", "Z": "Z07:00", "T": "T",
+	}
+	dateToken  = regexp.MustCompile(`YYYY|YY|M{1,4}|DD?|d{3,4}|HH?|hh?|mm|ss|[AZT]`)
+	formatWord = regexp.MustCompile(`\p{Latin}+|\p{Cyrillic}+|\p{Greek}+`)
+	ordinal    = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b`)
+	// yearFirst cannot be read in two ways. What follows the time must not change
+	// it, as "PM" or an offset would.
+	yearFirst = regexp.MustCompile(`^\D*(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?(?: ?\([^\d()]+\))?(?:[ T]*(\d\d?)[:時](\d\d)(?:[:分](\d\d)?秒?)?)?(?: ?まで)?$`)
+	// namedMonths are the other dates that need no format.
+	namedMonths = []dateFormat{
+		{layout: "January 2, 2006", dateOnly: true}, {layout: "Jan 2, 2006", dateOnly: true},
+		{layout: "2 January 2006", dateOnly: true}, {layout: "2 Jan 2006", dateOnly: true},
+	}
+)
+
+// parseDateFormat reads a format such as "DD/MM/YYYY HH:mm".
+func parseDateFormat(text string) (dateFormat, error) {
+	switch text {
+	case "epoch_s":
+		return dateFormat{unit: time.Second}, nil
+	case "epoch_ms":
+		return dateFormat{unit: time.Millisecond}, nil
+	}
+	var tokens string
+	layout := formatWord.ReplaceAllStringFunc(squeeze(text), func(word string) string {
+		if dateToken.ReplaceAllString(word, "") != "" {
+			return strings.ToUpper(word)
+		}
+		tokens += word
+		return dateToken.ReplaceAllStringFunc(word, func(token string) string { return layoutOf[token] })
+	})
+	has := func(token string) bool { return strings.Contains(tokens, token) }
+	switch {
+	case !has("Y") || !has("M") || !has("D") || strings.ContainsAny(text, "0123456789%"):
+		return dateFormat{}, fmt.Errorf("write the date with YYYY, MM and DD, as in DD/MM/YYYY HH:mm, or epoch_s or epoch_ms; not %q", text)
+	case has("h") != has("A"):
+		return dateFormat{}, errors.New("h counts to 12 and needs A for AM and PM; HH counts to 24")
+	case (has("H") || has("h")) != has("mm"):
+		return dateFormat{}, errors.New("a time needs its hour and its minutes, as in HH:mm; MM is the month")
+	}
+	return dateFormat{layout: layout, dateOnly: !has("mm")}, nil
+}
+
+// read returns false for text that no format reads, or that two read differently.
+func (r dateReader) read(text string) (date, bool) {
+	text = squeeze(width.Fold.String(text))
+	formats := r.formats
+	if formats == nil {
+		if found, ok := r.readYearFirst(text); ok {
+			return found, true
+		}
+		formats = namedMonths
+	}
+	text = r.inEnglish(ordinal.ReplaceAllString(strings.ToUpper(text), "$1"))
+	var readings []date
+	for _, format := range formats {
+		at, err := format.parse(text, r.zone)
+		// A count in the wrong unit lands centuries away.
+		if err == nil && at.Year() >= 1990 && at.Year() < 2200 {
+			readings = append(readings, date{at, format.dateOnly})
+		}
+	}
+	readings = slices.CompactFunc(readings, func(a, b date) bool { return a.Equal(b.Time) })
+	if len(readings) != 1 {
+		return date{}, false
+	}
+	return readings[0], true
+}
+
+func (f dateFormat) parse(text string, zone *time.Location) (time.Time, error) {
+	if f.unit == 0 {
+		return time.ParseInLocation(f.layout, text, zone)
+	}
+	count, err := strconv.ParseInt(text, 10, 64)
+	if f.unit == time.Second {
+		return time.Unix(count, 0).In(zone), err
+	}
+	return time.UnixMilli(count).In(zone), err
+}
+
+func (r dateReader) readYearFirst(text string) (date, bool) {
+	if at, err := time.Parse(time.RFC3339, text); err == nil {
+		return date{Time: at}, true
+	}
+	parts := yearFirst.FindStringSubmatch(text)
+	if parts == nil {
+		return date{}, false
+	}
+	dateOnly := parts[4] == ""
+	for i, part := range parts {
+		if part == "" {
+			parts[i] = "00"
+		}
+	}
+	at, err := time.ParseInLocation("2006 1 2 15 04 05", strings.Join(parts[1:], " "), r.zone)
+	return date{at, dateOnly}, err == nil
+}
+
+// inEnglish replaces the shop's name of a month, so that MMMM reads it.
+func (c calendar) inEnglish(text string) string {
+	return formatWord.ReplaceAllStringFunc(text, func(word string) string {
+		month := slices.IndexFunc(c.months, func(name string) bool { return strings.EqualFold(name, word) })
+		if month < 0 {
+			return word
+		}
+		return time.Month(month + 1).String()
+	})
+}

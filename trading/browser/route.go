@@ -1,0 +1,90 @@
+package browser
+
+import (
+	"context"
+	"strings"
+)
+
+// with fills a placeholder in the route's address.
+func (r route) with(placeholder, text string) route {
+	r.url = strings.ReplaceAll(r.url, placeholder, text)
+	return r
+}
+
+// reach follows a route, and awaits the page at its end.
+func (t *tab) reach(ctx context.Context, r route, use func(view) error, sets ...marks) error {
+	if err := t.follow(ctx, r, walk{}); err != nil {
+		return err
+	}
+	return t.await(ctx, use, sets...)
+}
+
+// walk is what a caller adds to the steps of a route. Its zero value adds nothing.
+type walk struct {
+	// stop sees every page on the way, with these marks tried on it.
+	stop  func(view) error
+	marks marks
+	// arrive says "not yet" until the page is the goal. Until then, an optional
+	// step at the end may still show up.
+	arrive func() error
+}
+
+// follow loads a route's address and takes its steps.
+func (t *tab) follow(ctx context.Context, r route, w walk) error {
+	if err := t.navigate(ctx, t.site.resolve(r.url)); err != nil {
+		return err
+	}
+	return t.takeSteps(ctx, r.steps, w)
+}
+
+func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
+	for arrived := false; !arrived && (len(steps) > 0 || w.arrive != nil); {
+		sets := []marks{w.marks}
+		for _, st := range steps {
+			sets = append(sets, st.when)
+		}
+		err := t.await(ctx, func(v view) error {
+			if w.stop != nil {
+				if err := w.stop(v); err != nil {
+					return err
+				}
+			}
+			taken, err := t.takeStep(ctx, v, steps)
+			if err == nil && taken == 0 && w.arrive != nil {
+				err = w.arrive()
+			}
+			steps, arrived = steps[taken:], err == nil && taken == 0
+			return err
+		}, sets...)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeStep takes the first step that the page offers, and returns how many that
+// leaves behind. With none and no error, only optional steps are left.
+func (t *tab) takeStep(ctx context.Context, v view, steps []step) (int, error) {
+	for i, st := range steps {
+		count, err := t.count(ctx, st.target)
+		due := st.when == nil || v.shows(st.when)
+		switch {
+		case err != nil:
+			return 0, err
+		case st.optional && (count == 0 || !due):
+			continue
+		case !due:
+			return 0, notYet("the page does not look as %s says", st.when[0].at)
+		case st.chooses:
+			err = t.choose(ctx, st.target, stepChoice, Choice{Value: st.value})
+		default:
+			err = t.click(ctx, st.target)
+		}
+		if err != nil {
+			return 0, err
+		}
+		return i + 1, nil
+	}
+	return 0, nil
+}

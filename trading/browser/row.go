@@ -1,0 +1,197 @@
+package browser
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+)
+
+// row turns a match into values. A field that the profile leaves out, or that
+// cannot be read, gives a zero value.
+type row struct {
+	match
+	site    *Site
+	pageURL string
+	// lenient means that a field which cannot be read is no error, but "not shown".
+	lenient bool
+	// err is the first field that could not be read.
+	err error
+}
+
+// fail also tells a rehearsal, which reports every field and then goes on without it.
+func (r *row) fail(at place, err error) {
+	reported := r.site.missed(at, err, r.lenient)
+	if r.err == nil && !r.lenient && !reported {
+		r.err = err
+	}
+}
+
+func (r *row) failf(at place, format string, args ...any) {
+	r.fail(at, notYet("%s %s", at, fmt.Sprintf(format, args...)))
+}
+
+// mismatch is for a field that was read, and is not what the order needs. No wait mends that.
+func (r *row) mismatch(at place, cause string) {
+	r.fail(at, fmt.Errorf("%w: %s %s", trading.ErrMismatch, at, cause))
+}
+
+// each calls use with every row of a list inside this row.
+func (r *row) each(rows []match, use func(*row)) {
+	inner := *r
+	for _, inner.match = range rows {
+		use(&inner)
+	}
+	r.err = inner.err
+}
+
+// find returns a field's text, which is empty if the page has none. It returns
+// false, after a failure, if the page has several.
+func (r *row) find(f *field) (string, bool) {
+	if f == nil || len(r.Each[f.at.key]) == 0 {
+		return "", true
+	}
+	found := r.Each[f.at.key]
+	if len(found) > 1 {
+		r.fail(f.at, errCount(f.at, len(found)))
+		return "", false
+	}
+	text := strings.TrimSpace(found[0].Text)
+	if f.pattern == nil {
+		return text, true
+	}
+	var values []string
+	for _, groups := range f.pattern.FindAllStringSubmatch(text, -1) {
+		values = append(values, groups[min(1, len(groups)-1)])
+	}
+	if values = slices.Compact(values); len(values) > 1 {
+		r.fail(f.at, notYet("the pattern of %s matches %d values, and must match one", f.at, len(values)))
+		return "", false
+	}
+	return strings.TrimSpace(strings.Join(values, "")), true
+}
+
+// require is find for a field that must have a value.
+func (r *row) require(f *field) string {
+	text, single := r.find(f)
+	switch {
+	case f == nil || text != "" || !single:
+	case len(r.Each[f.at.key]) > 0:
+		r.failf(f.at, "finds no value")
+	case f.path != nil:
+		r.failf(f.at, "is not in the page's state")
+	default:
+		r.fail(f.at, errCount(f.at, 0))
+	}
+	return text
+}
+
+// convert gives a field's text its type. parse says what is wrong with a text, after the field's name.
+func convert[T any](r *row, f *field, text string, parse func(string) (T, error)) (value T) {
+	if text == "" {
+		return value
+	}
+	parsed, err := parse(text)
+	if err != nil {
+		r.failf(f.at, "%v", err)
+		return value
+	}
+	r.site.found(f.at, text)
+	return parsed
+}
+
+func asIs(text string) (string, error) { return text, nil }
+
+func (r *row) text(f *field) string { return convert(r, f, r.require(f), asIs) }
+
+// maybe is text for a field that may find nothing.
+func (r *row) maybe(f *field) string {
+	text, _ := r.find(f)
+	return convert(r, f, text, asIs)
+}
+
+func (r *row) amount(f *field) orderqueue.Money {
+	return convert(r, f, r.require(f), func(text string) (orderqueue.Money, error) {
+		parse := r.site.profile.amounts.Parse
+		switch f.amountFormat {
+		case asNumber:
+			parse = r.site.profile.amounts.ParseNumber
+		case asMinor:
+			parse = r.site.profile.amounts.ParseMinor
+		}
+		money, err := parse(text)
+		if err != nil {
+			return money, fmt.Errorf("cannot be read: %w", err)
+		}
+		r.checkAmount(f, text, money)
+		return money, nil
+	})
+}
+
+// oneNumber allows words around the number, as in "数量: 2", "2個" and "× 2". Some shops add ".00".
+var oneNumber = regexp.MustCompile(`^[^\d\-$€£¥]*(\d{1,18})(?:\.00?)?[^\d$€£¥円]*$`)
+
+func parseCount(text string) (int64, error) {
+	digits := oneNumber.FindStringSubmatch(width.Fold.String(text))
+	if digits == nil {
+		return 0, fmt.Errorf("reads %q, which is not one whole number", clip(text))
+	}
+	return strconv.ParseInt(digits[1], 10, 64)
+}
+
+// count reads a number above zero.
+func (r *row) count(f *field) int64 {
+	return convert(r, f, r.require(f), func(text string) (int64, error) {
+		n, err := parseCount(text)
+		if err == nil && n == 0 {
+			return 0, fmt.Errorf("reads %q, which is zero", clip(text))
+		}
+		return n, err
+	})
+}
+
+func (r *row) date(f *field) date { return r.parseDate(f, r.require(f)) }
+
+// maybeDate is date for a field that may find nothing.
+func (r *row) maybeDate(f *field) date {
+	text, _ := r.find(f)
+	return r.parseDate(f, text)
+}
+
+func (r *row) parseDate(f *field, text string) date {
+	return convert(r, f, text, func(text string) (date, error) {
+		at, ok := f.dates.read(text)
+		switch {
+		case ok:
+			return at, nil
+		case f.dates.formats == nil:
+			return at, fmt.Errorf("reads %q, which is not a date that can be read without a format, such as DD/MM/YYYY", clip(text))
+		}
+		return at, fmt.Errorf("reads %q, which is not a date in its format", clip(text))
+	})
+}
+
+// link reads an address, and returns nil if check refuses it.
+func (r *row) link(f *field, check func(*url.URL) error) *url.URL {
+	text := r.require(f)
+	if text == "" {
+		return nil
+	}
+	address, err := parseLink(r.pageURL, text)
+	if err == nil {
+		err = check(address)
+	}
+	if err != nil {
+		r.failf(f.at, "does not fit: %v", err)
+		return nil
+	}
+	r.site.found(f.at, publicURL(address.String()))
+	return address
+}
