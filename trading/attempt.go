@@ -28,6 +28,9 @@ type attempt struct {
 // run is the path from a lease to its end. ctx ends at a shutdown, and when the
 // lease is lost.
 func (a *attempt) run(ctx context.Context) ending {
+	if a.mayResumePayment(a.entry, &a.lease.Task) {
+		return a.resumePayment(ctx)
+	}
 	if a.entry.hasOrder() || a.entry.Outcome != "" {
 		return a.entry.asItStands()
 	}
@@ -52,7 +55,7 @@ func (a *attempt) run(ctx context.Context) ending {
 		return a.stoppedBy(ctx, err)
 	}
 	shutdown, ctx := ctx, context.WithoutCancel(ctx) // from the marker on, the work is finished
-	allowed, err := a.permit(ctx)
+	allowed, err := a.permit(ctx)                    // the grant, and then the armed marker
 	if err != nil {
 		return a.notPressed(ctx, "no permit", err)
 	}

@@ -279,6 +279,13 @@ func (c *journalCache) apply(before Entry, rule func(*draft)) Entry {
 
 // keep needs c.mu.
 func (c *journalCache) keep(entry Entry) {
+	if before := c.entries[entry.TaskID]; before != nil {
+		for _, number := range before.numbers() {
+			if c.owners[number] == entry.TaskID {
+				delete(c.owners, number)
+			}
+		}
+	}
 	c.entries[entry.TaskID] = &entry
 	for _, number := range entry.numbers() {
 		c.owners[number] = entry.TaskID

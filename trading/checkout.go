@@ -142,10 +142,7 @@ func (c *checkout) record(ctx context.Context, name string, page *evidence.Page,
 }
 
 func (c *checkout) capture(ctx context.Context, name string, page *evidence.Page, cause error) (step savedStep, err error) {
-	step.name = name
-	if cause != nil {
-		step.note = cause.Error()
-	}
+	step.name, step.note = name, errorText(cause)
 	if page == nil {
 		page = &evidence.Page{}
 		if c.page != nil {

@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -60,6 +61,18 @@ func (d *draft) conclude(end ending) {
 	if !d.hasOrder() && end.outcome != orderqueue.StatusSucceeded {
 		report.State = orderqueue.State(end.outcome)
 	}
+	if !d.hasOrder() && !end.noOrder {
+		m := d.marker()
+		report.MayHaveSubmitted = end.raiseFlag || m != nil && m.state() == markerArmed && !m.Cleared
+		report.Accepted = d.acceptedPress()
+	}
+	report.SuspectOrders, report.SuspectDetails = end.finding.suspects, end.finding.details
+	if d.hasOrder() && len(d.Suspects) > 0 {
+		report.SuspectOrders = []string{}
+	}
+	if report.SuspectOrders != nil {
+		d.Suspects = append([]string(nil), report.SuspectOrders...)
+	}
 	d.send(report)
 	if d.header.ClaimID == d.ClaimID {
 		d.header.ClaimID = ""
@@ -71,7 +84,8 @@ func (d *draft) send(report orderqueue.Report) {
 	if report.SiteOrderID == d.SiteOrderID {
 		report.Shipments = d.Shipments
 	}
-	report.TaskID, report.ClaimID, report.Account = d.TaskID, d.ClaimID, d.header.Account
+	report.TaskID, report.ClaimID = d.TaskID, cmp.Or(report.ClaimID, d.ClaimID)
+	report.Account, report.Reopens = d.header.Account, d.Reopens
 	d.messages = append(d.messages, Message{TaskID: d.TaskID, Report: &report})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -18,6 +19,10 @@ type ending struct {
 	noOrder bool
 	// lookOnce has the history searched before the report is made.
 	lookOnce bool
+	// finding has the suspects, and raiseFlag is true when the gateway does not know
+	// of a press that the journal has.
+	finding   finding
+	raiseFlag bool
 	// leaveCart is true when the site would not take the removal of the own line.
 	leaveCart bool
 	// unfinished is why there is no final report: a shutdown, or a lost lease.
@@ -159,8 +164,11 @@ func (e *Entry) asItStands() ending {
 	return end
 }
 
-func (e *Entry) asAdopted() ending {
+func (e *Entry) asAdopted(others []string) ending {
 	end := e.asItStands()
 	end.detail = "found in the order history and adopted: " + end.detail
+	if len(others) > 0 {
+		end.detail += "; also new on the account, with other items: " + strings.Join(others, ", ")
+	}
 	return end
 }

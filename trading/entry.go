@@ -43,8 +43,8 @@ type Entry struct {
 	orderqueue.Facts
 	// Duplicates are further orders that the task placed.
 	Duplicates []string `json:"duplicates,omitzero"`
-	// Questioned are matching orders, from outside every press, that a person
-	// was asked about. They do not stop a later round.
+	// Questioned are orders of the task's items that a person was asked about, when
+	// the task had never pressed. They do not stop a later round.
 	Questioned []string `json:"questioned,omitzero"`
 
 	// Markers has one for each time that a worker set out to press.
@@ -71,12 +71,25 @@ type Entry struct {
 	OnDelivery bool                  `json:"on_delivery,omitzero"`
 	Shipments  []orderqueue.Shipment `json:"shipments,omitzero"`
 
+	// Suspects are the orders that the gateway was told may be the task's.
+	// ClearedOrders are those that a person had been shown when they released it.
+	Suspects      []string `json:"suspects,omitzero"`
+	ClearedOrders []string `json:"cleared_orders,omitzero"`
+	// Reopens is the task's count of decisions that were taken back.
+	Reopens int `json:"reopens,omitzero"`
+	// Recheck is true when the gateway wants the order's state, even if unchanged.
+	Recheck bool `json:"recheck,omitzero"`
+	// LinesRead is true once the order's lines were looked for on its own page.
+	LinesRead bool `json:"lines_read,omitzero"`
+	// Drifts are the causes of the order_drift alerts that are raised only once.
+	Drifts []string `json:"drifts,omitzero"`
+
 	// revision rises, in memory only, with each change but one of schedule.
 	revision int
 }
 
-// Marker is written before the permit is asked for. Unless it is void, the
-// button may have been pressed.
+// Marker is the record of one press. It is written before the permit is asked for,
+// and armed once that is granted. Only then can the button be pressed.
 type Marker struct {
 	At time.Time `json:"at"`
 	// ClaimID is empty for a press that is known only from the gateway.
@@ -87,8 +100,8 @@ type Marker struct {
 	Releases int `json:"releases"`
 	// TotalYen is Total if that is in yen, and otherwise 0.
 	TotalYen int64 `json:"total_yen"`
-	// Baseline is true when the history was read before the press, and Listed
-	// has the matching orders that it showed.
+	// Baseline is true when the history was read before the press, and Listed has
+	// the orders of the same items that it showed. Before has all that it showed.
 	Baseline bool     `json:"baseline,omitzero"`
 	Listed   []string `json:"listed,omitzero"`
 	// GrantedAt is by the gateway's clock. ClosedAt is when the page closed.
@@ -110,6 +123,23 @@ type Marker struct {
 	// Total and Lines are what passed the guards.
 	Total orderqueue.Money `json:"total,omitzero"`
 	Lines []Line           `json:"lines,omitzero"`
+	// Before is nil for a press that is known only from the gateway, or that an
+	// older release made.
+	Before *Baseline `json:"before,omitzero"`
+	// Unarmed is true until the grant is on disk. Older releases did not set it.
+	Unarmed bool `json:"unarmed,omitzero"`
+	// Accepted is true when the shop showed its "done" page, and OrderNumber is the
+	// number on that page.
+	Accepted    bool   `json:"accepted,omitzero"`
+	OrderNumber string `json:"order_number,omitzero"`
+	// ToPay is true while the worker is to pay for that order, and has never set out to.
+	ToPay bool `json:"to_pay,omitzero"`
+	// LearnedAt is when the worker heard of a press by another machine.
+	LearnedAt time.Time `json:"learned_at,omitzero"`
+
+	// forgotten marks, in an inquiry only, the released presses of which neither the
+	// journal nor the gateway has a record.
+	forgotten bool
 }
 
 func (m Marker) own() bool { return m.ClaimID != "" }
@@ -122,7 +152,7 @@ func (m Marker) accountsFor(task *orderqueue.Task) bool {
 		return false
 	case m.LeaseCount == task.LeaseCount || !m.own():
 		return true
-	case m.state() == markerVoid && m.GrantedAt.IsZero():
+	case (m.state() == markerVoid || m.state() == markerUnarmed) && m.GrantedAt.IsZero():
 		return false
 	}
 	// The task has had another lease since, which may be the one that got the permit.
@@ -134,12 +164,14 @@ func (e Entry) clone() Entry {
 	e.Markers = slices.Clone(e.Markers)
 	e.Duplicates = slices.Clone(e.Duplicates)
 	e.Questioned = slices.Clone(e.Questioned)
+	e.Drifts = slices.Clone(e.Drifts)
 	return e
 }
 
 // unscheduled returns the entry without the fields that only plan background work.
 func (e Entry) unscheduled() Entry {
 	e.SearchAt, e.LookAt, e.CheckedAt, e.DeadlineAlert, e.Open = time.Time{}, time.Time{}, time.Time{}, "", false
+	e.LinesRead = false
 	return e
 }
 

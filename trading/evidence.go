@@ -77,3 +77,10 @@ func (s *evidenceSaver) saveAgain() error {
 	}
 	return nil
 }
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -26,8 +26,10 @@ type shopHealth struct {
 	mu sync.Mutex
 	// trouble lasts until a probe succeeds.
 	trouble error
-	probeAt time.Time
-	backoff wait.Backoff
+	// needsHistory is true when that probe must read the order history too.
+	needsHistory bool
+	probeAt      time.Time
+	backoff      wait.Backoff
 	// The two counts are apart, as reads that work say nothing about checkouts.
 	failedCheckouts, failedReads int
 }
@@ -46,6 +48,14 @@ func (h *shopHealth) answered(err error) {
 }
 
 func (h *shopHealth) historyRead(err error) { h.count(&h.failedReads, err) }
+
+// baselineFailed stops leasing at once: no task can be bought without a baseline.
+func (h *shopHealth) baselineFailed(err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.needsHistory = true
+	h.trip(err)
+}
 
 func (h *shopHealth) checkoutWorked() { h.count(&h.failedCheckouts, nil) }
 
@@ -74,6 +84,7 @@ func (h *shopHealth) count(run *int, err error) {
 	*run++
 	if *run >= siteErrorsInARow && !shutsOut(err) {
 		*run = 0
+		h.needsHistory = h.needsHistory || run == &h.failedReads
 		h.trip(fmt.Errorf("%d site errors in a row, the last: %w", siteErrorsInARow, err))
 	}
 }
@@ -87,17 +98,17 @@ func (h *shopHealth) trip(cause error) {
 }
 
 // check returns the shop's trouble, after a probe if one is due.
-func (h *shopHealth) check(ctx context.Context, probe func(context.Context) error) error {
+func (h *shopHealth) check(ctx context.Context, probe func(ctx context.Context, history bool) error) error {
 	h.mu.Lock()
-	trouble, probeAt := h.trouble, h.probeAt
+	trouble, probeAt, needsHistory := h.trouble, h.probeAt, h.needsHistory
 	h.mu.Unlock()
 	if trouble == nil || !probeAt.IsZero() && !due(probeAt, h.now(), longestProbeGap) {
 		return trouble
 	}
-	err := probe(ctx)
+	err := probe(ctx, needsHistory)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.trouble = err
+	h.trouble, h.needsHistory = err, needsHistory && err != nil
 	if err != nil {
 		h.probeAt = h.now().Add(h.backoff.Next())
 	}

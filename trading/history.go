@@ -1,7 +1,10 @@
 package trading
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -14,52 +17,108 @@ const mostPages = 40
 type history struct {
 	// readAt is when the reading began.
 	readAt time.Time
+	// orders run from the newest, and place gives each one's index by its number.
 	orders []Order
+	place  map[string]int
 	// pageOf gives, by order number, the page that listed it.
 	pageOf map[string]evidence.Page
 	first  evidence.Page
+	pages  int
 	// whole is true when the site showed that no older order exists.
 	whole bool
 	// err is what stopped the reading early.
 	err error
 }
 
-// covers reports whether every listed order since the given time was read.
-func (h history) covers(since time.Time) bool {
-	return h.whole || len(h.orders) > 0 && h.orders[len(h.orders)-1].PlacedAt.Before(since)
+// add takes in the next page, and reports whether it had any further order.
+func (h *history) add(page OrderPage) bool {
+	if h.place == nil {
+		h.place, h.pageOf = map[string]int{}, map[string]evidence.Page{}
+	}
+	before := len(h.orders)
+	for _, order := range page.Orders {
+		if !h.lists(order.Number) { // a new order pushes an old one onto the next page
+			h.place[order.Number], h.pageOf[order.Number] = len(h.orders), page.Page
+			h.orders = append(h.orders, order)
+		}
+	}
+	h.pages++
+	h.whole = page.Last
+	return len(h.orders) > before
 }
 
 func (h history) lists(number string) bool {
-	_, ok := h.pageOf[number]
+	_, ok := h.place[number]
 	return ok
 }
 
+// listsBeyond reports whether the order stands further down the list than the other.
+func (h history) listsBeyond(number, other string) bool {
+	return h.lists(other) && h.place[number] > h.place[other]
+}
+
+// covers reports whether every listed order since the given time was read.
+func (h history) covers(since time.Time) bool {
+	return h.whole || len(h.orders) > 0 && h.orders[len(h.orders)-1].before(since)
+}
+
+// undated is true when no row has a date, so that reading on to a time is no use.
+func (h history) undated() bool {
+	return len(h.orders) > 0 && !slices.ContainsFunc(h.orders, func(o Order) bool { return !o.PlacedAt.IsZero() })
+}
+
+// direction is above 0 if the dates show the newest order first, below 0 if they
+// show the oldest first, and 0 if they do not tell.
+func (h history) direction() int {
+	var first, last time.Time
+	for _, order := range h.orders {
+		if !order.PlacedAt.IsZero() {
+			first, last = cmp.Or(first, order.PlacedAt), order.PlacedAt
+		}
+	}
+	return first.Compare(last)
+}
+
 // history reads pages until enough says so, or none is left.
+//
+// A shop that lists the oldest order first, against its contract, would hide each
+// new order on its last page. So such a list is read to its end, and turned round.
 func (r *shopReader) history(ctx context.Context, p purpose, enough func(history) bool) history {
-	h := history{readAt: r.now(), pageOf: map[string]evidence.Page{}}
-	for number := 1; number <= mostPages; number++ {
-		page, err := r.page(ctx, p, number)
-		if number == 1 {
+	h := history{readAt: r.now()}
+	for h.pages < mostPages {
+		page, err := r.page(ctx, p, h.pages+1)
+		if h.pages == 0 {
 			h.first = page.Page
 		}
 		if err != nil {
 			h.err = err
 			break
 		}
-		before := len(h.orders)
-		for _, order := range page.Orders {
-			if !h.lists(order.Number) { // a new order pushes an old one onto the next page
-				h.orders, h.pageOf[order.Number] = append(h.orders, order), page.Page
-			}
-		}
-		h.whole = page.Last
-		if h.whole || len(h.orders) == before || enough(h) {
+		if !h.add(page) || h.whole {
 			break
 		}
+		// One day's orders can fill a page, and then say nothing about the direction.
+		unclear := h.direction() == 0 && h.orders[0].DateOnly && h.pages < 3
+		if h.direction() >= 0 && !unclear && enough(h) {
+			break
+		}
+	}
+	if h.direction() < 0 {
+		h.turnRound()
 	}
 	return h
 }
 
+func (h *history) turnRound() {
+	if !h.whole {
+		h.err = cmp.Or(h.err, fmt.Errorf("%w: the history lists its oldest order first, and its end was not reached", ErrNotUnderstood))
+	}
+	slices.Reverse(h.orders)
+	for i, order := range h.orders {
+		h.place[order.Number] = i
+	}
+}
+
 func (r *shopReader) historySince(ctx context.Context, p purpose, since time.Time) history {
-	return r.history(ctx, p, func(h history) bool { return h.covers(since) })
+	return r.history(ctx, p, func(h history) bool { return h.covers(since) || h.undated() })
 }

@@ -116,8 +116,12 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	c, placement := k.checkout, k.placement
 	k.placement = nil
 	entry, _ := p.journal.recent(c.owner)
-	if placement != nil && olderThanPress(p.journal, entry, placement.OrderNumber) {
-		placement = nil // the search finds the task's own, if there is one
+	if placement != nil {
+		checked, err := checkNumber(p.journal, entry, *placement)
+		placement = &checked
+		if err != nil {
+			placement = nil // the search finds the task's own, if there is one
+		}
 	}
 	var step savedStep
 	if placement != nil {

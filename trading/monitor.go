@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/orderqueue"
 )
 
 // orderRead gives the monitor an order that was read for another reason.
@@ -15,7 +17,7 @@ func (r *reconciler) orderRead(ctx context.Context, number string, detail OrderD
 		return
 	}
 	for _, entry := range r.journal.where(func(e *Entry) bool { return e.SiteOrderID == number }) {
-		r.observe(*entry, detail.Order, detail.Page)
+		r.observePage(*entry, detail)
 	}
 	r.journal.trySave(ctx)
 }
@@ -40,7 +42,10 @@ func (r *reconciler) monitor(ctx context.Context) error {
 		detail, err := r.reader.order(ctx, forJob, entry.SiteOrderID)
 		switch {
 		case err == nil && detail.Found:
-			r.observe(*entry, detail.Order, detail.Page)
+			r.observePage(*entry, detail)
+		case err == nil:
+			err = r.lookInHistory(ctx, *entry)
+			r.journal.update(*entry, (*draft).planLook)
 		case !stopsAllReads(err):
 			r.journal.update(*entry, (*draft).planLook)
 		}
@@ -76,13 +81,15 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 		return stateless || uselessPages >= missing
 	})
 
-	listed := map[string]Order{}
-	for _, order := range h.orders {
-		listed[order.Number] = order
-	}
 	for _, entry := range entries {
-		order, ok := listed[entry.SiteOrderID]
+		var order Order
+		i, ok := h.place[entry.SiteOrderID]
+		if ok {
+			order = h.orders[i]
+		}
 		switch {
+		case order.State != "" && entry.needsOwnPage(order, r.shop.Terms()):
+			left = append(left, entry)
 		case order.State != "":
 			r.observe(*entry, order, h.pageOf[order.Number])
 		case !ok && h.err == nil && h.readAt.Sub(entry.OrderedAt) < min(r.schedule.settleTime, 3*r.schedule.monitorEvery):
@@ -94,14 +101,49 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 	return left, h.err
 }
 
+// needsOwnPage reports whether the order's page may have news that its row lacks:
+// the lines, which are compared once, or the tracking of a parcel that has just left.
+func (e *Entry) needsOwnPage(row Order, terms Terms) bool {
+	shipped := terms.Tracking && (row.State == orderqueue.StateShipped || row.State == orderqueue.StateDelivered)
+	return len(row.Lines) == 0 && !e.LinesRead || shipped && row.State.After(e.State) && len(row.Shipments) == 0 && len(e.Shipments) == 0
+}
+
+// lookInHistory deals with an order whose own page is not there. Once the settle
+// time has passed, one that the history lacks too raises order_drift.
+func (r *reconciler) lookInHistory(ctx context.Context, entry Entry) error {
+	if r.now().Sub(entry.OrderedAt) < r.schedule.settleTime || slices.Contains(entry.Drifts, driftMissing) {
+		return nil
+	}
+	// A person may have named an order from before the task.
+	since := entry.CreatedAt.Add(-24 * time.Hour)
+	h := r.reader.history(ctx, forJob, func(h history) bool { return h.lists(entry.SiteOrderID) || h.covers(since) })
+	switch {
+	case h.lists(entry.SiteOrderID):
+		r.observe(entry, h.orders[h.place[entry.SiteOrderID]], h.pageOf[entry.SiteOrderID])
+	case h.err == nil:
+		r.journal.updateIfUnchanged(entry, (*draft).missed)
+	}
+	return h.err
+}
+
+func (r *reconciler) observePage(entry Entry, detail OrderDetail) {
+	r.observe(entry, detail.Order, detail.Page)
+	r.journal.update(entry, (*draft).linesRead)
+}
+
 // observe takes in what the site shows of a task's order, with evidence if it is news.
 func (r *reconciler) observe(entry Entry, order Order, page evidence.Page) {
+	order = withItemLinks(r.shop, order)
 	step := savedStep{name: "order-status"}
 	trial := draft{Entry: entry.clone()}
-	if trial.take(order) {
+	if trial.take(order) || entry.Recheck {
 		step = r.evidence.trySave(entry.TaskID, step.name, trial.State, "", page)
 	}
-	r.journal.update(entry, func(d *draft) { d.observed(order, step) })
+	r.journal.update(entry, func(d *draft) {
+		if d.SiteOrderID == entry.SiteOrderID { // a person may have taken the number back
+			d.observed(order, step)
+		}
+	})
 	r.toLease.Send() // a kept page may have served
 }
 

@@ -12,7 +12,8 @@ import (
 // were listed late.
 const orphanOverlap = 24 * time.Hour
 
-// scanForOrphans finds the account's orders that belong to no task.
+// scanForOrphans finds the account's orders that belong to no task. It cannot
+// tell an order that has no date from one that is older than the journal.
 func (r *reconciler) scanForOrphans(ctx context.Context) error {
 	header := r.journal.header()
 	since := header.ScannedAt.Add(-orphanOverlap)
@@ -22,7 +23,7 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 	h := r.reader.historySince(ctx, forJob, since)
 
 	strange := slices.DeleteFunc(slices.Clone(h.orders), func(order Order) bool {
-		return order.PlacedAt.Before(since) || r.journal.owner(order.Number) != "" || r.journal.isOrphan(order.Number)
+		return order.PlacedAt.IsZero() || order.before(since) || r.journal.owner(order.Number) != "" || r.journal.isOrphan(order.Number)
 	})
 	if len(strange) > 0 {
 		neighbours, err := r.finder.neighbours(ctx, since)
@@ -30,14 +31,15 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 			return err
 		}
 		for _, order := range strange {
-			if maybe := rivals(order, neighbours); !owned(order, neighbours) && !r.mayBeClaimed(order, maybe) {
+			maybe := neighbours.rivals(withItemLinks(r.shop, order), h)
+			if !neighbours.own(order) && !r.mayBeClaimed(order, maybe, h) {
 				r.log.Warn("an order belongs to no task", "order", order.Number)
-				r.journal.addOrphan(Orphan{Order: order, SeenAt: h.readAt, MaybeTasks: taskIDs(maybe)})
+				r.journal.addOrphan(Orphan{Order: order, SeenAt: h.readAt, MaybeTasks: maybe.taskIDs()})
 			}
 		}
 	}
 
-	if h.err == nil && !h.covers(since) {
+	if h.err == nil && !h.covers(since) && !h.undated() {
 		h.err = fmt.Errorf("the history was cut off before %s, so older orphans may be unseen", stamp(since))
 	}
 	if h.err == nil {
@@ -48,14 +50,14 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 
 // mayBeClaimed reports whether a task may yet take the order by itself, so that
 // it is left for the next scan.
-func (r *reconciler) mayBeClaimed(order Order, maybe []neighbour) bool {
+func (r *reconciler) mayBeClaimed(order Order, maybe neighbours, h history) bool {
 	if slices.ContainsFunc(maybe, func(n neighbour) bool { return n.active }) {
 		return true
 	}
-	if r.now().Sub(order.PlacedAt) > r.schedule.settleTime+margin {
+	if r.now().Sub(order.latest()) > r.schedule.settleTime+margin {
 		return false
 	}
 	return len(r.journal.where(func(e *Entry) bool {
-		return searching(e) && len(inquiry{Entry: *e}.matches(history{orders: []Order{order}}, nil)) > 0
+		return searching(e) && len(inquiryOf(*e, e.Releases).pressesFor(order, h)) > 0
 	})) > 0
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
+	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -25,21 +28,77 @@ func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error)
 		return a.entry.asItStands()
 	}
 
-	if err := a.markPayment(ctx); err != nil {
+	return a.payOnce(ctx, func(ctx context.Context) (savedStep, error) {
+		c := a.checkout
+		err := c.visit.call(a.tenure.Context(), func(ctx context.Context) error { return c.page.Pay(ctx, placement.OrderNumber) })
+		c.state = stateAfterPayment(err)
+		step, _ := c.capture(ctx, "payment", nil, err) // a failure stops leasing, and not the news
+		return step, err
+	})
+}
+
+// mayResumePayment reports whether a restarted worker may go on to pay. The order's
+// number came from its own submit, no payment was ever armed, no report has asked
+// a person to pay, and the very lease that pressed still lives.
+func (b *buyer) mayResumePayment(e Entry, task *orderqueue.Task) bool {
+	_, canPay := b.shop.(Payer)
+	m := e.marker()
+	return canPay && m != nil && m.ToPay && e.hasOrder() && m.OrderNumber == e.SiteOrderID && e.Intent.pays() &&
+		e.Outcome == "" && task != nil && task.Status.Active() && task.LeaseCount == m.LeaseCount
+}
+
+// resumePayment pays if a fresh read shows the order unpaid, at the guarded total.
+func (a *attempt) resumePayment(ctx context.Context) ending {
+	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })
+	var order Order
+	backoff, left := wait.Backoff{First: time.Second, Max: 30 * time.Second}, a.reader.patience
+	for {
+		a.entry, order = a.refresh(ctx, a.entry)
+		pause := backoff.Next()
+		// A new order's page can lag.
+		if order.Number != "" || pause > left || wait.Sleep(ctx, pause) != nil {
+			break
+		}
+		left -= pause
+	}
+	unpaid := order.State == orderqueue.StateAwaitingPayment && !order.StateUnsure
+	if !unpaid || order.Total != a.entry.marker().total() || a.entry.linesDiffer(order) || ctx.Err() != nil {
+		return a.entry.asItStands()
+	}
+
+	ctx = context.WithoutCancel(ctx)
+	visit := visit{reader: a.reader}
+	visit.enterAnyway(ctx)
+	defer visit.leave()
+	return a.payOnce(ctx, func(context.Context) (savedStep, error) {
+		var page evidence.Page
+		err := visit.call(a.tenure.Context(), func(ctx context.Context) (err error) {
+			page, err = a.shop.(Payer).PayOrder(ctx, order.Number)
+			return err
+		})
+		return a.evidence.trySave(a.lease.ID, "payment", stateAfterPayment(err), errorText(err), page), err
+	})
+}
+
+func stateAfterPayment(err error) orderqueue.State {
+	if err != nil {
+		return orderqueue.StateAwaitingPayment
+	}
+	return orderqueue.StatePaid
+}
+
+// payOnce arms the payment, makes it, and records the answer.
+func (a *attempt) payOnce(ctx context.Context, pay func(context.Context) (savedStep, error)) ending {
+	if err := a.armPayment(ctx); err != nil {
 		return a.unpaid(ctx, 0, err)
 	}
-	err := a.checkout.visit.call(a.tenure.Context(), func(ctx context.Context) error { return a.checkout.page.Pay(ctx, placement.OrderNumber) })
-	a.checkout.state = orderqueue.StateAwaitingPayment
-	if err == nil {
-		a.checkout.state = orderqueue.StatePaid
-	}
-	step, _ := a.checkout.capture(ctx, "payment", nil, err)
-	a.tryCommit(ctx, func(d *draft) { d.paymentAnswered(step, a.checkout.state) })
+	step, err := pay(ctx)
+	a.tryCommit(ctx, func(d *draft) { d.paymentAnswered(step, stateAfterPayment(err)) })
 
 	switch {
 	case err == nil:
 		return a.entry.asItStands()
-	case errors.Is(err, ErrChallenge):
+	case errors.Is(err, ErrChallenge) && a.checkout != nil:
 		return challenged(fmt.Errorf("ordered, and the payment needs a person: %w", err))
 	case errors.Is(err, ErrRefused):
 		return a.unpaid(ctx, orderqueue.ReasonRefused, err)
@@ -49,8 +108,8 @@ func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error)
 	return end
 }
 
-// markPayment returns nil if the payment may be made now.
-func (a *attempt) markPayment(ctx context.Context) error {
+// armPayment returns nil if the payment may be made now.
+func (a *attempt) armPayment(ctx context.Context) error {
 	// The gateway may know of an end that this machine's clocks did not see. If it
 	// does not answer, those clocks decide.
 	askCtx, cancel := context.WithTimeout(ctx, min(gatewayTimeout, a.lease.TTL()/5))

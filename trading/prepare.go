@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/wait"
@@ -21,9 +22,9 @@ type offer struct {
 	intent Intent
 	lines  []Line
 	total  orderqueue.Money
-	// baseline is true when the history was read first; listed has its matches.
-	baseline bool
-	listed   []string
+	// before is the history from before the cart, and listed its orders of the same items.
+	before *Baseline
+	listed []string
 }
 
 // prepare takes the intent as far as it can go without a press. While the site
@@ -47,8 +48,10 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	a.checkout = c
 	var page Confirmation
 	err = a.patiently(ctx, func() error {
-		if err := a.listBefore(ctx, intent, &o); err != nil {
-			return err
+		if o.before == nil && a.lease.Mode != orderqueue.ModeDryRun {
+			if err := a.readBaseline(ctx, intent, &o); err != nil {
+				return err
+			}
 		}
 		if a.cancelled.Load() {
 			return errCancelled
@@ -105,28 +108,33 @@ func (a *attempt) guard(o offer) error {
 	return err
 }
 
-// listBefore notes the matching orders that exist already, so that none of them
-// is later taken for this task's. A history that cannot be read stops no order:
-// it only makes adoption stricter.
-func (a *attempt) listBefore(ctx context.Context, intent Intent, o *offer) error {
-	if o.baseline || a.lease.Mode == orderqueue.ModeDryRun {
-		return nil
-	}
-	page, err := a.reader.page(ctx, forRecovery, 1)
-	if err != nil {
-		if isThrottled(err) || shutsOut(err) || ctx.Err() != nil {
+// readBaseline reads the newest orders. Without them a lost answer to the press
+// could never be settled, so a history that cannot be read stops the task, and
+// the worker with it. Only a shop that has no history at all is spared.
+func (a *attempt) readBaseline(ctx context.Context, intent Intent, o *offer) error {
+	backoff := wait.Backoff{First: time.Second, Max: 2 * time.Second}
+	for try := 1; ; try++ {
+		h := a.reader.history(ctx, forRecovery, func(history) bool { return true })
+		switch {
+		case h.err == nil:
+			o.before = baselineOf(h)
+			o.listed = append(o.listed, orderNumbers(slices.DeleteFunc(h.orders, func(order Order) bool {
+				return len(order.Lines) == 0 || !mayHold(order.Lines, intent.lines())
+			}))...)
+			return nil
+		case errors.Is(h.err, ErrNotImplemented):
+			return nil
+		case stopsAllReads(h.err) || ctx.Err() != nil:
+			return h.err
+		case try == siteErrorsInARow || a.reader.patience == Off:
+			err := fmt.Errorf("the order history cannot be read, so nothing is bought: %w", h.err)
+			a.health.baselineFailed(err)
 			return err
 		}
-		a.log.Warn("cannot read the order history before the order", "task", a.lease.ID, "error", err)
-		return nil
-	}
-	o.baseline = true
-	for _, order := range page.Orders {
-		if fitOf(order, intent, "") != noFit {
-			o.listed = append(o.listed, order.Number)
+		if err := backoff.Sleep(ctx, nil); err != nil {
+			return err
 		}
 	}
-	return nil
 }
 
 // patiently repeats try while the site throttles it, within the patience.

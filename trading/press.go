@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// writeMarker puts on disk that the button may be pressed from now on.
+// writeMarker puts the offer and its baseline on disk, before the permit is asked for.
 func (a *attempt) writeMarker(ctx context.Context, o offer) error {
 	if a.cancelled.Load() {
 		return errCancelled
@@ -27,7 +28,8 @@ func (a *attempt) writeMarker(ctx context.Context, o offer) error {
 	return err
 }
 
-// permit returns the check that must pass at the moment of the press.
+// permit gets the permit and arms the marker, which are the two records that a press
+// needs. It returns the check that must pass at the moment of the press.
 func (a *attempt) permit(ctx context.Context) (allowed func() error, err error) {
 	var grant orderqueue.Grant
 	allowed, err = a.tenure.Permit(ctx, func(ctx context.Context, requestID string) error {
@@ -37,11 +39,13 @@ func (a *attempt) permit(ctx context.Context) (allowed func() error, err error) 
 		}
 		return err
 	})
-	if !grant.GrantedAt.IsZero() {
-		// Saved later: a slow disk must not use up the permit's time.
-		a.update(func(d *draft) { d.permitted(grant.GrantedAt) })
+	if err != nil {
+		if !grant.GrantedAt.IsZero() { // it came too late
+			a.update(func(d *draft) { d.armed(grant.GrantedAt) })
+		}
+		return nil, err
 	}
-	return allowed, err
+	return allowed, a.commit(ctx, func(d *draft) { d.armed(grant.GrantedAt) })
 }
 
 func newPress(total orderqueue.Money, allowed func() error) Press {
@@ -63,9 +67,8 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 			return err
 		})
 	}
-	if number := placement.OrderNumber; olderThanPress(a.journal, a.entry, number) {
-		placement, err = Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
-	}
+	placement, doubt := checkNumber(a.journal, a.entry, placement)
+	err = cmp.Or(doubt, err)
 	if err == nil {
 		a.health.checkoutWorked()
 	} else if !a.submitByPerson && !errors.Is(err, ErrChallenge) {
@@ -81,11 +84,26 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	return placement, err
 }
 
-// olderThanPress reports whether an order that the checkout's page shows is known
-// not to come from the entry's latest press.
-func olderThanPress(journal *journalCache, entry Entry, number string) bool {
-	m, owner := entry.marker(), journal.owner(number)
-	return m != nil && slices.Contains(m.Listed, number) || owner != "" && owner != entry.TaskID
+// checkNumber takes out of a placement a number that may not come from the entry's
+// latest press, and leaves it to the accounting. It returns an error if the number
+// surely does not: the page is then no sign that the shop took anything.
+func checkNumber(journal *journalCache, entry Entry, placement Placement) (Placement, error) {
+	number, m := placement.OrderNumber, entry.marker()
+	var row BaselineOrder
+	listed := false
+	switch {
+	case m != nil && m.Before != nil:
+		row, listed = m.Before.row(number)
+	case m != nil:
+		row.Live, listed = true, slices.Contains(m.Listed, number)
+	}
+	if owner := journal.owner(number); listed && row.Live || owner != "" && owner != entry.TaskID {
+		return Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
+	}
+	if listed {
+		placement.OrderNumber = "" // an old draft, which may hold other goods
+	}
+	return placement, nil
 }
 
 // awaitPress lets a person press. The account is free for reads meanwhile, and

@@ -46,7 +46,7 @@ func (s *queryServer) queryOrderList(ctx context.Context, params json.RawMessage
 		}
 		pastWindow := false // judged by the page's oldest order
 		for _, order := range page.Orders {
-			pastWindow = since != nil && order.PlacedAt.Before(*since)
+			pastWindow = since != nil && order.before(*since)
 			if !pastWindow && !seen[order.Number] {
 				seen[order.Number] = true
 				list.Orders = append(list.Orders, order)

@@ -167,7 +167,7 @@ func (r *shopReader) page(ctx context.Context, p purpose, number int) (page Orde
 		if err == nil {
 			err = checkPage(page)
 		}
-		if !errors.Is(ctx.Err(), context.Canceled) && p != forQuery {
+		if !errors.Is(ctx.Err(), context.Canceled) && p != forQuery && !errors.Is(err, ErrNotImplemented) {
 			r.health.historyRead(err)
 		}
 		return err
@@ -175,11 +175,11 @@ func (r *shopReader) page(ctx context.Context, p purpose, number int) (page Orde
 	return page, err
 }
 
-// checkPage refuses orders that could be neither told apart nor placed in time.
+// checkPage refuses orders that could not be told apart.
 func checkPage(page OrderPage) error {
 	for _, order := range page.Orders {
-		if order.Number == "" || order.PlacedAt.IsZero() {
-			return fmt.Errorf("%w: the history lists an order without its number or its date", ErrNotUnderstood)
+		if order.Number == "" {
+			return fmt.Errorf("%w: the history lists an order without its number", ErrNotUnderstood)
 		}
 	}
 	return nil
@@ -198,8 +198,14 @@ func (r *shopReader) order(ctx context.Context, p purpose, number string) (detai
 	return detail, err
 }
 
-// probe checks that the account can be used.
-func (r *shopReader) probe(ctx context.Context) error { return r.read(ctx, forRecovery, r.shop.Ready) }
+// probe checks that the account can be used, and with history that its orders can be read.
+func (r *shopReader) probe(ctx context.Context, history bool) error {
+	err := r.read(ctx, forRecovery, r.shop.Ready)
+	if err == nil && history {
+		_, err = r.page(ctx, forRecovery, 1)
+	}
+	return err
+}
 
 // unable returns why the shop cannot be read for now, or nil.
 func (r *shopReader) unable() error {

@@ -44,10 +44,7 @@ func (r *readiness) obstacle(ctx context.Context) error {
 
 // announce journals the obstacle, which may be nil, and tells the gateway.
 func (r *readiness) announce(ctx context.Context, obstacle error) error {
-	reason := ""
-	if obstacle != nil {
-		reason = obstacle.Error()
-	}
+	reason := errorText(obstacle)
 	changed := reason != r.journal.header().NotReady
 	if changed {
 		r.journal.updateHeader(func(h *Header) { h.NotReady = reason })

@@ -116,6 +116,9 @@ func (r *reconciler) spotCheck(ctx context.Context) error {
 	var errs []error
 	for _, entry := range entries[:min(len(entries), spotCheckSize)] {
 		detail, err := r.reader.order(ctx, forJob, entry.SiteOrderID)
+		if err == nil && !detail.Found {
+			err = r.lookInHistory(ctx, *entry)
+		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("order %s: %w", entry.SiteOrderID, err))
 		}
@@ -123,7 +126,7 @@ func (r *reconciler) spotCheck(ctx context.Context) error {
 			break
 		}
 		if err == nil && detail.Found {
-			r.observe(*entry, detail.Order, detail.Page)
+			r.observePage(*entry, detail)
 		}
 		r.journal.update(*entry, func(d *draft) { d.spotChecked(now) })
 	}

@@ -1,6 +1,7 @@
 package trading
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -31,7 +32,7 @@ func (b *buyer) recoverOnce(ctx context.Context) error {
 		if i := slices.IndexFunc(tasks, func(t orderqueue.Task) bool { return t.ID == entry.TaskID }); i >= 0 {
 			task = &tasks[i]
 		}
-		b.resume(ctx, b.journal.update(*entry, func(d *draft) { d.restarted(task) }))
+		b.resume(ctx, b.journal.update(*entry, func(d *draft) { d.restarted(task) }), task)
 	}
 	if err := b.reconciler.sync(ctx); err != nil {
 		return err
@@ -40,78 +41,98 @@ func (b *buyer) recoverOnce(ctx context.Context) error {
 	return nil
 }
 
-// resume ends a lease that a crash cut short, under that lease's claim, whether
-// it still lives or not. It only reads the site.
-func (b *buyer) resume(ctx context.Context, entry Entry) {
+// resume deals with a lease that a crash cut short, by the phase in which it did.
+// task is the gateway's record, or nil. Any report is made under that lease's
+// claim, whether it still lives or not.
+func (b *buyer) resume(ctx context.Context, entry Entry, task *orderqueue.Task) {
 	switch entry.phase() {
-	case phaseOrdered, phasePaying:
-		if marker := entry.marker(); marker != nil && marker.Paid {
-			entry = b.journal.update(entry, func(d *draft) { d.advance(orderqueue.StatePaid) })
-		} else if !paid(entry.State) {
-			entry = b.refresh(ctx, entry)
-		}
-		b.finish(ctx, entry, entry.asItStands())
 	case phasePreparing:
-		// Nothing was risked. If the lease lives, its claim brings it back.
+		// Nothing was risked: there was no marker, or the gateway says that it got no
+		// permit, and the rule restarted has dropped it. If the lease lives, its claim
+		// brings it back.
 		b.journal.update(entry, func(d *draft) { d.stopped("the worker stopped") })
 		b.reconciler.toSearch.Send()
+	case phaseMarked, phaseArmed:
+		// A permit was granted, or may have been. Nothing says whether the press followed,
+		// so the worker accounts for the order. Without one, only a person's release
+		// allows another press.
+		b.finish(ctx, entry, b.lookOnce(ctx, entry, inDoubt("the worker stopped after its marker, and may have pressed")))
 	case phaseNotPressed:
 		end := ending{outcome: orderqueue.StatusNeedsHuman, noOrder: true, detail: "the worker stopped; it had placed no order"}
 		b.finish(ctx, entry, end)
 	case phaseRefused:
 		b.finish(ctx, entry, b.lookOnce(ctx, entry, refusal(ErrRefused)))
 	default:
-		b.finish(ctx, entry, b.lookOnce(ctx, entry, inDoubt("the worker stopped after its marker, and may have pressed")))
+		b.resumeOrder(ctx, entry, task)
 	}
 }
 
-// refresh reads the order's own page, if that can be done at once.
-func (b *buyer) refresh(ctx context.Context, entry Entry) Entry {
+// resumeOrder ends a lease whose order is known, and pays for it if that is still allowed.
+func (b *buyer) resumeOrder(ctx context.Context, entry Entry, task *orderqueue.Task) {
+	if b.mayResumePayment(entry, task) && b.journal.header().ClaimID == entry.ClaimID {
+		lease, _ := b.gateway.lease(ctx, entry.ClaimID, 0) // without it, a person pays
+		if lease != nil && lease.ID == entry.TaskID && b.work(ctx, lease, entry.ClaimID) == nil {
+			return
+		}
+	}
+	if m := entry.marker(); m != nil && m.Paid {
+		entry = b.journal.update(entry, func(d *draft) { d.advance(orderqueue.StatePaid) })
+	} else if !paid(entry.State) {
+		entry, _ = b.refresh(ctx, entry)
+	}
+	b.finish(ctx, entry, entry.asItStands())
+}
+
+// refresh reads the order's own page. If that cannot be done at once, the order
+// that it returns is zero, and the monitor will try again.
+func (b *buyer) refresh(ctx context.Context, entry Entry) (Entry, Order) {
 	detail, err := b.reader.order(ctx, forRecovery, entry.SiteOrderID)
 	if err != nil || !detail.Found {
-		return entry // the monitor will try again
+		return entry, Order{}
 	}
-	step := b.evidence.trySave(entry.TaskID, "order-status", detail.Order.State, "", detail.Page)
-	return b.journal.update(entry, func(d *draft) { d.refreshed(detail.Order, step) })
+	order := withItemLinks(b.shop, detail.Order)
+	order.Number = entry.SiteOrderID
+	step := b.evidence.trySave(entry.TaskID, "order-status", order.State, "", detail.Page)
+	return b.journal.update(entry, func(d *draft) { d.refreshed(order, step) }), order
 }
 
-// lookOnce tries to settle doubt after a press, before the lane is freed. It puts
-// a refusal in doubt if an order matches.
+// lookOnce tries to settle doubt after a press, before the lane is freed. A refusal
+// stands only if the history can be read and has no suspect: the shop may have
+// refused a copy of the press.
 func (b *buyer) lookOnce(ctx context.Context, entry Entry, end ending) ending {
-	q := inquiry{Entry: entry}
-	h := b.reader.historySince(ctx, forRecovery, q.since())
-	v := b.finder.investigate(ctx, q, h)
+	q := inquiryOf(entry, entry.Releases)
+	h := b.finder.history(ctx, forRecovery, q)
+	v := b.finder.judge(ctx, q, h)
 	if v.adopt != nil {
-		entry = b.journal.update(entry, b.finder.adoption(ctx, entry.TaskID, *v.adopt, h))
-		return entry.asAdopted()
+		entry = b.journal.update(entry, b.finder.adoption(entry.TaskID, v, h))
+		return entry.asAdopted(orderNumbers(v.suspects))
+	}
+	if end.noOrder && v.complete && len(v.suspects) == 0 {
+		end.finding = q.finding(v)
+		return end
 	}
 	if end.noOrder {
-		if len(v.matches) == 0 {
-			return end
-		}
 		b.journal.update(entry, (*draft).refusalDoubted)
 		end = inDoubt(end.detail)
 	}
-	if v.none {
-		v.doubt = "the history shows no order"
-	}
-	end.detail += "; " + v.doubt + ". The worker keeps looking"
+	end.detail += "; " + cmp.Or(v.doubt, "the history shows no order") + ". The worker keeps looking"
+	end.finding = q.finding(v)
 	return end
 }
 
 // verifyFirst runs before any write under a lease that is not the task's first.
 // It says to go on only if the task surely has no order and may press.
 func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
-	ownPresses := !slices.ContainsFunc(a.entry.presses(), func(m Marker) bool { return !m.own() })
-	windowsKnown := len(a.entry.presses()) > 0 && ownPresses && a.entry.sawEveryPress(a.lease.Releases)
-	q := inquiry{Entry: a.entry, sinceCreation: !windowsKnown}
-
+	q := inquiryOf(a.entry, a.lease.Releases)
 	var h history
-	_ = a.patiently(ctx, func() error { h = a.reader.historySince(ctx, forRecovery, q.since()); return h.err })
-	v := a.finder.investigate(ctx, q, h)
+	_ = a.patiently(ctx, func() error { // the verdict has the error
+		h = a.finder.history(ctx, forRecovery, q)
+		return h.err
+	})
+	v := a.finder.judge(ctx, q, h)
 	if v.adopt != nil {
-		a.update(a.finder.adoption(ctx, a.lease.ID, *v.adopt, h))
-		return a.entry.asAdopted(), false
+		a.update(a.finder.adoption(a.lease.ID, v, h))
+		return a.entry.asAdopted(orderNumbers(v.suspects)), false
 	}
 	if ctx.Err() != nil {
 		return a.stoppedBy(ctx, ctx.Err()), false
@@ -121,11 +142,17 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	if v.none && barred {
 		v.doubt = "the history shows no order, but the button may have been pressed: only a person's not_ordered allows another press"
 	}
+	var questioned []string
+	if len(q.presses) == 0 {
+		questioned = orderNumbers(v.suspects)
+	}
 	step := a.evidence.trySave(a.lease.ID, "verify", a.entry.State, v.doubt, h.first)
-	questioned := slices.DeleteFunc(v.matches, func(order Order) bool { return len(q.pressesFor(order)) > 0 })
-	a.update(func(d *draft) { d.verified(step, orderNumbers(questioned)) })
-	end = ending{outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonOutcomeUnknown, detail: v.doubt}
-	if reason := reasonFor(h.err); h.err != nil && len(a.entry.presses()) == 0 && reason != orderqueue.ReasonChallenge {
+	a.update(func(d *draft) { d.verified(step, questioned) })
+	end = ending{
+		outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonOutcomeUnknown, detail: v.doubt,
+		finding: q.finding(v), raiseFlag: barred && !a.lease.MayHaveSubmitted,
+	}
+	if reason := reasonFor(h.err); h.err != nil && len(q.presses) == 0 && reason != orderqueue.ReasonChallenge {
 		end.reason = reason // there is no press whose outcome the worker could find later
 	}
 	return end, v.none && !barred

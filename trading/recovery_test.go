@@ -215,12 +215,13 @@ func TestAMarkerStandsAgainstAGatewayThatHasForgottenThePermit(t *testing.T) {
 		w.submit("t1", tea)
 		w.pass(2 * settle)
 		w.once()
-		w.resolve("t1", orderqueue.DecisionRetry)
-		w.once()
-		w.wantDoubt("t1", "not_ordered")
+		if task := w.task("t1"); task.Status != orderqueue.StatusNeedsHuman || !task.MayHaveSubmitted {
+			t.Fatalf("the task is %s, and may_have_submitted is %t", task.Status, task.MayHaveSubmitted)
+		}
 		w.wantShop(0, 0)
 
-		w.resolve("t1", orderqueue.DecisionNotOrdered)
+		w.pass(settle)
+		w.force("t1", orderqueue.DecisionNotOrdered)
 		w.once()
 		w.wantBought("t1", 0)
 		w.wantShop(1, 1)

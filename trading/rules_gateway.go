@@ -14,13 +14,13 @@ import (
 // synced takes in the gateway's record of a task that is under no lease. known
 // says that the journal had the task.
 func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsReports bool) {
-	markers := len(d.Markers)
+	foreign := d.foreignPresses()
 	d.catchUp(task, intent)
-	if len(d.Markers) > markers {
+	if d.foreignPresses() > foreign {
 		if awaitsOrder(task) && acceptsReports {
 			d.SearchSince, d.SearchAt = d.now, d.now
 		} else {
-			d.Markers = d.Markers[:markers] // another machine's press, and no longer in doubt
+			d.Markers = d.Markers[:len(d.Markers)-1] // another machine's press, and no longer in doubt
 		}
 	}
 	if !known {
@@ -34,7 +34,18 @@ func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsRepor
 	if acceptsReports && task.LeaseCount != d.LeaseCount && (d.hasOrder() || awaitsOrder(task)) && !d.PageOpen {
 		d.ClaimID = "" // the gateway would take it for an earlier holder's, whose word closes nothing
 	}
-	d.remind(task)
+	if task.RecheckOrder && d.hasOrder() {
+		d.Recheck, d.LookAt = true, d.now
+	}
+	if d.hasOrder() {
+		d.remind(task)
+	} else if !task.MayHaveSubmitted {
+		d.remindOfPress(task)
+	}
+}
+
+func (e *Entry) foreignPresses() int {
+	return len(slices.DeleteFunc(e.presses(), Marker.own))
 }
 
 // catchUp takes in the gateway's record of the task.
@@ -42,8 +53,18 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 	if d.Intent.blank() {
 		d.Intent = intent
 	}
+	reopened := task.Reopens > d.Reopens
+	d.Reopens = task.Reopens
+	if reopened {
+		d.dropWithdrawnOrders(task)
+	}
+	// With neither a permit nor an armed marker, no press can have happened.
+	d.Markers = slices.DeleteFunc(d.Markers, func(m Marker) bool {
+		return m.state() == markerUnarmed && m.Releases == task.Releases && !task.MayHaveSubmitted
+	})
+
 	hadOrder := d.hasOrder()
-	d.learn(task)
+	d.learn(task, d.now)
 	if d.hasOrder() && !hadOrder && !final(d.State) {
 		d.LookAt, d.OnDelivery = d.now, d.terms.Payment == PaymentOnDelivery
 	}
@@ -53,12 +74,34 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 			m.Cleared = true
 		}
 	}
+	if reopened && !d.hasOrder() {
+		d.planSearch()
+	}
+}
+
+// dropWithdrawnOrders forgets a number that a person gave and has taken back.
+func (d *draft) dropWithdrawnOrders(task *orderqueue.Task) {
+	withdrawn := func(number string) bool {
+		fromOwnPress := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == number })
+		return !fromOwnPress && !slices.Contains(taskOrders(task), number)
+	}
+	d.Duplicates = slices.DeleteFunc(d.Duplicates, withdrawn)
+	if !d.hasOrder() || !withdrawn(d.SiteOrderID) {
+		return
+	}
+	d.note("reopened", "order "+d.SiteOrderID+" is no longer the task's")
+	d.Facts = orderqueue.Facts{ErrorCode: orderqueue.ReasonOutcomeUnknown, Detail: "a person took back their decision that it was ordered"}
+	d.State, d.Outcome, d.OnDelivery, d.LookAt = orderqueue.StateCreated, orderqueue.StatusNeedsHuman, false, time.Time{}
+	d.Duplicates, d.Shipments, d.Drifts, d.DeadlineAlert, d.LinesRead, d.Recheck = nil, nil, nil, "", false, false
 }
 
 // learn takes in what the gateway knows and the journal may not: an order
 // number, the time of a permit, and a press by another machine.
-func (e *Entry) learn(task *orderqueue.Task) {
-	e.CreatedAt = task.CreatedAt
+func (e *Entry) learn(task *orderqueue.Task, now time.Time) {
+	e.CreatedAt, e.ClearedOrders = task.CreatedAt, task.ClearedOrders
+	if task.Revision > 0 { // an older gateway keeps no suspects
+		e.Suspects = task.SuspectOrders
+	}
 	if !e.hasOrder() && task.SiteOrderID != "" {
 		e.Facts = task.Facts
 		e.Shipments = task.Shipments
@@ -86,14 +129,16 @@ func (e *Entry) learn(task *orderqueue.Task) {
 		}
 	}
 	if !explained && !e.hasOrder() && (task.MayHaveSubmitted || task.OrderKnown()) {
-		e.Markers = append(e.Markers, foreignMarker(task))
+		e.Markers = append(e.Markers, foreignMarker(task, now))
 	}
 }
 
-func foreignMarker(task *orderqueue.Task) Marker {
+func foreignMarker(task *orderqueue.Task, now time.Time) Marker {
 	m := Marker{
 		At:         cmp.Or(task.PermitGrantedAt, task.CreatedAt),
 		GrantedAt:  task.PermitGrantedAt,
+		LearnedAt:  now,
+		Accepted:   task.Accepted,
 		LeaseCount: task.LeaseCount,
 		Releases:   task.Releases,
 		ClosedAt:   pagesClosedBy(task),
@@ -119,6 +164,9 @@ func pagesClosedBy(task *orderqueue.Task) time.Time {
 // this one was decided and sent back to the queue, or else forgotten in a restore.
 func (d *draft) unlisted() {
 	d.Decided = true
+	if !d.hasOrder() {
+		d.remindOfPress(nil)
+	}
 	if d.settled(d.now, d.schedule.settleTime) { // nobody has decided a press that was only forgotten
 		for i := range d.Markers {
 			d.Markers[i].Cleared = true
@@ -150,6 +198,17 @@ func (d *draft) remind(task *orderqueue.Task) {
 		if number != d.SiteOrderID {
 			d.send(orderqueue.Report{State: orderqueue.StateOrdered, Facts: orderqueue.Facts{SiteOrderID: number}})
 		}
+	}
+}
+
+// remindOfPress raises may_have_submitted at a gateway that may have lost the
+// record of a permit. One that has released the press ignores the report.
+func (d *draft) remindOfPress(task *orderqueue.Task) {
+	i := slices.IndexFunc(d.Markers, func(m Marker) bool { return m.own() && m.state() == markerArmed && !m.Cleared })
+	if i >= 0 && d.firstReminder(task) {
+		d.send(orderqueue.Report{
+			Claim: orderqueue.Claim{ClaimID: d.Markers[i].ClaimID}, State: orderqueue.StateNeedsHuman, MayHaveSubmitted: true,
+		})
 	}
 }
 

@@ -65,21 +65,23 @@ func (d *draft) stopped(why string) {
 	d.note("stopped", why)
 }
 
-// marked says that the button may be pressed from now on.
+// marked says that the permit may be asked for from now on.
 func (d *draft) marked(o offer, forPerson bool) {
 	d.Intent, d.Title = o.intent, o.lines[0].Title
 	total, totalYen := bothForms(o.total, 0)
 	d.Markers = append(d.Markers, Marker{
 		At: d.now, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases,
-		Total: total, TotalYen: totalYen, Lines: o.lines, Baseline: o.baseline, Listed: o.listed, ForPerson: forPerson,
+		Total: total, TotalYen: totalYen, Lines: o.lines, Unarmed: true,
+		Before: o.before, Baseline: o.before != nil, Listed: o.listed, ForPerson: forPerson,
 	})
 	d.header.PressedAt = d.now
 	d.note("marker", show(total))
 }
 
-// permitted records the gateway's grant.
-func (d *draft) permitted(grantedAt time.Time) {
-	d.marker().GrantedAt = grantedAt
+// armed says that the permit is granted, and the button may be pressed from now on.
+func (d *draft) armed(grantedAt time.Time) {
+	m := d.marker()
+	m.GrantedAt, m.Unarmed = grantedAt, false
 	d.note("permit", "")
 }
 
@@ -95,6 +97,7 @@ func (d *draft) pressed(step savedStep, placement Placement, err error) {
 	m.ForPerson = m.ForPerson || errors.Is(err, ErrChallenge)
 	if err == nil {
 		d.accepted(placement)
+		m.ToPay = placement.Payment == PaymentByWorker
 	}
 	if placement.OrderNumber != "" {
 		d.place(placement.OrderNumber, d.now)
@@ -108,7 +111,9 @@ func (d *draft) pressed(step savedStep, placement Placement, err error) {
 
 // accepted records that the shop showed its "done" page.
 func (d *draft) accepted(placement Placement) {
-	d.marker().Paid = placement.Payment == PaymentAtSubmit
+	m := d.marker()
+	m.Accepted, m.OrderNumber = true, placement.OrderNumber
+	m.Paid = placement.Payment == PaymentAtSubmit
 	d.OnDelivery = placement.Payment == PaymentOnDelivery
 	// Without that page the lines stay the worker's, as some shops empty the cart only there.
 	if d.header.CartTask == d.TaskID {
@@ -127,7 +132,7 @@ func (d *draft) refusalDoubted() { d.marker().Refused = false }
 
 // paymentArmed says that the payment may be made from now on.
 func (d *draft) paymentArmed() {
-	d.PayingAt = d.now
+	d.PayingAt, d.marker().ToPay = d.now, false
 	d.note("payment-marker", "")
 }
 

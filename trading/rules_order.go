@@ -21,27 +21,44 @@ func (d *draft) place(number string, at time.Time) {
 	}
 }
 
-// adopted makes an order from the history the task's.
-func (d *draft) adopted(order Order, step savedStep) {
-	d.place(order.Number, order.PlacedAt)
+// adopted makes an order from the history the task's. others are the suspects that
+// hold none of its items.
+func (d *draft) adopted(order Order, step savedStep, others []string) {
+	presses := slices.DeleteFunc(d.presses(), func(m Marker) bool { return !m.window().mayHold(order) })
+	placedAt := order.PlacedAt
+	if (order.DateOnly || placedAt.IsZero()) && len(presses) > 0 {
+		placedAt = presses[len(presses)-1].At
+	}
+	d.place(order.Number, placedAt)
 	d.take(order)
 	d.OnDelivery = d.OnDelivery || d.terms.Payment == PaymentOnDelivery
 	answeredPaid := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.Paid })
-	unfinished := d.PageOpen || slices.ContainsFunc(inquiry{Entry: d.Entry}.pressesFor(order), func(m Marker) bool { return m.ForPerson })
+	unfinished := d.PageOpen || slices.ContainsFunc(presses, func(m Marker) bool { return m.ForPerson })
 	if d.State == orderqueue.StateOrdered && (answeredPaid || d.terms.Payment == PaymentAtSubmit && !unfinished) {
 		d.advance(orderqueue.StatePaid)
 	}
 	d.log(step)
 	if !d.Working {
-		d.conclude(d.asAdopted())
+		d.conclude(d.asAdopted(others))
 		d.planSearch()
 	}
 }
 
-// explained tells the person who must decide what the history has come to show.
-func (d *draft) explained(step savedStep) {
+// explained tells the gateway what the history has come to show. asking says that a
+// person is waiting for this task's word; otherwise the report ends nothing.
+func (d *draft) explained(step savedStep, f finding, asking bool) {
 	d.log(step)
-	d.conclude(inDoubt(step.note))
+	if asking {
+		end := inDoubt(step.note)
+		end.finding = f
+		d.conclude(end)
+		return
+	}
+	d.Suspects = f.suspects
+	d.send(orderqueue.Report{
+		State: orderqueue.StateNeedsHuman, SuspectOrders: f.suspects, SuspectDetails: f.details,
+		Facts: orderqueue.Facts{Detail: step.note, EvidenceRef: step.record.Ref, EvidenceSHA256: step.record.SHA256},
+	})
 }
 
 // duplicated gives the gateway a second number, on which it raises duplicate_order.
@@ -67,8 +84,16 @@ func (d *draft) searched(last bool) {
 	d.SearchAt = d.schedule.nextSearch(&d.Entry, d.now)
 	if last && !d.PageOpen {
 		d.SearchAt = time.Time{}
+		d.dropBaseline()
 	} else if until := d.header.Reads.HeldUntil; until.After(d.SearchAt) {
 		d.SearchAt = until
+	}
+}
+
+// dropBaseline frees the space of a baseline whose press is accounted for beyond doubt.
+func (d *draft) dropBaseline() {
+	if len(d.Markers) == 1 && d.hasOrder() && d.Markers[0].OrderNumber == d.SiteOrderID {
+		d.Markers[0].Before = nil
 	}
 }
 
@@ -84,7 +109,8 @@ func (d *draft) observed(order Order, step savedStep) {
 	if d.Working {
 		return
 	}
-	changed := d.take(order)
+	changed := d.take(order) || d.Recheck
+	d.Recheck = false
 	d.planLook()
 	if changed {
 		d.log(step)
@@ -102,7 +128,8 @@ func (d *draft) observed(order Order, step savedStep) {
 // is due, and reports whether anything changed. What the site does not show
 // changes nothing.
 func (d *draft) take(order Order) (changed bool) {
-	if state := order.State; state.After(d.State) {
+	// A guess may move a known order on, but it neither pays for it nor ends it.
+	if state := order.State; state.After(d.State) && (!order.StateUnsure || !state.After(orderqueue.StateAwaitingPayment)) {
 		d.State, changed = state, true
 		if state == orderqueue.StateCancelled {
 			d.alert(orderqueue.AlertOrderDrift, "cancelled", fmt.Sprintf("Order %s of task %s has been cancelled at the site.", d.SiteOrderID, d.TaskID))
@@ -117,6 +144,9 @@ func (d *draft) take(order Order) (changed bool) {
 		d.setPayable(total)
 		changed = true
 	}
+	if d.linesDiffer(order) {
+		changed = d.drift("lines", fmt.Sprintf("has other lines than were checked: %s.", describe(order.Lines...))) || changed
+	}
 	if len(order.Shipments) > 0 && !slices.Equal(order.Shipments, d.Shipments) {
 		d.Shipments, changed = order.Shipments, true
 	}
@@ -126,8 +156,37 @@ func (d *draft) take(order Order) (changed bool) {
 	return changed
 }
 
+// linesDiffer reports whether the order's lines fit none of the presses that this worker guarded.
+func (e *Entry) linesDiffer(order Order) bool {
+	guarded := slices.DeleteFunc(e.presses(), func(m Marker) bool { return len(m.Lines) == 0 })
+	return len(order.Lines) > 0 && len(guarded) > 0 && order.State != orderqueue.StateCancelled &&
+		!slices.ContainsFunc(guarded, func(m Marker) bool { return pairUp(order.Lines, m.Lines, fits) })
+}
+
+// drift raises order_drift once for each cause, and reports whether it did.
+func (d *draft) drift(cause, what string) bool {
+	if slices.Contains(d.Drifts, cause) {
+		return false
+	}
+	d.Drifts = append(d.Drifts, cause)
+	d.alert(orderqueue.AlertOrderDrift, cause, fmt.Sprintf("Order %s of task %s %s", d.SiteOrderID, d.TaskID, what))
+	return true
+}
+
+const driftMissing = "missing"
+
+// missed says that the shop shows the order neither on its own page nor in the history.
+func (d *draft) missed() {
+	d.drift(driftMissing, "is not shown by the site: its number may be wrong, or it has vanished.")
+}
+
+func (d *draft) linesRead() { d.LinesRead = true }
+
 // planLook plans the monitor's next read, unless the order changes no more.
 func (d *draft) planLook() {
+	if !d.hasOrder() {
+		return
+	}
 	age := d.now.Sub(d.OrderedAt)
 	d.LookAt = d.schedule.nextLook(d.now, age)
 	if final(d.State) || age > followFor {

@@ -40,23 +40,22 @@ func (r *reconciler) search(ctx context.Context) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	p, since := forJob, now
+	p := forJob
+	var inquiries []inquiry
 	for _, entry := range entries {
-		if from := (inquiry{Entry: *entry}).since(); from.Before(since) {
-			since = from
-		}
+		inquiries = append(inquiries, inquiryOf(*entry, entry.Releases))
 		if !entry.hasOrder() {
 			p = forRecovery
 		}
 	}
-	h := r.reader.historySince(ctx, p, since)
+	h := r.finder.history(ctx, p, inquiries...)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 
 	errs := []error{h.err}
-	for _, entry := range entries {
-		errs = append(errs, r.searchOne(ctx, *entry, h))
+	for _, q := range inquiries {
+		errs = append(errs, r.searchOne(ctx, p, q, h))
 	}
 	r.toLease.Send()
 	return errors.Join(append(errs, r.journal.save(ctx))...)
@@ -64,53 +63,64 @@ func (r *reconciler) search(ctx context.Context) error {
 
 // searchOne judges one entry by the history, and plans its next search. An entry
 // that has changed meanwhile is still due, and is judged again.
-func (r *reconciler) searchOne(ctx context.Context, entry Entry, h history) error {
-	q := inquiry{Entry: entry}
-	neighbours, err := r.finder.neighboursFor(ctx, q, h)
+func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h history) error {
+	a, err := r.finder.accounts(ctx, p, q, h)
 	last := err == nil && h.err == nil && h.readAt.Sub(q.SearchSince) > searchFor
-	var findings []func(*draft)
+	var rules []func(*draft)
 	switch {
 	case err != nil:
 	case q.hasOrder():
-		for _, order := range duplicates(q, h, neighbours) {
-			findings = append(findings, r.duplicate(entry, order, h))
+		for _, order := range q.duplicates(a) {
+			rules = append(rules, r.duplicate(q.Entry, order, h))
 		}
 		// A duplicate can be listed later than the first order, and the order of a
 		// press that was released later than the settle time.
-		allSeen := h.covers(q.since()) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())
-		last = last || allSeen && q.settled(h.readAt, r.schedule.settleTime)
+		allSeen := q.reachedBy(h) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())
+		last = last || allSeen && len(a.unread) == 0 && q.settled(h.readAt, r.schedule.settleTime)
 	default:
-		v := verify(q, h, neighbours, r.schedule.settleTime)
-		switch {
-		case v.adopt != nil:
-			r.journal.updateIfUnchanged(entry, r.finder.adoption(ctx, entry.TaskID, *v.adopt, h))
+		v := q.judge(a, r.schedule.settleTime)
+		if v.adopt != nil {
+			r.journal.updateIfUnchanged(q.Entry, r.finder.adoption(q.TaskID, v, h))
 			return nil
-		case v.none && q.awaited() == 0:
-			last = true
-		case len(v.matches) > 0 || v.none:
-			findings = r.explanation(entry, v, h)
 		}
+		last = last || v.none && q.awaited() == 0
+		rules = r.explanation(q, v, h)
 	}
-	r.journal.updateIfUnchanged(entry, func(d *draft) {
-		for _, finding := range findings {
-			finding(d)
+	r.journal.updateIfUnchanged(q.Entry, func(d *draft) {
+		for _, rule := range rules {
+			rule(d)
 		}
 		d.searched(last)
 	})
 	return err
 }
 
-// explanation returns the rule that tells the person who must decide, unless they know.
-func (r *reconciler) explanation(e Entry, v verdict, h history) []func(*draft) {
-	finding := v.doubt
-	if v.none {
-		finding = "the history shows no order, now that the settle time has passed. If the site agrees, resolve the task as not_ordered"
+const adviceToRelease = "the history shows no order, now that the settle time has passed. If the site agrees, resolve the task as not_ordered"
+
+// explanation returns the rule that tells the gateway of a verdict, unless it knows.
+func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft) {
+	if q.Decided && q.awaited() > 0 {
+		// A person has judged the press, so not every later order of the account is worth calling them back for.
+		v.suspects = slices.DeleteFunc(v.suspects, func(order Order) bool {
+			return !q.mayBeIn(order) && !slices.ContainsFunc(q.presses, func(m Marker) bool { return m.window().mayHold(order) })
+		})
 	}
-	if e.ErrorCode != orderqueue.ReasonOutcomeUnknown || e.ClaimID == "" || e.Detail == finding || e.Decided {
+	f, text := q.finding(v), v.doubt
+	if v.none {
+		text = adviceToRelease
+	}
+	changed := f.suspects != nil && !slices.Equal(f.suspects, q.Suspects)
+	news := slices.ContainsFunc(f.suspects, func(number string) bool { return !slices.Contains(q.Suspects, number) })
+	// The task's own last word was "in doubt", and nobody has answered it.
+	asking := q.ErrorCode == orderqueue.ReasonOutcomeUnknown && q.ClaimID != "" && !q.Decided
+	if asking {
+		changed = changed || q.Detail != text && (v.none || len(v.suspects) > 0 || v.complete && q.Detail == adviceToRelease)
+	}
+	if !changed || q.Decided && !news {
 		return nil
 	}
-	step := r.evidence.trySave(e.TaskID, "verify", e.State, finding, h.first)
-	return []func(*draft){func(d *draft) { d.explained(step) }}
+	step := r.evidence.trySave(q.TaskID, "verify", q.State, text, h.first)
+	return []func(*draft){func(d *draft) { d.explained(step, f, asking) }}
 }
 
 // duplicate returns the rule that reports a further order of the task.

@@ -160,19 +160,16 @@ func TestAnOrderThatNoPressCouldHavePlacedIsNotAdoptedAfterARestoreEither(t *tes
 	})
 }
 
-func TestAHistoryWithoutDatesIsNotTakenForAnEmptyOne(t *testing.T) {
+
+func TestAHistoryWithoutDatesIsAccountedForByItsBaseline(t *testing.T) {
 	quick(t, func(w *world) {
 		w.restart(func(c *trading.Config) { c.Site = undated{w.shop} })
+		w.shop.OrderByHand(trading.Line{ItemURL: tea})
 		w.submit("t1", tea)
 		w.crashAt(afterThePress)
-		w.troubled()
-		w.pass(2 * settle)
-		w.resolve("t1", orderqueue.DecisionNotOrdered)
-		w.troubled()
-		w.pass(time.Minute)
-		w.troubled()
-		w.wantDoubt("t1", "without its number or its date")
-		w.wantShop(1, 1)
+		w.once()
+		w.wantBought("t1", 1)
+		w.wantShop(1, 2)
 	})
 }
 
@@ -210,6 +207,7 @@ func TestAnOrderThatIsListedLongAfterItsReleaseRaisesDuplicateOrder(t *testing.T
 func (w *world) anotherMachinePresses(delay time.Duration) {
 	w.submit("t1", tea)
 	w.crashAt(fault{Op: tradingtest.OpPermit})
+	w.pass(2 * leaseTTL)
 	w.once()
 	w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
 	w.pass(time.Hour)

@@ -67,6 +67,9 @@ type Terms struct {
 	// way. It lets an order that is found after a crash end its task. Otherwise
 	// each [Placement] says who pays.
 	Payment Payment
+	// Tracking is true if an order's own page can have [Order.Shipments]. The worker
+	// then opens that page when the history shows the order as shipped.
+	Tracking bool
 }
 
 // Basket is everything that one order is to hold.

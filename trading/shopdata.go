@@ -64,11 +64,29 @@ type Order struct {
 	// be read or is an unknown word. State is then a guess, or empty, and does not
 	// prove that the order is live. An order with neither field is live.
 	StateUnsure bool `json:"state_unsure,omitzero"`
+	// StateLabel is the shop's own word for the state. Where that is unknown, a
+	// change of word still shows that a draft may have come alive.
+	StateLabel string `json:"state_label,omitzero"`
 	// Note is the text that the buyer left with the order. The worker looks in it
 	// for a [Basket.Reference].
 	Note      string                `json:"note,omitzero"`
 	Shipments []orderqueue.Shipment `json:"shipments,omitzero"`
 }
+
+// live reports whether the order surely stands.
+func (o Order) live() bool { return !o.StateUnsure && (o.State == "" || o.State.Placed()) }
+
+// latest returns the last moment at which the order can have been placed, or zero
+// if it has no date.
+func (o Order) latest() time.Time {
+	if o.DateOnly && !o.PlacedAt.IsZero() {
+		return o.PlacedAt.AddDate(0, 0, 1).Add(-time.Nanosecond)
+	}
+	return o.PlacedAt
+}
+
+// before reports whether the order is surely older than t.
+func (o Order) before(t time.Time) bool { return !o.PlacedAt.IsZero() && o.latest().Before(t) }
 
 // OrderPage is one page of the order history.
 type OrderPage struct {

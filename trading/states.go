@@ -12,6 +12,7 @@ const (
 
 	// The phases under a lease. One that is found at the start shows a crash.
 	phasePreparing  phase = "preparing"   // cart, confirmation page and guards; nothing is risked
+	phaseMarked     phase = "marked"      // the permit may have been granted; nothing is pressed
 	phaseArmed      phase = "armed"       // the button may have been pressed
 	phaseNotPressed phase = "not_pressed" // it was not, and will not be
 	phaseRefused    phase = "refused"     // the shop clearly turned the press down
@@ -47,6 +48,8 @@ func (e *Entry) leasePhase() phase {
 		return phaseOrdered
 	case m == nil:
 		return phasePreparing
+	case m.state() == markerUnarmed:
+		return phaseMarked
 	case m.state() == markerVoid:
 		return phaseNotPressed
 	case m.state() == markerRefused:
@@ -60,6 +63,7 @@ type markerState int
 
 const (
 	markerArmed   markerState = iota // it may have placed an order
+	markerUnarmed                    // it has not happened, by the worker's record
 	markerVoid                       // it never happened
 	markerRefused                    // it happened, and the shop said no
 )
@@ -70,6 +74,8 @@ func (m Marker) state() markerState {
 		return markerVoid
 	case m.Refused:
 		return markerRefused
+	case m.Unarmed:
+		return markerUnarmed
 	}
 	return markerArmed
 }
@@ -85,22 +91,25 @@ type move struct {
 // make a move that is here under another name, as stopped does that of finished.
 func moves() []move {
 	one := func(p ...phase) []phase { return p }
-	lease := one(phasePreparing, phaseArmed, phaseNotPressed, phaseRefused, phaseOrdered, phasePaying)
+	lease := one(phasePreparing, phaseMarked, phaseArmed, phaseNotPressed, phaseRefused, phaseOrdered, phasePaying)
 	background := one(phaseSearching, phaseFollowing, phaseClosed)
 	return []move{
 		{"leased", background, lease},
-		{"marked", one(phasePreparing, phaseNotPressed), one(phaseArmed)},
-		{"voided", one(phaseArmed), one(phaseNotPressed)},
+		{"marked", one(phasePreparing, phaseNotPressed), one(phaseMarked)},
+		{"armed", one(phaseMarked), one(phaseArmed)},
+		{"restarted", one(phaseMarked), one(phasePreparing)},
+		{"voided", one(phaseMarked, phaseArmed), one(phaseNotPressed)},
 		{"pressed", one(phaseArmed), one(phaseOrdered)},
 		{"refused", one(phaseArmed), one(phaseRefused)},
 		{"refusalDoubted", one(phaseRefused), one(phaseArmed)},
-		{"adopted", one(phasePreparing, phaseArmed, phaseNotPressed, phaseRefused), one(phaseOrdered)},
+		{"adopted", one(phasePreparing, phaseMarked, phaseArmed, phaseNotPressed, phaseRefused), one(phaseOrdered)},
 		{"paymentArmed", one(phaseOrdered), one(phasePaying)},
 		{"paymentVoided", one(phasePaying), one(phaseOrdered)},
 		{"finished", lease, append(one(phasePageKept), background...)},
 		{"crashed", one(phasePageKept), lease},
 		{"pageEnded", one(phasePageKept), background},
 		{"synced", one(phaseClosed), one(phaseSearching, phaseFollowing)},
+		{"synced", one(phaseFollowing), one(phaseSearching)}, // a person's "ordered" is taken back
 		{"adopted", one(phaseSearching), one(phaseFollowing)},
 		{"searched", one(phaseSearching), one(phaseClosed)},
 		{"observed", one(phaseFollowing), one(phaseClosed)},

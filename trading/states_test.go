@@ -15,39 +15,44 @@ import (
 func ruleBook() map[string]func(*draft) {
 	lease := &orderqueue.Lease{Task: orderqueue.Task{ID: "t1", LeaseCount: 1}}
 	doubtful := &orderqueue.Task{ID: "t1", Status: orderqueue.StatusStale, LeaseCount: 1, MayHaveSubmitted: true}
+	reopened := &orderqueue.Task{ID: "t1", Status: orderqueue.StatusNeedsHuman, LeaseCount: 1, MayHaveSubmitted: true, Reopens: 1}
 	return map[string]func(*draft){
-		"leased":         func(d *draft) { d.leased(lease, "c1", Intent{}, false) },
-		"marked":         func(d *draft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
-		"voided":         (*draft).voided,
-		"pressed":        func(d *draft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },
-		"refused":        (*draft).refused,
-		"refusalDoubted": (*draft).refusalDoubted,
-		"adopted":        func(d *draft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}) },
-		"paymentArmed":   (*draft).paymentArmed,
-		"paymentVoided":  (*draft).paymentVoided,
-		"pageKept":       (*draft).pageKept,
-		"finished":       func(d *draft) { d.finished(inDoubt("")) },
-		"crashed":        (*draft).crashed,
-		"pageEnded":      func(d *draft) { d.pageEnded(nil, d.now, savedStep{}.record, true) },
-		"synced":         func(d *draft) { d.synced(doubtful, Intent{}, false, true) },
-		"searched":       func(d *draft) { d.searched(true) },
-		"observed":       func(d *draft) { d.observed(Order{State: orderqueue.StateDelivered}, savedStep{}) },
+		"leased":          func(d *draft) { d.leased(lease, "c1", Intent{}, false) },
+		"marked":          func(d *draft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
+		"armed":           func(d *draft) { d.armed(d.now) },
+		"restarted":       func(d *draft) { d.restarted(&lease.Task) },
+		"synced/reopened": func(d *draft) { d.synced(reopened, Intent{}, true, true) },
+		"voided":          (*draft).voided,
+		"pressed":         func(d *draft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },
+		"refused":         (*draft).refused,
+		"refusalDoubted":  (*draft).refusalDoubted,
+		"adopted":         func(d *draft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}, nil) },
+		"paymentArmed":    (*draft).paymentArmed,
+		"paymentVoided":   (*draft).paymentVoided,
+		"pageKept":        (*draft).pageKept,
+		"finished":        func(d *draft) { d.finished(inDoubt("")) },
+		"crashed":         (*draft).crashed,
+		"pageEnded":       func(d *draft) { d.pageEnded(nil, d.now, savedStep{}.record, true) },
+		"synced":          func(d *draft) { d.synced(doubtful, Intent{}, false, true) },
+		"searched":        func(d *draft) { d.searched(true) },
+		"observed":        func(d *draft) { d.observed(Order{State: orderqueue.StateDelivered}, savedStep{}) },
 	}
 }
 
 func TestEachRuleMakesTheMoveThatTheTableGivesIt(t *testing.T) {
 	used := map[int]bool{}
 	for _, story := range []string{
-		"leased preparing, marked armed, pressed ordered, paymentArmed paying, finished following, searched following, observed closed",
-		"leased preparing, marked armed, pressed ordered, paymentArmed paying, paymentVoided ordered, finished following, leased ordered",
+		"leased preparing, marked marked, armed armed, pressed ordered, paymentArmed paying, finished following, searched following, observed closed",
+		"leased preparing, marked marked, armed armed, pressed ordered, paymentArmed paying, paymentVoided ordered, finished following, leased ordered",
 		"leased preparing, finished closed",
 		"leased preparing, adopted ordered",
-		"leased preparing, marked armed, voided not_pressed, finished closed",
-		"leased preparing, marked armed, refused refused, refusalDoubted armed, adopted ordered",
-		"leased preparing, marked armed, finished searching, adopted following",
-		"leased preparing, marked armed, finished searching, searched closed",
-		"leased preparing, marked armed, pageKept armed, finished page_kept, pageEnded searching",
-		"leased preparing, marked armed, pageKept armed, finished page_kept, crashed armed",
+		"leased preparing, marked marked, armed armed, voided not_pressed, finished closed",
+		"leased preparing, marked marked, armed armed, refused refused, refusalDoubted armed, adopted ordered",
+		"leased preparing, marked marked, armed armed, finished searching, adopted following, synced/reopened searching",
+		"leased preparing, marked marked, armed armed, finished searching, searched closed",
+		"leased preparing, marked marked, armed armed, pageKept armed, finished page_kept, pageEnded searching",
+		"leased preparing, marked marked, armed armed, pageKept armed, finished page_kept, crashed armed",
+		"leased preparing, marked marked, restarted preparing",
 		"synced searching",
 	} {
 		d := draft{now: time.Unix(1e9, 0), schedule: schedule{settleTime: time.Minute, monitorEvery: time.Minute}}
@@ -57,7 +62,7 @@ func TestEachRuleMakesTheMoveThatTheTableGivesIt(t *testing.T) {
 			d.apply(ruleBook()[rule])
 			to := d.phase()
 			row := slices.IndexFunc(moves(), func(m move) bool {
-				return m.rule == rule && slices.Contains(m.from, from) && slices.Contains(m.to, to)
+				return m.rule == strings.TrimSuffix(rule, "/reopened") && slices.Contains(m.from, from) && slices.Contains(m.to, to)
 			})
 			used[row] = true
 			if to != phase(want) || from != to && row < 0 || d.Open == (to == phaseClosed) {
@@ -74,7 +79,7 @@ func TestEachRuleMakesTheMoveThatTheTableGivesIt(t *testing.T) {
 
 func TestNoRuleLeadsFromAnOrderBackToAPress(t *testing.T) {
 	for _, from := range []phase{phaseOrdered, phasePaying, phaseRefused, phaseArmed} {
-		if canMove(from, phasePreparing) || from != phaseArmed && from != phaseRefused && canMove(from, phaseArmed) {
+		if canMove(from, phasePreparing) || canMove(from, phaseMarked) || from != phaseArmed && from != phaseRefused && canMove(from, phaseArmed) {
 			t.Errorf("%s can lead to a press", from)
 		}
 	}

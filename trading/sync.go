@@ -56,7 +56,7 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 	acceptsReports, known := r.gateway.acceptsReports(task), before != nil
 	if !known {
 		// A finished order still counts towards today's limit.
-		toFollow := task.SiteOrderID != "" && (!final(task.KnownState) || !task.OrderedAt.Before(dayStart(r.now().In(r.zone))))
+		toFollow := task.SiteOrderID != "" && (!final(task.KnownState) || task.RecheckOrder || !task.OrderedAt.Before(dayStart(r.now().In(r.zone))))
 		if !acceptsReports || !awaitsOrder(task) && !toFollow {
 			return nil
 		}

@@ -1,0 +1,243 @@
+package trading
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// This file decides whose an order is. It has no clock and does no I/O.
+//
+// The worker does not look for an order like the intent, since real shops split
+// orders, revive drafts and keep other clocks. It asks the opposite: a task has
+// no order only when everything new on the account is explained.
+
+// inquiry asks which of the account's orders are one task's.
+type inquiry struct {
+	Entry
+	// presses may each have placed an order. Without any, both records say that
+	// the task never pressed.
+	presses []Marker
+}
+
+// inquiryOf takes the gateway's count of the task's releases.
+func inquiryOf(e Entry, releases int) inquiry {
+	q := inquiry{Entry: e, presses: e.presses()}
+	if !e.sawEveryPress(releases) {
+		q.presses = append(q.presses, Marker{At: e.CreatedAt, Cleared: true, forgotten: true})
+	}
+	return q
+}
+
+// sawEveryPress reports whether the journal has a marker for each press that was
+// released. An own marker that got no permit may have been followed by another machine's.
+func (e *Entry) sawEveryPress(releases int) bool {
+	for released := range releases {
+		if !slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.Releases == released && (!m.own() || !m.GrantedAt.IsZero()) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// horizon is how far back orders are suspect for a press that has no baseline.
+func (q inquiry) horizon() time.Time { return q.CreatedAt.Add(-24 * time.Hour) }
+
+// since is a time, by the gateway's clock, before which no suspect's task has ended.
+func (q inquiry) since() time.Time {
+	if slices.ContainsFunc(q.presses, func(m Marker) bool { return m.Before == nil }) {
+		return q.horizon()
+	}
+	return q.CreatedAt
+}
+
+// reachedBy reports whether the history goes back as far as every press needs.
+func (q inquiry) reachedBy(h history) bool {
+	if len(q.presses) == 0 {
+		return h.covers(q.CreatedAt.Add(-margin)) || h.undated()
+	}
+	return !slices.ContainsFunc(q.presses, func(m Marker) bool {
+		if m.Before == nil {
+			return !h.covers(q.horizon())
+		}
+		return !m.Before.reachedBy(h)
+	})
+}
+
+// pressesFor returns the presses for which the order, as its row shows it, is news.
+// One that a person was shown before a release is news only for a later press.
+func (q inquiry) pressesFor(order Order, h history) []Marker {
+	row := h.orders[h.place[order.Number]]
+	return slices.DeleteFunc(slices.Clone(q.presses), func(m Marker) bool {
+		if m.Cleared && slices.Contains(q.ClearedOrders, row.Number) {
+			return true
+		}
+		if m.Before == nil {
+			return row.before(q.horizon())
+		}
+		return m.Before.change(row, h) == ""
+	})
+}
+
+// unexplained returns the rows of the history that may be the task's, before
+// other tasks are considered.
+func (q inquiry) unexplained(h history) []Order {
+	return slices.DeleteFunc(slices.Clone(h.orders), func(order Order) bool {
+		if slices.Contains(q.numbers(), order.Number) {
+			return true
+		}
+		if len(q.presses) > 0 {
+			return len(q.pressesFor(order, h)) == 0
+		}
+		dead := order.State == orderqueue.StateCancelled && !order.StateUnsure
+		return dead || order.before(q.CreatedAt.Add(-margin)) || slices.Contains(q.Questioned, order.Number) || !q.mayBeIn(order)
+	})
+}
+
+// mayBeIn reports whether the order holds, or may hold, one of the task's items.
+func (q inquiry) mayBeIn(order Order) bool {
+	return mayHold(order.Lines, q.wanted(Marker{})) ||
+		slices.ContainsFunc(q.presses, func(m Marker) bool { return mayHold(order.Lines, q.wanted(m)) })
+}
+
+// accounts is all that was found out for one inquiry.
+type accounts struct {
+	history
+	// unowned are the unexplained orders that no task is known to have, each with
+	// what its own page adds to its row.
+	unowned []Order
+	// unread names those whose page was needed, and could not be read.
+	unread     []string
+	neighbours neighbours
+}
+
+// suspects returns the orders that may be the task's.
+func (q inquiry) suspects(a accounts) []Order {
+	return slices.DeleteFunc(slices.Clone(a.unowned), func(order Order) bool {
+		if len(q.presses) == 0 && !q.mayBeIn(order) {
+			return true
+		}
+		mayBeOurs := slices.ContainsFunc(q.presses, func(m Marker) bool { return q.compare(order, m).possible() })
+		return !mayBeOurs && a.neighbours.explain(order, a.unowned, a.history)
+	})
+}
+
+// mismatch says why the order cannot be taken for the work of this press, or is empty.
+func (q inquiry) mismatch(order Order, m Marker) string {
+	agreement := q.compare(order, m)
+	switch {
+	case !agreement.possible():
+		return strings.Join(agreement.differs, ", and ")
+	case m.GrantedAt.IsZero():
+		return "no permit is known to have been granted"
+	case !agreement.identified:
+		return "the site shows too little to tell that it is the task's"
+	}
+	return m.veto(order, q.CreatedAt, agreement.hasReference)
+}
+
+// objection says why a suspect cannot be taken for the task's, or is empty.
+func (q inquiry) objection(order Order, a accounts) string {
+	why := "no known press of this task can have placed it"
+	for _, m := range q.pressesFor(order, a.history) {
+		if why != "" && !m.forgotten {
+			why = q.mismatch(order, m)
+		}
+	}
+	rivals := a.neighbours.rivals(order, a.history)
+	switch {
+	case why != "":
+		return why
+	case order.StateUnsure:
+		return "its state is not known"
+	case !order.live():
+		return "it is " + string(order.State)
+	case slices.Contains(a.unread, order.Number):
+		return "its page could not be read"
+	case len(rivals) > 0:
+		return "task " + strings.Join(rivals.taskIDs(), " or ") + " could have placed it too"
+	}
+	return ""
+}
+
+// verdict is what the history says about a task that has no order number.
+type verdict struct {
+	// adopt is the task's order, if it was found.
+	adopt *Order
+	// none is true when the task surely has no order.
+	none bool
+	// doubt says why it is neither.
+	doubt string
+	// suspects are the orders in question, without an adopted one.
+	suspects []Order
+	// complete is true when the history was read far enough to show every suspect.
+	complete bool
+}
+
+// judge never guesses: whatever is not certain is doubt.
+func (q inquiry) judge(a accounts, settle time.Duration) verdict {
+	v := verdict{suspects: q.suspects(a), doubt: q.gapIn(a.history)}
+	v.complete = v.doubt == ""
+	// An order that holds none of the task's items is no rival to one that agrees in full.
+	holders := slices.DeleteFunc(slices.Clone(v.suspects), func(order Order) bool { return !q.mayBeIn(order) })
+	switch {
+	case len(holders) == 1 && q.objection(holders[0], a) == "" && v.complete:
+		v.adopt = &holders[0]
+		v.suspects = slices.DeleteFunc(v.suspects, func(order Order) bool { return order.Number == v.adopt.Number })
+	case len(v.suspects) > 0:
+		v.doubt = q.describeSuspects(v, len(holders), a)
+	case !v.complete:
+	case q.acceptedPress():
+		v.doubt = "the site showed that it took the order, but the history shows nothing new"
+	case !q.settled(a.readAt, settle):
+		v.doubt = fmt.Sprintf("the history shows no order yet, but may lag by %s after the press", settle)
+	default:
+		v.none = true
+	}
+	return v
+}
+
+// gapIn says why the history may lack a suspect, or is empty.
+func (q inquiry) gapIn(h history) string {
+	switch {
+	case h.err != nil:
+		return "the order history could not be read: " + h.err.Error()
+	case !q.reachedBy(h):
+		return "the order history was cut off before it reached the orders from before the press"
+	case slices.ContainsFunc(q.presses, func(m Marker) bool { return m.Before != nil && !m.Before.recognizes(h) }):
+		return "the order history shows none of the orders that it had before the press"
+	}
+	return ""
+}
+
+// acceptedPress reports whether the shop showed "done" for a press that no person has decided on.
+func (e *Entry) acceptedPress() bool {
+	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.Accepted && !m.Cleared })
+}
+
+// settled reports whether the history has had time to list the presses, by this
+// worker's own clock. It leaves another machine's to the person who released it.
+func (e *Entry) settled(now time.Time, settle time.Duration) bool {
+	return !slices.ContainsFunc(e.presses(), func(m Marker) bool {
+		if !m.own() {
+			return !m.Cleared && now.Before(m.LearnedAt.Add(settle))
+		}
+		return m.ClosedAt.IsZero() || now.Before(m.ClosedAt.Add(settle))
+	})
+}
+
+// duplicates returns the further live orders that a task with an order has placed.
+func (q inquiry) duplicates(a accounts) []Order {
+	return slices.DeleteFunc(q.suspects(a), func(order Order) bool { return q.objection(order, a) != "" })
+}
+
+func orderNumbers(orders []Order) []string {
+	numbers := []string{}
+	for _, order := range orders {
+		numbers = append(numbers, order.Number)
+	}
+	return numbers
+}

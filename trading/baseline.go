@@ -1,0 +1,115 @@
+package trading
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+// baselineSize bounds a baseline, as some shops list all their orders on one page.
+const baselineSize = 200
+
+// Baseline is the newest part of the order history, as it was before a press.
+// Whatever differs from it afterwards may be the work of that press.
+type Baseline struct {
+	// At is when the reading began, by the worker's clock.
+	At time.Time `json:"at"`
+	// Orders run from the newest.
+	Orders []BaselineOrder `json:"orders,omitzero"`
+	// Whole is true when the account had no other order.
+	Whole bool `json:"whole,omitzero"`
+}
+
+// BaselineOrder is one row of a [Baseline]. A zero field was not shown.
+type BaselineOrder struct {
+	Number string `json:"number"`
+	Live   bool   `json:"live,omitzero"`
+	// State is the shop's word for the state of an order that is not surely live.
+	State string           `json:"state,omitzero"`
+	Total orderqueue.Money `json:"total,omitzero"`
+	// Lines is a digest of the order's lines.
+	Lines string `json:"lines,omitzero"`
+}
+
+// baselineOf returns nil for an empty page that may not be the end of the history.
+func baselineOf(h history) *Baseline {
+	if len(h.orders) == 0 && !h.whole {
+		return nil
+	}
+	b := &Baseline{At: h.readAt, Whole: h.whole && len(h.orders) <= baselineSize}
+	for _, order := range h.orders[:min(len(h.orders), baselineSize)] {
+		b.Orders = append(b.Orders, rowOf(order))
+	}
+	return b
+}
+
+func rowOf(order Order) BaselineOrder {
+	row := BaselineOrder{Number: order.Number, Live: order.live(), Total: order.Total}
+	switch {
+	case order.StateUnsure:
+		row.State = "unknown " + order.StateLabel
+	case !row.Live:
+		row.State = string(order.State)
+	}
+	if len(order.Lines) > 0 {
+		var lines []string
+		for _, line := range order.Lines {
+			line.Title = plain(line.Title)
+			lines = append(lines, describe(line))
+		}
+		slices.Sort(lines)
+		digest := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+		row.Lines = hex.EncodeToString(digest[:8])
+	}
+	return row
+}
+
+func (b *Baseline) row(number string) (BaselineOrder, bool) {
+	i := slices.IndexFunc(b.Orders, func(row BaselineOrder) bool { return row.Number == number })
+	if i < 0 {
+		return BaselineOrder{}, false
+	}
+	return b.Orders[i], true
+}
+
+// change says how an order of the history differs from the baseline, or is empty.
+// It goes by the order's place in the list, and never by its date.
+func (b *Baseline) change(order Order, h history) string {
+	before, listed := b.row(order.Number)
+	now := rowOf(order)
+	switch {
+	case !listed && !b.Whole && h.listsBeyond(order.Number, b.oldest()):
+		return ""
+	case !listed:
+		return "is new"
+	case !before.Live && now.Live:
+		return "has come alive"
+	case !before.Live && order.StateUnsure && now.State != before.State:
+		return "may have come alive"
+	case differ(before.Lines, now.Lines):
+		return "has other lines than before"
+	case differ(before.Total, now.Total):
+		return "has another total than before"
+	}
+	return ""
+}
+
+func (b *Baseline) oldest() string {
+	if len(b.Orders) == 0 {
+		return ""
+	}
+	return b.Orders[len(b.Orders)-1].Number
+}
+
+// reachedBy reports whether the history runs through all that the baseline has.
+func (b *Baseline) reachedBy(h history) bool { return h.whole || !b.Whole && h.lists(b.oldest()) }
+
+// recognizes reports whether the history is still the same list. A shop can show
+// another account's, or an empty one, when something is wrong.
+func (b *Baseline) recognizes(h history) bool {
+	return len(b.Orders) == 0 || slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool { return h.lists(row.Number) })
+}
