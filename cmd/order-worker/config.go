@@ -59,14 +59,16 @@ func (c *config) readIdentity(s *settings.Source) {
 	w := &c.worker
 	w.Version = version.String()
 	w.Name = s.String("RAKUTEN_WORKER_NAME", "")
-	switch w.Account = s.String("RAKUTEN_ACCOUNT", ""); w.Account {
+	w.Account = s.String("RAKUTEN_ACCOUNT", "")
+	switch w.Account {
 	case "":
 	case orderqueue.AnyAccount:
 		s.Failf("RAKUTEN_ACCOUNT", "must name one account, as a worker serves one")
 	default:
 		s.Check("RAKUTEN_ACCOUNT", ids.CheckName("the account", w.Account))
 	}
-	if w.WorkerID = s.String("RAKUTEN_WORKER_ID", ""); w.WorkerID == "" {
+	w.WorkerID = s.String("RAKUTEN_WORKER_ID", "")
+	if w.WorkerID == "" {
 		host, err := os.Hostname()
 		s.Check("RAKUTEN_WORKER_ID", err)
 		w.WorkerID = defaultWorkerID(host, w.Account)
@@ -142,8 +144,30 @@ func (c *config) readPurchase(s *settings.Source) {
 	w.Mode = orderqueue.Mode(s.Choice("RAKUTEN_PURCHASE_MODE", "dry_run", "dry_run", "live"))
 	w.MaxTotalYen = int64(s.Int("RAKUTEN_ORDER_MAX_TOTAL_YEN", 0, 1, math.MaxInt))
 	w.DailyMaxTotalYen = int64(s.Int("RAKUTEN_DAILY_MAX_TOTAL_YEN", 0, 1, math.MaxInt))
+	w.MaxTotal = readLimit(s, "RAKUTEN_ORDER_MAX_TOTAL", w.MaxTotalYen)
+	w.DailyMaxTotal = readLimit(s, "RAKUTEN_DAILY_MAX_TOTAL", w.DailyMaxTotalYen)
+	w.TimeZone = s.TimeZone()
+	w.Recover = s.Bool("RAKUTEN_RECOVER", false)
 	w.PersonWait = s.Seconds("RAKUTEN_PERSON_WAIT_SECONDS", 10*time.Minute)
 	w.SubmitByPerson = s.Choice("RAKUTEN_SUBMIT_BY", "worker", "worker", "person") == "person"
+}
+
+// readLimit reads an amount. yen is the same limit from its older setting, or 0.
+func readLimit(s *settings.Source, name string, yen int64) orderqueue.Money {
+	text := s.String(name, "")
+	if text == "" {
+		return orderqueue.Money{}
+	}
+	limit, err := orderqueue.ParseMoney(text)
+	switch {
+	case err != nil:
+		s.Check(name, err)
+	case limit.Minor == 0:
+		s.Failf(name, "must be above 0")
+	case yen != 0 && limit != orderqueue.Yen(yen):
+		s.Failf(name, "is %s, but %s_YEN is %d: set one of them", limit, name, yen)
+	}
+	return limit
 }
 
 func (c *config) readPace(s *settings.Source) {
