@@ -1,5 +1,5 @@
 // Command site buys through the real worker from an invented supplier with a JSON API,
-// by way of a trading.Site of its own. The answer to the second order is lost,
+// by way of a trading.Shop of its own. The answer to the second order is lost,
 // and the worker finds that order in the history instead of placing it again.
 package main
 
@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log"
@@ -31,7 +32,7 @@ func run(ctx context.Context, out io.Writer) error {
 	standIn := newSupplier(key)
 	server := httptest.NewServer(standIn.handler())
 	defer server.Close()
-	shop := newSite(server.URL, key)
+	shop := newShop(server.URL, key)
 
 	dir, err := os.MkdirTemp("", "orderonce-site-")
 	if err != nil {
@@ -53,26 +54,32 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	worker, err := trading.New(trading.Config{
-		Site: shop, Gateway: queue, Journal: book, Evidence: pages,
-		WorkerID: "buyer-1", SiteName: "supplier", Mode: orderqueue.ModeLive, MaxTotalYen: 5000, ReadGap: trading.Off,
+		Shop: shop, Gateway: queue, Journal: book, Evidence: pages,
+		WorkerID: "buyer-1", SiteName: "supplier", Mode: orderqueue.ModeLive, MaxTotal: dollars(5000), ReadGap: trading.Off,
 	})
 	if err != nil {
 		return err
 	}
 
+	item := func(sku string, quantity int) trading.BasketItem {
+		return trading.BasketItem{ItemURL: shop.itemURL(sku), Quantity: quantity}
+	}
 	for i, step := range []struct {
-		what, sku  string
-		quantity   int
+		what       string
+		items      []trading.BasketItem
 		loseAnswer bool
 	}{
-		{"2 packs of paper", "paper", 2, false},
-		{"3 packs, and the answer is lost", "paper", 3, true},
-		{"50 packs, over the limit", "paper", 50, false},
-		{"toner, which is sold out", "toner", 1, false},
+		{"paper and pens", []trading.BasketItem{item("paper", 2), item("pens", 1)}, false},
+		{"the same again, and the answer is lost", []trading.BasketItem{item("paper", 2), item("pens", 1)}, true},
+		{"50 packs of paper, over the limit", []trading.BasketItem{item("paper", 50)}, false},
+		{"pens and toner, which is sold out", []trading.BasketItem{item("pens", 1), item("toner", 1)}, false},
 	} {
 		standIn.change(func() { standIn.loseAnswer = step.loseAnswer })
 		id := fmt.Sprint("po-", i+1)
-		intent := fmt.Appendf(nil, `{"item_url": %q, "quantity": %d}`, shop.itemURL(step.sku), step.quantity)
+		intent, err := json.Marshal(trading.Intent{Items: step.items, Checkout: map[string]string{"deliver_to": "Dock 2"}})
+		if err != nil {
+			return err
+		}
 		if _, err := queue.Submit(ctx, orderqueue.Request{ID: id, Site: "supplier", Intent: intent}); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,10 +18,10 @@ import (
 func TestTheProgramPlacesEachOrderOnce(t *testing.T) {
 	var out strings.Builder
 	must(t, run(t.Context(), &out))
-	want := `2 packs of paper: succeeded (S-1)
-3 packs, and the answer is lost: succeeded (S-2)
-50 packs, over the limit: needs_human (over the amount limit: the total is 30,500 yen, and the worker's limit is 5,000)
-toner, which is sold out: failed (item unavailable: 0 in stock)
+	want := `paper and pens: succeeded (S-1)
+the same again, and the answer is lost: succeeded (S-2)
+50 packs of paper, over the limit: needs_human (over the amount limit: the total is 305.00 USD, and the worker's limit is 50.00 USD)
+pens and toner, which is sold out: failed (item unavailable: 0 of toner in stock)
 the supplier took: [S-1 S-2]
 `
 	if out.String() != want {
@@ -28,16 +29,26 @@ the supplier took: [S-1 S-2]
 	}
 }
 
-func TestTheSiteKeepsTheContract(t *testing.T) {
-	tradingtest.TestSite(t, func(t *testing.T) tradingtest.SiteFixture {
+func TestTheShopKeepsTheContract(t *testing.T) {
+	tradingtest.TestShop(t, func(t *testing.T) tradingtest.ShopFixture {
 		standIn, shop := start(t)
-		return tradingtest.SiteFixture{
-			Site:     shop,
-			Intent:   trading.Intent{ItemURL: shop.itemURL("paper"), Quantity: 2},
-			TotalYen: 1700,
-			SoldOut:  trading.Intent{ItemURL: shop.itemURL("toner")},
-			Ledger:   standIn.ledger,
-			SignOut:  func() { standIn.change(func() { standIn.key = "another key" }) },
+		return tradingtest.ShopFixture{
+			Shop: shop,
+			Basket: trading.Basket{
+				Items:    []trading.BasketItem{{ItemURL: shop.itemURL("paper"), Quantity: 2}, {ItemURL: shop.itemURL("pens")}},
+				Checkout: map[string]string{"deliver_to": "Dock 2"},
+			},
+			Total:   dollars(2150),
+			SoldOut: trading.BasketItem{ItemURL: shop.itemURL("toner")},
+			Ledger:  standIn.ledger,
+			SignOut: func() { standIn.change(func() { standIn.key = "another key" }) },
+			CheckoutOf: func(number string) (values map[string]string) {
+				standIn.change(func() {
+					i := slices.IndexFunc(standIn.orders, func(o order) bool { return o.Number == number })
+					values = map[string]string{"deliver_to": standIn.orders[i].DeliverTo}
+				})
+				return values
+			},
 		}
 	})
 }
@@ -50,6 +61,7 @@ func TestACrashAtAnyStepNeverBuysTwice(t *testing.T) {
 	}{
 		{tradingtest.OpAdd, orderqueue.StatusSucceeded, 1},
 		{tradingtest.OpConfirm, orderqueue.StatusSucceeded, 1},
+		{tradingtest.OpCheck, orderqueue.StatusSucceeded, 1},
 		{tradingtest.OpPermit, orderqueue.StatusNeedsHuman, 0}, // It cannot know that it did not press.
 		{tradingtest.OpSubmit, orderqueue.StatusSucceeded, 1},
 	} {
@@ -66,7 +78,7 @@ func TestACrashAtAnyStepNeverBuysTwice(t *testing.T) {
 
 func TestAPriceThatRisesAfterTheQuoteBuysNothing(t *testing.T) {
 	b := newBuyer(t)
-	raise := func() { b.standIn.items["paper"] = item{Name: "Copy paper, A4", PriceYen: 700, Stock: 100} }
+	raise := func() { b.standIn.items["paper"] = item{Name: "Copy paper, A4", PriceCents: 700, Stock: 100} }
 	b.live(tradingtest.Fault{Op: tradingtest.OpConfirm, After: true, Do: func() { b.standIn.change(raise) }})
 	b.want(orderqueue.StatusFailed, 0)
 }
@@ -75,17 +87,17 @@ func TestAStrangeAnswerIsNotAnEmptyHistory(t *testing.T) {
 	for _, body := range []string{`{"notice": "back soon"}`, `<h1>Back soon</h1>`} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
 		defer server.Close()
-		if _, err := newSite(server.URL, "key").Orders(t.Context(), 1); !errors.Is(err, trading.ErrNotUnderstood) {
+		if _, err := newShop(server.URL, "key").Orders(t.Context(), 1); !errors.Is(err, trading.ErrNotUnderstood) {
 			t.Errorf("%s: got %v, want %v", body, err, trading.ErrNotUnderstood)
 		}
 	}
 }
 
-func start(t *testing.T) (*supplier, *site) {
+func start(t *testing.T) (*supplier, *shop) {
 	standIn := newSupplier("key")
 	server := httptest.NewServer(standIn.handler())
 	t.Cleanup(server.Close)
-	return standIn, newSite(server.URL, "key")
+	return standIn, newShop(server.URL, "key")
 }
 
 // buyer is what outlives a worker's process: the supplier, the disk, and a queue with one task.
@@ -107,14 +119,14 @@ func newBuyer(t *testing.T) buyer {
 	return buyer{t, standIn, shop.url, queue, tradingtest.NewJournal()}
 }
 
-// live runs one life of a worker. Its site is new, as a real restart would forget the cart.
+// live runs one life of a worker. Its shop is new, as a real restart would forget the cart.
 func (b buyer) live(faults ...tradingtest.Fault) (crashed bool) {
 	b.t.Helper()
 	process := tradingtest.NewProcess(b.t.Context())
 	process.Inject(faults...)
 	worker, err := trading.New(process.Wrap(trading.Config{
-		Site: newSite(b.url, "key"), Gateway: b.queue, Journal: b.journal, Evidence: tradingtest.NewEvidence(),
-		WorkerID: "buyer-1", SiteName: "supplier", Mode: orderqueue.ModeLive, MaxTotalYen: 5000, ReadGap: trading.Off,
+		Shop: newShop(b.url, "key"), Gateway: b.queue, Journal: b.journal, Evidence: tradingtest.NewEvidence(),
+		WorkerID: "buyer-1", SiteName: "supplier", Mode: orderqueue.ModeLive, MaxTotal: dollars(5000), ReadGap: trading.Off,
 	}))
 	must(b.t, err)
 	if err := worker.RunOnce(process.Context()); !process.Crashed() {

@@ -10,21 +10,26 @@ import (
 	"time"
 )
 
-// The supplier's JSON. It sells on account, has no cart, and takes no idempotency key.
+// The supplier's JSON. It sends invoices, has no cart, and takes no idempotency key.
 type (
 	item struct {
-		Name     string `json:"name"`
-		PriceYen int64  `json:"price_yen"`
-		Stock    int    `json:"stock"`
+		Name       string `json:"name"`
+		PriceCents int64  `json:"price_cents"`
+		Stock      int    `json:"stock"`
 	}
-	// purchase asks for a quote or an order. An order is refused unless its total is the quote's.
-	purchase struct {
+	// quote is sent without a total to ask for one, and with it to order.
+	quote struct {
+		Lines      []orderLine `json:"lines"`
+		DeliverTo  string      `json:"deliver_to"`
+		Reference  string      `json:"reference"`
+		TotalCents int64       `json:"total_cents"`
+	}
+	orderLine struct {
 		SKU      string `json:"sku"`
 		Quantity int    `json:"quantity"`
-		TotalYen int64  `json:"total_yen"`
 	}
 	order struct {
-		purchase
+		quote
 		Number   string    `json:"number"`
 		PlacedAt time.Time `json:"placed_at"`
 	}
@@ -35,8 +40,8 @@ type (
 )
 
 const (
-	shippingYen = 500
-	pageSize    = 2
+	shippingCents = 500
+	pageSize      = 2
 )
 
 // supplier stands in for an invented supplier's server.
@@ -50,8 +55,9 @@ type supplier struct {
 
 func newSupplier(key string) *supplier {
 	return &supplier{key: key, items: map[string]item{
-		"paper": {Name: "Copy paper, A4", PriceYen: 600, Stock: 100},
-		"toner": {Name: "Toner, black", PriceYen: 9000},
+		"paper": {Name: "Copy paper, A4", PriceCents: 600, Stock: 100},
+		"pens":  {Name: "Pens, box of 12", PriceCents: 450, Stock: 100},
+		"toner": {Name: "Toner, black", PriceCents: 9000},
 	}}
 }
 
@@ -85,28 +91,32 @@ func (s *supplier) getItem(r *http.Request) (int, any) {
 	return http.StatusNotFound, "no such item"
 }
 
-// price reads a purchase, and returns its total if it can be filled.
-func (s *supplier) price(r *http.Request) (p purchase, totalYen int64, ok bool) {
-	err := json.NewDecoder(r.Body).Decode(&p)
-	it := s.items[p.SKU]
-	return p, it.PriceYen*int64(p.Quantity) + shippingYen, err == nil && p.Quantity > 0 && p.Quantity <= it.Stock
+// price reads a quote, and returns today's total if it can be filled.
+func (s *supplier) price(r *http.Request) (q quote, totalCents int64, ok bool) {
+	ok = json.NewDecoder(r.Body).Decode(&q) == nil && len(q.Lines) > 0
+	for _, line := range q.Lines {
+		it := s.items[line.SKU]
+		totalCents += it.PriceCents * int64(line.Quantity)
+		ok = ok && line.Quantity > 0 && line.Quantity <= it.Stock
+	}
+	return q, totalCents + shippingCents, ok
 }
 
 func (s *supplier) postQuote(r *http.Request) (int, any) {
-	p, totalYen, ok := s.price(r)
+	q, totalCents, ok := s.price(r)
 	if !ok {
 		return http.StatusConflict, "not in stock"
 	}
-	p.TotalYen = totalYen
-	return http.StatusOK, p
+	q.TotalCents = totalCents
+	return http.StatusOK, q
 }
 
 func (s *supplier) postOrder(r *http.Request) (int, any) {
-	p, totalYen, ok := s.price(r)
-	if !ok || p.TotalYen != totalYen {
+	q, totalCents, ok := s.price(r)
+	if !ok || q.TotalCents != totalCents {
 		return http.StatusConflict, "the quote no longer holds"
 	}
-	o := order{p, fmt.Sprint("S-", len(s.orders)+1), time.Now()}
+	o := order{q, fmt.Sprint("S-", len(s.orders)+1), time.Now()}
 	s.orders = slices.Insert(s.orders, 0, o)
 	if s.loseAnswer {
 		s.loseAnswer = false
