@@ -50,7 +50,7 @@ func (a *app) withShop(use func(shop) error) (err error) {
 		if err != nil {
 			return err
 		}
-		return use(shop{Shop: trading.ShopOf(site)})
+		return use(shop{Shop: site})
 	}
 	site, err := a.openBrowser()
 	if err != nil {

@@ -44,7 +44,7 @@ func tally(out io.Writer, tasks []orderqueue.Task, ledger []demoshop.Sale, press
 			says = append(says, task.SiteOrderID+", "+amount(task.PayableYen)+" yen")
 		}
 		for _, sale := range ledger {
-			if sale.ItemURL == intent.ItemURL {
+			if sale.ItemURL == intent.Basket().Items[0].ItemURL {
 				took = append(took, sale.OrderNumber+", "+amount(&sale.TotalYen)+" yen")
 			}
 		}

@@ -23,13 +23,13 @@ func TestTheDemoTellsItsStoryAndLeavesItsEvidence(t *testing.T) {
 	if err := run(t.Context(), &out, dir, false); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
-	for _, want := range []string{"makes no second one", "needs_human", "is killed", "4 presses and took 4 orders", "They agree", dir} {
+	for _, want := range []string{"makes no second one", "needs_human", "is killed", "3,500 yen", "5 presses and took 5 orders", "They agree", dir} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the story lacks %q:\n%s", want, &out)
 		}
 	}
-	if folders, _ := filepath.Glob(filepath.Join(dir, "*", "evidence", "*", "01-*.html")); len(folders) != 5 {
-		t.Errorf("evidence of five tasks was expected, not %v", folders)
+	if folders, _ := filepath.Glob(filepath.Join(dir, "*", "evidence", "*", "01-*.html")); len(folders) != 6 {
+		t.Errorf("evidence of six tasks was expected, not %v", folders)
 	}
 }
 

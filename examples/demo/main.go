@@ -1,4 +1,4 @@
-// Command demo runs a shop, a gateway and a worker in one process, puts five
+// Command demo runs a shop, a gateway and a worker in one process, puts six
 // orders through them, and checks the gateway's view against the shop's ledger.
 // It needs no settings, and exits non-zero if the two disagree. With -serve it
 // then stays up, for a look at the console.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/demoshop"
@@ -32,6 +33,7 @@ func (s *story) tell(ctx context.Context) error {
 		play  func(context.Context) error
 	}{
 		{"A normal order", s.normalOrder},
+		{"Three items in one order", s.severalItems},
 		{"The same order, sent twice", s.sentTwice},
 		{"The price goes up at the last page", s.overTheLimit},
 		{"The shop takes the order, but its answer is lost", s.answerLost},
@@ -50,6 +52,14 @@ func (s *story) normalOrder(ctx context.Context) error {
 		return err
 	}
 	return s.follow(ctx, "normal", orderqueue.EventSucceeded)
+}
+
+// One permit and one limit cover them all, and shipping is paid once.
+func (s *story) severalItems(ctx context.Context) error {
+	if err := s.submit(ctx, "tea-set", "teacup", "saucer", demoshop.ItemShipping); err != nil {
+		return err
+	}
+	return s.follow(ctx, "tea-set", orderqueue.EventSucceeded)
 }
 
 // A caller that is unsure whether its request arrived just sends it again.
@@ -100,9 +110,13 @@ func (s *story) workerDies(ctx context.Context) error {
 	return s.follow(ctx, "worker-dies", orderqueue.EventSucceeded)
 }
 
-// submit asks for one item. The task's id is what makes it safe to repeat.
-func (s *story) submit(ctx context.Context, id, item string) error {
-	intent, err := json.Marshal(trading.Intent{ItemURL: s.shop.ItemURL(item), MaxTotalYen: new(limitYen)})
+// submit asks for one order. The task's id is what makes it safe to repeat.
+func (s *story) submit(ctx context.Context, id string, items ...string) error {
+	order := trading.Intent{MaxTotal: orderqueue.Yen(limitYen)}
+	for _, item := range items {
+		order.Items = append(order.Items, trading.BasketItem{ItemURL: s.shop.ItemURL(item)})
+	}
+	intent, err := json.Marshal(order)
 	if err != nil {
 		return err
 	}
@@ -110,7 +124,7 @@ func (s *story) submit(ctx context.Context, id, item string) error {
 	if err != nil {
 		return err
 	}
-	s.say("you", "submit task %q: buy %s, for at most %s yen", id, item, yen.Format(limitYen))
+	s.say("you", "submit task %q: buy %s, for at most %s yen", id, strings.Join(items, " and "), yen.Format(limitYen))
 	if !receipt.Created {
 		s.say("gateway", "has that task already, and makes no second one")
 	}

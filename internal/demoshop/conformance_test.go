@@ -5,16 +5,17 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/demoshop"
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
 func TestTheSitePassesTheConformanceSuite(t *testing.T) {
-	tradingtest.TestSite(t, func(t *testing.T) tradingtest.SiteFixture {
+	tradingtest.TestShop(t, func(t *testing.T) tradingtest.ShopFixture {
 		f := setUp(t, demoshop.Config{ListLag: time.Second, PageSize: 1})
-		intent := f.intent(demoshop.ItemVariants)
-		intent.Quantity, intent.VariantID, intent.Options = 2, "m", map[string]string{"Wrapping": "Gift box"}
-		return tradingtest.SiteFixture{
-			Site: f.site, Intent: intent, TotalYen: 4400, SoldOut: f.intent(demoshop.ItemSoldOut),
+		gift := f.item(demoshop.ItemVariants)
+		gift.Quantity, gift.VariantID, gift.Options = 2, "m", map[string]string{"Wrapping": "Gift box"}
+		return tradingtest.ShopFixture{
+			Shop: f.site, Basket: basket(gift, f.item(demoshop.ItemPayAfter)), Total: orderqueue.Yen(5400), SoldOut: f.item(demoshop.ItemSoldOut),
 			Ledger: func() (numbers []string) {
 				for _, sale := range f.shop.Ledger() {
 					numbers = append(numbers, sale.OrderNumber)

@@ -85,9 +85,9 @@ func TestTheSiteFollowsNoRedirectThatWouldSendTheOrderAgain(t *testing.T) {
 	f.must(err)
 	f.must(f.site.Ready(t.Context()))
 
-	intent := f.intent("tea")
-	intent.ItemURL = front.URL + "/item/tea/"
-	if _, _, err := f.buy(t.Context(), intent); err == nil || sent.Load() != 1 {
+	item := f.item("tea")
+	item.ItemURL = front.URL + "/item/tea/"
+	if _, _, err := f.buy(t.Context(), item); err == nil || sent.Load() != 1 {
 		t.Errorf("the order was sent %d times, with error %v", sent.Load(), err)
 	}
 }
@@ -109,7 +109,7 @@ func TestControlRoutesChangeTheShop(t *testing.T) {
 		t.Errorf("order = %+v", got)
 	}
 
-	if _, _, err := f.buy(t.Context(), f.intent(demoshop.Item3DSecure)); err == nil {
+	if _, _, err := f.buy(t.Context(), f.item(demoshop.Item3DSecure)); err == nil {
 		t.Fatal("3-D Secure asked for nobody")
 	}
 	control("pass-challenges", "", 200, `"placed":1`)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -25,12 +26,13 @@ type SiteConfig struct {
 }
 
 // Site is one account at a demo shop, over plain HTTP. It knows the shop only by
-// its pages, as a Site for any other shop would, and it signs in by itself.
+// its pages, as any other [trading.Shop] would, and it signs in by itself.
 type Site struct{ *session }
 
 var (
-	_ trading.Site    = (*Site)(nil)
+	_ trading.Shop    = (*Site)(nil)
 	_ trading.Catalog = (*Site)(nil)
+	_ trading.Payer   = (*Site)(nil)
 )
 
 // NewSite returns a Site. It makes no request.
@@ -46,25 +48,42 @@ func NewSite(cfg SiteConfig) (*Site, error) {
 	return &Site{session}, nil
 }
 
+// Terms says that the shop sells in yen.
+func (s *Site) Terms() trading.Terms { return trading.Terms{Currency: "JPY"} }
+
 // Normalize accepts this shop's /item/{code}/, and moves a ?variant= to VariantID.
-func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) {
-	u, err := url.Parse(strings.TrimSpace(intent.ItemURL))
+// The shop takes no checkout values.
+func (s *Site) Normalize(basket trading.Basket) (_ trading.Basket, err error) {
+	if len(basket.Checkout) > 0 {
+		return basket, fmt.Errorf("%w: the demo shop takes no checkout values, and got %q", trading.ErrInvalidIntent, slices.Sorted(maps.Keys(basket.Checkout)))
+	}
+	basket.Items = slices.Clone(basket.Items)
+	for i, wanted := range basket.Items {
+		if basket.Items[i], err = s.normalize(wanted); err != nil {
+			return basket, err
+		}
+	}
+	return basket, nil
+}
+
+func (s *Site) normalize(wanted trading.BasketItem) (trading.BasketItem, error) {
+	u, err := url.Parse(strings.TrimSpace(wanted.ItemURL))
 	if err != nil || !s.owns(u) {
-		return intent, fmt.Errorf("%w: item_url %q is not at the demo shop, %s", trading.ErrInvalidIntent, intent.ItemURL, s.origin)
+		return wanted, fmt.Errorf("%w: item_url %q is not at the demo shop, %s", trading.ErrInvalidIntent, wanted.ItemURL, s.origin)
 	}
 	segment, isItem := strings.CutPrefix(strings.TrimSuffix(u.EscapedPath(), "/"), "/item/")
 	code, err := url.PathUnescape(segment)
 	if !isItem || err != nil || strings.Trim(code, ".") == "" || strings.Contains(code, "/") {
-		return intent, fmt.Errorf("%w: item_url %q is not of the form %s/item/CODE/", trading.ErrInvalidIntent, intent.ItemURL, s.origin)
+		return wanted, fmt.Errorf("%w: item_url %q is not of the form %s/item/CODE/", trading.ErrInvalidIntent, wanted.ItemURL, s.origin)
 	}
 	if named := u.Query().Get("variant"); named != "" {
-		if intent.VariantID != "" && intent.VariantID != named {
-			return intent, fmt.Errorf("%w: item_url names variant %q, but variant_id is %q", trading.ErrInvalidIntent, named, intent.VariantID)
+		if wanted.VariantID != "" && wanted.VariantID != named {
+			return wanted, fmt.Errorf("%w: item_url names variant %q, but variant_id is %q", trading.ErrInvalidIntent, named, wanted.VariantID)
 		}
-		intent.VariantID = named
+		wanted.VariantID = named
 	}
-	intent.ItemURL = s.origin.String() + itemPath(code)
-	return intent, nil
+	wanted.ItemURL = s.origin.String() + itemPath(code)
+	return wanted, nil
 }
 
 // Ready signs in if it must, and checks that the account's page opens.
@@ -78,42 +97,54 @@ func (s *Site) Ready(ctx context.Context) error {
 
 // Item reads an item's page.
 func (s *Site) Item(ctx context.Context, itemURL string) (trading.Item, error) {
-	intent, err := s.Normalize(trading.Intent{ItemURL: itemURL})
+	wanted, err := s.normalize(trading.BasketItem{ItemURL: itemURL})
 	if err != nil {
 		return trading.Item{}, err
 	}
-	p, err := s.get(ctx, intent.ItemURL)
+	p, err := s.get(ctx, wanted.ItemURL)
 	if err != nil {
 		return trading.Item{}, err
 	}
 	return p.item()
 }
 
-// Open reads the item's page, and checks the intent against it.
-func (s *Site) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
-	p, err := s.get(ctx, intent.ItemURL)
-	if err != nil {
-		return nil, err
+// Open reads each item's page, and checks the basket against them.
+func (s *Site) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
+	p := &purchase{session: s.session}
+	for _, wanted := range basket.Items {
+		itemPage, err := s.get(ctx, wanted.ItemURL)
+		if err != nil {
+			return nil, err
+		}
+		line, err := chooseLine(itemPage, wanted)
+		if err != nil {
+			return nil, err
+		}
+		p.lines, p.itemPages, p.shown = append(p.lines, line), append(p.itemPages, itemPage), itemPage
 	}
+	return p, nil
+}
+
+func chooseLine(p page, wanted trading.BasketItem) (trading.Line, error) {
 	item, err := p.item()
 	if err != nil {
-		return nil, err
+		return trading.Line{}, err
 	}
-	variant, err := chooseVariant(item, intent.VariantID)
+	variant, err := chooseVariant(item, wanted.VariantID)
 	if err != nil {
-		return nil, err
+		return trading.Line{}, err
 	}
-	options, err := chooseOptions(item, intent.Options)
+	options, err := chooseOptions(item, wanted.Options)
 	if err != nil {
-		return nil, err
+		return trading.Line{}, err
 	}
-	if intent.Quantity > maxQuantity {
-		return nil, fmt.Errorf("%w: the shop sells at most %d at a time", trading.ErrUnavailable, maxQuantity)
+	if wanted.Quantity > maxQuantity {
+		return trading.Line{}, fmt.Errorf("%w: the shop sells at most %d at a time", trading.ErrUnavailable, maxQuantity)
 	}
-	return &checkout{session: s.session, itemPage: p, shown: p, line: trading.Line{
+	return trading.Line{
 		ItemURL: item.URL, Title: item.Title, VariantID: variant.ID, Options: options,
-		Quantity: max(intent.Quantity, 1), PriceYen: variant.PriceYen,
-	}}, nil
+		Quantity: wanted.Quantity, PriceYen: variant.PriceYen, Price: variant.Price,
+	}, nil
 }
 
 func chooseVariant(item trading.Item, id string) (trading.Variant, error) {
@@ -216,4 +247,11 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	}
 	detail.Found, detail.Order, detail.StageLabel = true, orders[0], p.Find(".state").Text()
 	return detail, nil
+}
+
+// PayOrder pays for an order that the shop left unpaid.
+func (s *Site) PayOrder(ctx context.Context, number string) (evidence.Page, error) {
+	p := &purchase{session: s.session, payForm: &form{action: "/orders/" + url.PathEscape(number) + "/pay"}}
+	err := p.Pay(ctx, number)
+	return p.shown.Page, err
 }

@@ -81,7 +81,7 @@ func (p page) item() (trading.Item, error) {
 		}
 		item.Variants = append(item.Variants, trading.Variant{
 			ID: choice.Find("input").AttrOr("value", ""), Label: choice.Find(".label").Text(),
-			PriceYen: price, SoldOut: choice.Find("input").Is("[disabled]"),
+			PriceYen: price, Price: orderqueue.Yen(price), SoldOut: choice.Find("input").Is("[disabled]"),
 		})
 	}
 	if item.Variants == nil {
@@ -89,7 +89,7 @@ func (p page) item() (trading.Item, error) {
 		if err != nil {
 			return item, err
 		}
-		item.Variants = []trading.Variant{{PriceYen: price, SoldOut: p.has("#sold-out")}}
+		item.Variants = []trading.Variant{{PriceYen: price, Price: orderqueue.Yen(price), SoldOut: p.has("#sold-out")}}
 	}
 	for _, field := range p.Find("form#add .option [name]").EachIter() {
 		option := trading.Option{Name: strings.TrimPrefix(field.AttrOr("name", ""), optionField), Required: field.Is("[required]")}
@@ -115,7 +115,7 @@ func (p page) lines(within *goquery.Selection) ([]trading.Line, error) {
 		}
 		line := trading.Line{
 			ID: row.AttrOr("data-line", ""), ItemURL: p.origin.String() + path, Title: row.Find("a.title").Text(),
-			VariantID: row.Find(".variant").Text(), Quantity: quantity, PriceYen: price,
+			VariantID: row.Find(".variant").Text(), Quantity: quantity, PriceYen: price, Price: orderqueue.Yen(price),
 		}
 		for _, option := range row.Find(".option").EachIter() {
 			if line.Options == nil {
@@ -147,8 +147,9 @@ func (p page) order(card *goquery.Selection) (trading.Order, error) {
 	}
 	o := trading.Order{
 		Number: card.Find(".order-number").Text(), ShopName: "Demo Shop",
-		State: stateOf(card.Find(".state").Text()), TotalYen: &total,
+		State: stateOf(card.Find(".state").Text()), TotalYen: &total, Total: orderqueue.Yen(total),
 	}
+	o.StateUnsure = o.State == ""
 	if o.PlacedAt, err = p.moment(card, ".placed-at"); err != nil {
 		return o, err
 	}

@@ -47,28 +47,30 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) pass(d time.Duration) { f.elapsed.Add(int64(d)) }
 
-func (f *fixture) intent(code string) trading.Intent {
-	return trading.Intent{ItemURL: f.shop.ItemURL(code), Quantity: 1}
+func (f *fixture) item(code string) trading.BasketItem {
+	return trading.BasketItem{ItemURL: f.shop.ItemURL(code), Quantity: 1}
 }
 
-func leave(totalYen int64) trading.Press {
-	return trading.Press{TotalYen: totalYen, Allowed: func() error { return nil }}
+func basket(items ...trading.BasketItem) trading.Basket { return trading.Basket{Items: items} }
+
+func leave(total orderqueue.Money) trading.Press {
+	return trading.Press{Total: total, Allowed: func() error { return nil }}
 }
 
 // buy goes through a whole checkout, and stops at the first error.
-func (f *fixture) buy(ctx context.Context, intent trading.Intent) (trading.Checkout, trading.Placement, error) {
-	c, err := f.site.Open(ctx, intent)
+func (f *fixture) buy(ctx context.Context, item trading.BasketItem) (trading.Purchase, trading.Placement, error) {
+	c, err := f.site.Open(ctx, basket(item))
 	if err != nil {
 		return nil, trading.Placement{}, err
 	}
-	if err := c.Add(ctx); err != nil {
+	if err := c.Add(ctx, 0); err != nil {
 		return c, trading.Placement{}, err
 	}
-	total, err := c.Confirm(ctx)
+	shown, err := c.Confirm(ctx)
 	if err != nil {
 		return c, trading.Placement{}, err
 	}
-	placed, err := c.Submit(ctx, leave(total))
+	placed, err := c.Submit(ctx, leave(shown.Total))
 	return c, placed, err
 }
 
@@ -95,7 +97,7 @@ func TestItemCodesPickTheTotalAndWhoPays(t *testing.T) {
 	} {
 		t.Run(code, func(t *testing.T) {
 			f := setUp(t, demoshop.Config{})
-			c, placed, err := f.buy(t.Context(), f.intent(code))
+			c, placed, err := f.buy(t.Context(), f.item(code))
 			f.must(err)
 			sales := []demoshop.Sale{{OrderNumber: placed.OrderNumber, ItemURL: f.shop.ItemURL(code), Quantity: 1, TotalYen: want.total}}
 			if diff := cmp.Diff(sales, f.shop.Ledger()); diff != "" {
@@ -106,8 +108,8 @@ func TestItemCodesPickTheTotalAndWhoPays(t *testing.T) {
 			}
 			detail, err := f.site.Order(t.Context(), placed.OrderNumber)
 			f.must(err)
-			if got := detail.Order.Lines[0]; got.ItemURL != c.Line().ItemURL || got.Title != c.Line().Title {
-				t.Errorf("the order shows %+v for the line %+v", got, c.Line())
+			if got := detail.Order.Lines[0]; got.ItemURL != c.Lines()[0].ItemURL || got.Title != c.Lines()[0].Title {
+				t.Errorf("the order shows %+v for the line %+v", got, c.Lines()[0])
 			}
 		})
 	}
@@ -134,7 +136,7 @@ func TestEachFaultIsToldAsWhatItIs(t *testing.T) {
 	} {
 		t.Run(code, func(t *testing.T) {
 			f := setUp(t, demoshop.Config{})
-			_, _, err := f.buy(t.Context(), f.intent(code))
+			_, _, err := f.buy(t.Context(), f.item(code))
 			doubt := err != nil && !errors.Is(err, trading.ErrRefused) && !errors.Is(err, trading.ErrNotPressed)
 			if (want.err == nil && !doubt) || (want.err != nil && !errors.Is(err, want.err)) {
 				t.Errorf("error = %v, want %v", err, want.err)
@@ -152,7 +154,7 @@ func TestASubmitThatHangsEndsWithItsContextAndLeavesAnOrder(t *testing.T) {
 			cancel()
 		}
 	}})
-	if _, _, err := f.buy(ctx, f.intent(demoshop.ItemHang)); !errors.Is(err, context.Canceled) || errors.Is(err, trading.ErrNotPressed) {
+	if _, _, err := f.buy(ctx, f.item(demoshop.ItemHang)); !errors.Is(err, context.Canceled) || errors.Is(err, trading.ErrNotPressed) {
 		t.Errorf("error = %v, want doubt", err)
 	}
 	f.wantShop(1, 1)
@@ -160,9 +162,9 @@ func TestASubmitThatHangsEndsWithItsContextAndLeavesAnOrder(t *testing.T) {
 
 func TestACheckoutSendsItsOrderAndItsPaymentOnceHoweverOftenItIsAsked(t *testing.T) {
 	f := setUp(t, demoshop.Config{})
-	c, placed, err := f.buy(t.Context(), f.intent(demoshop.ItemPayAfter))
+	c, placed, err := f.buy(t.Context(), f.item(demoshop.ItemPayAfter))
 	f.must(err)
-	if _, err := c.Submit(t.Context(), leave(1000)); !errors.Is(err, trading.ErrNotPressed) {
+	if _, err := c.Submit(t.Context(), leave(orderqueue.Yen(1000))); !errors.Is(err, trading.ErrNotPressed) {
 		t.Errorf("a second submit: %v", err)
 	}
 	f.must(c.Pay(t.Context(), placed.OrderNumber))
@@ -177,7 +179,7 @@ func TestACheckoutSendsItsOrderAndItsPaymentOnceHoweverOftenItIsAsked(t *testing
 
 func TestVariantAndOptionsReachTheOrderAndWrongOnesNameTheChoices(t *testing.T) {
 	f := setUp(t, demoshop.Config{})
-	intent := f.intent(demoshop.ItemVariants)
+	item := f.item(demoshop.ItemVariants)
 	for _, wrong := range []struct {
 		variant string
 		options map[string]string
@@ -188,17 +190,17 @@ func TestVariantAndOptionsReachTheOrderAndWrongOnesNameTheChoices(t *testing.T) 
 		{"m", nil, `["None" "Gift box"]`},
 		{"m", map[string]string{"Wrapping": "None", "Ribbon": "Red"}, `["Wrapping" "Message"]`},
 	} {
-		intent.VariantID, intent.Options = wrong.variant, wrong.options
-		if _, err := f.site.Open(t.Context(), intent); err == nil || !strings.Contains(err.Error(), wrong.says) {
-			t.Errorf("Open(%+v) = %v, want it to say %s", intent, err, wrong.says)
+		item.VariantID, item.Options = wrong.variant, wrong.options
+		if _, err := f.site.Open(t.Context(), basket(item)); err == nil || !strings.Contains(err.Error(), wrong.says) {
+			t.Errorf("Open(%+v) = %v, want it to say %s", item, err, wrong.says)
 		}
 	}
-	intent.Quantity, intent.Options = 2, map[string]string{"Wrapping": "Gift box", "Message": ` <i>"おめでとう"</i> & a=b`}
-	c, placed, err := f.buy(t.Context(), intent)
+	item.Quantity, item.Options = 2, map[string]string{"Wrapping": "Gift box", "Message": ` <i>"おめでとう"</i> & a=b`}
+	c, placed, err := f.buy(t.Context(), item)
 	f.must(err)
 	detail, err := f.site.Order(t.Context(), placed.OrderNumber)
 	f.must(err)
-	if diff := cmp.Diff([]trading.Line{c.Line()}, detail.Order.Lines); diff != "" || *detail.Order.TotalYen != 4400 {
+	if diff := cmp.Diff(c.Lines(), detail.Order.Lines); diff != "" || *detail.Order.TotalYen != 4400 {
 		t.Errorf("total %d, lines: %s", *detail.Order.TotalYen, diff)
 	}
 }
@@ -208,8 +210,8 @@ func TestNormalizeTakesOnlyThisShopsItems(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := site.Normalize(trading.Intent{ItemURL: " http://localhost:31110/item/tea?variant=m&ref=mail#top"})
-	if err != nil || got.ItemURL != "http://127.0.0.1:31110/item/tea/" || got.VariantID != "m" {
+	got, err := site.Normalize(basket(trading.BasketItem{ItemURL: " http://localhost:31110/item/tea?variant=m&ref=mail#top"}))
+	if err != nil || got.Items[0].ItemURL != "http://127.0.0.1:31110/item/tea/" || got.Items[0].VariantID != "m" {
 		t.Errorf("Normalize = %+v, %v", got, err)
 	}
 	for _, itemURL := range []string{
@@ -217,7 +219,7 @@ func TestNormalizeTakesOnlyThisShopsItems(t *testing.T) {
 		"http://127.0.0.1:31110/cart", "http://127.0.0.1:31110/item/", "http://127.0.0.1:31110/item/../",
 		"http://127.0.0.1:31110/item/a/b/", "http://127.0.0.1:31110/item/tea/?variant=s",
 	} {
-		if _, err := site.Normalize(trading.Intent{ItemURL: itemURL, VariantID: "m"}); !errors.Is(err, trading.ErrInvalidIntent) {
+		if _, err := site.Normalize(basket(trading.BasketItem{ItemURL: itemURL, VariantID: "m"})); !errors.Is(err, trading.ErrInvalidIntent) {
 			t.Errorf("Normalize(%q) = %v, want an invalid intent", itemURL, err)
 		}
 	}
@@ -227,7 +229,7 @@ func TestTheHistoryLagsIsPagedAndMovesThroughShipping(t *testing.T) {
 	f := setUp(t, demoshop.Config{ListLag: 10 * time.Minute, ShipAfter: time.Hour, PageSize: 2})
 	var numbers []string
 	for range 3 {
-		_, placed, err := f.buy(t.Context(), f.intent("tea"))
+		_, placed, err := f.buy(t.Context(), f.item("tea"))
 		f.must(err)
 		numbers = append(numbers, placed.OrderNumber)
 	}

@@ -17,7 +17,7 @@ func Example() {
 	shop := tradingtest.NewShop(tradingtest.ShopConfig{Now: clock.Now, ListLag: 10 * time.Minute})
 	queue, _ := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Now: clock.Now})
 	cfg := trading.Config{
-		Site: shop, Gateway: queue, Journal: tradingtest.NewJournal(), Evidence: tradingtest.NewEvidence(),
+		Shop: shop.AsShop(), Gateway: queue, Journal: tradingtest.NewJournal(), Evidence: tradingtest.NewEvidence(),
 		WorkerID: "w1", SiteName: "shop", Mode: orderqueue.ModeLive, MaxTotalYen: 5000, ReadGap: trading.Off, Now: clock.Now,
 	}
 	run := func(faults ...tradingtest.Fault) {
