@@ -53,6 +53,7 @@ func TestWithAProfileTheWorkerBuysInABrowserOnceItHasRehearsed(t *testing.T) {
 	m.set("RAKUTEN_SITE_PROFILE="+demoProfile, "RAKUTEN_DEMO_SHOP_URL="+shopURL)
 
 	m.run("serve", 2, "rehearse ITEM_URL")
+	m.run("rehearse --checkout coupon=SAVE "+shopURL+"/item/tea/", 1, "takes no values")
 	m.run("rehearse "+shopURL+"/item/tea/", 0, "1,000")
 	m.run("status --offline", 0, "rehearsed 20")
 	task := serve(t, m.app(), queue, shopURL+"/item/tea/")
@@ -63,8 +64,18 @@ func TestWithAProfileTheWorkerBuysInABrowserOnceItHasRehearsed(t *testing.T) {
 		t.Errorf("no screenshot: %v", err)
 	}
 
+	m.run("rehearse --history", 0, "history.lines.item_url")
+
 	m.set("RAKUTEN_SITE=rakuten")
 	m.run("status --offline", 2, "RAKUTEN_SITE_PROFILE is for")
+}
+
+func TestLoginAndRehearseNameWhatTheyCannotUse(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.run("login shop.example.com", 2, "is not a URL")
+	m.run("rehearse", 2, "either ITEM_URL or --history")
+	m.run("rehearse --history", 2, "needs a RAKUTEN_SITE_PROFILE")
 }
 
 func TestRakutenIsTheDefaultSiteAndBuysOnlyThroughARehearsedProfile(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 // shownOrder is an order, and what else its row or page has.
 type shownOrder struct {
 	trading.Order
-	// stage is the shop's own word. link and id lead to the order's page.
-	stage, link, id string
+	// link and id lead to the order's page.
+	link, id string
 }
 
 // Order reads one order's page as the profile describes it. Unless the number
@@ -36,7 +36,7 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	err := s.read(ctx, func(ctx context.Context, t *tab) error {
 		order, err := t.findOrder(ctx, number)
 		if err == nil && order != nil {
-			detail.Found, detail.Order, detail.StageLabel = true, order.Order, order.stage
+			detail.Found, detail.Order, detail.StageLabel = true, order.Order, order.StateLabel
 		}
 		s.history.page, detail.Page = 0, t.snapshot(ctx)
 		return err
@@ -148,8 +148,8 @@ func (o shownOrder) completedBy(listed shownOrder) shownOrder {
 	if o.PayDeadline.IsZero() {
 		o.PayDeadline = listed.PayDeadline
 	}
-	if o.stage == "" && (listed.stage != "" || listed.StateUnsure) {
-		o.stage, o.State, o.StateUnsure = listed.stage, listed.State, listed.StateUnsure
+	if o.StateLabel == "" && (listed.StateLabel != "" || listed.StateUnsure) {
+		o.StateLabel, o.State, o.StateUnsure = listed.StateLabel, listed.State, listed.StateUnsure
 	}
 	if o.Lines == nil {
 		o.Lines = listed.Lines
@@ -222,7 +222,7 @@ func (r *row) order(l *orderList, number string) shownOrder {
 		order.link = link.String()
 	}
 	if l.stage != nil {
-		order.stage, order.State, order.StateUnsure = r.state(l)
+		order.StateLabel, order.State, order.StateUnsure = r.state(l)
 	}
 	if l.lines != nil {
 		order.Lines = r.lines(l.lines)

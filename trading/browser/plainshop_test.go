@@ -239,7 +239,7 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 		must(t, err)
 		wantEqual(t, placement.Payment, trading.PaymentOnDelivery)
 		wantEqual(t, ordered(), url.Values{"note": {"ref-1"}})
-		wantEqual(t, shop.Terms(), trading.Terms{Currency: "USD", Payment: trading.PaymentOnDelivery})
+		wantEqual(t, shop.Terms(), trading.Terms{Currency: "USD", Payment: trading.PaymentOnDelivery, Tracking: true})
 	})
 
 	t.Run("a page that does not show the task's own values stops it", func(t *testing.T) {
@@ -269,9 +269,9 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 		must(t, err)
 		zone := rig.site.profile.history.orders.placedAt.dates.zone
 		wantEqual(t, append(first.Orders, second.Orders...), []trading.Order{
-			{Number: "13", PlacedAt: time.Date(2026, 3, 2, 0, 0, 0, 0, zone), DateOnly: true, Total: usd(205400), State: orderqueue.StateCancelled},
-			{Number: "12", PlacedAt: time.Date(2026, 3, 1, 0, 0, 0, 0, zone), DateOnly: true, Total: usd(500), State: orderqueue.StateOrdered, StateUnsure: true},
-			{Number: "11", State: orderqueue.StateOrdered},
+			{Number: "13", PlacedAt: time.Date(2026, 3, 2, 0, 0, 0, 0, zone), DateOnly: true, Total: usd(205400), State: orderqueue.StateCancelled, StateLabel: "Voided"},
+			{Number: "12", PlacedAt: time.Date(2026, 3, 1, 0, 0, 0, 0, zone), DateOnly: true, Total: usd(500), State: orderqueue.StateOrdered, StateUnsure: true, StateLabel: "Packing"},
+			{Number: "11", State: orderqueue.StateOrdered, StateLabel: "Pending"},
 		})
 		wantEqual(t, []any{first.Last, second.Last, rig.count("GET /home") - visits, rig.count("GET /order")}, []any{false, true, 1, 0})
 		wantEqual(t, first.Orders[0].PlacedAt.UTC().Hour(), 5)
@@ -281,7 +281,7 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 		detail, err := shop.Order(t.Context(), "11")
 		must(t, err)
 		wantEqual(t, detail.Order, trading.Order{
-			Number: "11", State: orderqueue.StateOrdered, Note: "Ref 77", Shipments: []orderqueue.Shipment{{Carrier: "UPS", TrackingNumber: "1Z99"}},
+			Number: "11", State: orderqueue.StateOrdered, StateLabel: "Pending", Note: "Ref 77", Shipments: []orderqueue.Shipment{{Carrier: "UPS", TrackingNumber: "1Z99"}},
 			Lines: []trading.Line{{ItemURL: lampURL, Title: "Lamp", Quantity: 2}, {Title: "Mug", Quantity: 1}},
 		})
 		missing, err := shop.Order(t.Context(), "14")

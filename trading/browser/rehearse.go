@@ -106,9 +106,9 @@ func (s *Site) tryPurchase(ctx context.Context, log *rehearsalLog, shop trading.
 		cart, err := shop.Cart(ctx)
 		removed = err == nil && len(cart.Lines) == 0
 	}
-	catalog, describes := shop.(trading.Catalog)
+	items, describes := shop.(trading.Catalog)
 	if describes && s.profile.item.price != nil && ctx.Err() == nil && !errors.Is(err, trading.ErrInvalidIntent) {
-		_, err = catalog.Item(ctx, intent.Basket().Items[0].ItemURL)
+		_, err = items.Item(ctx, intent.Basket().Items[0].ItemURL)
 		log.add(err)
 	}
 	log.update(func() {

@@ -9,14 +9,17 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// Shop returns the Site as a [trading.Shop], which is also a [trading.Catalog].
-// Its purchases are each a [trading.AttendedPurchase].
-func (s *Site) Shop() trading.Shop { return shop{s} }
+// Shop returns the Site as a [trading.Shop], each of whose purchases is a
+// [trading.AttendedPurchase]. It is a [trading.Catalog] if the profile reads an item's price.
+func (s *Site) Shop() trading.Shop {
+	if s.profile != nil && s.profile.item.price != nil {
+		return catalog{shop{s}}
+	}
+	return shop{s}
+}
 
 // shop takes Ready, Cart, Remove, Orders and Order from the Site as they are.
 type shop struct{ *Site }
-
-var _ trading.Catalog = shop{}
 
 func (s shop) Terms() trading.Terms {
 	if s.profile == nil {
@@ -26,6 +29,7 @@ func (s shop) Terms() trading.Terms {
 	if s.profile.submit.unpaid == nil {
 		terms.Payment = s.profile.submit.payment
 	}
+	terms.Tracking = s.profile.order != nil && s.profile.order.order.shipments != nil
 	return terms
 }
 

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -229,5 +230,20 @@ func TestTheSearchForAnOrderEndsWhereTheNumbersHaveCountedDownPastIt(t *testing.
 		if got := countsDownPast(orders, "15"); got != want {
 			t.Errorf("with the orders %s, the search for 15 ends: %t", numbers, got)
 		}
+	}
+}
+
+func TestARehearsalListsARequestThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	rig := ownStage(t, stateProfile)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	rig.handle("GET /poll", func(_ http.ResponseWriter, request *http.Request) { <-request.Context().Done() })
+	rig.handle("GET /later", func(http.ResponseWriter, *http.Request) { giveUp() })
+	rig.page("GET /orders", state(`{answers: {e: {orders: []}}}`)+`<script>fetch('/poll?token=secret'); fetch('/first').then(() => new Image().src = '/later')</script>`)
+	r, _ := rig.site.RehearseHistory(ctx, rig.site.Shop())
+	listed := strings.Join(r.OpenRequests, " ")
+	if !strings.Contains(listed, "/poll") || strings.Contains(listed, "secret") {
+		t.Errorf("the open requests are %q, and the faults %v", r.OpenRequests, r.Faults)
 	}
 }
