@@ -1,5 +1,5 @@
 // Package trading is the worker that buys. It pulls a task from a [Gateway],
-// checks it out at a [Site], keeps the evidence and a [Journal] on its own disk,
+// checks it out at a [Shop], keeps the evidence and a [Journal] on its own disk,
 // and reports back. It then follows the order until it is delivered, and compares
 // the account with what the gateway knows. It opens no port.
 //
@@ -15,5 +15,5 @@
 // a challenge or a block.
 //
 // Package tradingtest has fakes for testing code that uses a worker, and a
-// conformance suite for a Site of your own.
+// conformance suite for a Shop of your own.
 package trading
