@@ -65,9 +65,9 @@ func (c *checkout) aimAtSubmit(ctx context.Context) (aim, error) {
 	return target, cmp.Or(err, target.err(button.at))
 }
 
-// approach finds the button on the page that was checked, at a moment when that
-// page is fetching nothing. It makes the slow checks itself if nobody has.
-func (c *checkout) approach(ctx context.Context, press trading.Press, reach func(context.Context, aim) error) (before pressable, err error) {
+// approach finds the button on the page that was checked, and calls ready with it
+// until that has an answer. It makes the slow checks itself if nobody has.
+func (c *checkout) approach(ctx context.Context, press trading.Press, ready func(button aim) error) (before pressable, err error) {
 	if err := c.site.checkRehearsed(); err != nil {
 		return before, err
 	}
@@ -90,11 +90,7 @@ func (c *checkout) approach(ctx context.Context, press trading.Press, reach func
 		if before.button, err = c.aimAtSubmit(ctx); err != nil {
 			return err
 		}
-		if err := reach(ctx, before.button); err != nil {
-			return err
-		}
-		// The pointer alone can make a page fetch.
-		return cmp.Or(c.stillAsChecked(ctx), c.fetching())
+		return ready(before.button)
 	})
 	return before, err
 }

@@ -16,6 +16,8 @@ const mostDismissals = 3
 type habits struct {
 	// banners are the buttons that close what may cover a page.
 	banners []*locator
+	// loading marks a page that says by itself that it is not drawn yet.
+	loading marks
 	// neverEnding matches the requests that a page at rest may keep open.
 	neverEnding []*regexp.Regexp
 	// entersFrames is true if any locator names a frame.
@@ -24,7 +26,7 @@ type habits struct {
 
 // readHabits reads the top-level keys that hold on every page.
 func readHabits(top *section) habits {
-	h := habits{entersFrames: namesFrame(top.node)}
+	h := habits{loading: top.marks("loading", optional), entersFrames: namesFrame(top.node)}
 	for _, entry := range top.list("dismiss", optional) {
 		h.banners = append(h.banners, entry.locator())
 	}

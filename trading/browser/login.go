@@ -13,6 +13,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/storage"
 	"github.com/chromedp/cdproto/target"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // signInLife is how long a cookie is kept that the browser would drop as it stops.
@@ -61,7 +63,7 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 	}
 	isTheirs := func(window *target.Info) bool { return window.TargetID != keeper }
 	// The browser itself goes if they quit it, and that is an end like any other.
-	for pause(ctx, 8*pollEvery) == nil {
+	for wait.Sleep(ctx, 8*pollEvery) == nil {
 		if windows, err := p.windows(ctx); err != nil || !slices.ContainsFunc(windows, isTheirs) {
 			break
 		}

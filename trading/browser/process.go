@@ -249,5 +249,3 @@ func (p *process) attach(ctx context.Context, id target.ID, options ...chromedp.
 	}
 	return chromedp.FromContext(life).Target, life, func() { cancel(); wait() }, nil
 }
-
-func pause(ctx context.Context, d time.Duration) error { return wait.Sleep(ctx, d) }

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,10 +32,7 @@ func (c *checkout) Submit(ctx context.Context, press trading.Press) (trading.Pla
 	if c.state().pressed {
 		return trading.Placement{}, errUnlockedOnce
 	}
-	before, err := c.approach(ctx, press, c.pointAt)
-	if err == nil {
-		err = c.unlockForUs(ctx, before.button.world, press)
-	}
+	before, err := c.approach(ctx, press, func(button aim) error { return c.unlockForUs(ctx, button, press) })
 	if err != nil {
 		return trading.Placement{}, notPressed(err)
 	}
@@ -60,7 +58,7 @@ func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
 	if c.state().pressed {
 		return notPressed(errUnlockedOnce)
 	}
-	before, err := c.approach(ctx, press, func(context.Context, aim) error { return nil })
+	before, err := c.approach(ctx, press, func(aim) error { return cmp.Or(c.stillAsChecked(ctx), c.fetching()) })
 	if err == nil {
 		err = c.unlockForPerson(ctx, before.button.world, press)
 	}
@@ -71,10 +69,16 @@ func (c *checkout) HandOver(ctx context.Context, press trading.Press) error {
 }
 
 // unlockForUs arms the guard, and checks the leave after all else that takes time.
-func (c *checkout) unlockForUs(ctx context.Context, world string, press trading.Press) error {
+// After "not yet" the button is locked again.
+func (c *checkout) unlockForUs(ctx context.Context, button aim, press trading.Press) error {
+	if err := c.pointAt(ctx, button); err != nil {
+		return err
+	}
+	world := button.world
 	_, err := runIn[struct{}](ctx, c.tab, world, "() => arm(false)")
 	if err == nil {
-		err = c.stillAsChecked(ctx)
+		// The pointer alone can make a page change, or fetch.
+		err = cmp.Or(c.stillAsChecked(ctx), c.fetching())
 	}
 	if err == nil {
 		err = allowed(ctx, press)
@@ -92,9 +96,6 @@ func (c *checkout) unlockForUs(ctx context.Context, world string, press trading.
 
 // unlockForPerson arms the guard last, as a person may press at once.
 func (c *checkout) unlockForPerson(ctx context.Context, world string, press trading.Press) error {
-	if err := c.stillAsChecked(ctx); err != nil {
-		return err
-	}
 	if err := allowed(ctx, press); err != nil {
 		return err
 	}

@@ -51,8 +51,8 @@ func (t *tab) until(ctx context.Context, try func() error) error {
 			return err
 		}
 		interrupted := errors.Is(err, errInterrupted)
-		_, fetching := errors.AsType[fetchingError](err)
-		if !interrupted || fetching || reason == nil || t.state().navigation != "" {
+		// A bare interruption says less than an earlier reason.
+		if !interrupted || errors.Is(err, trading.ErrNotUnderstood) || reason == nil || t.state().navigation != "" {
 			reason = err
 		}
 		waited := time.Since(start)
@@ -70,6 +70,7 @@ func (t *tab) until(ctx context.Context, try func() error) error {
 
 // await calls use with the page each time that it is at rest and free of banners, until use has an answer.
 func (t *tab) await(ctx context.Context, use func(view) error, sets ...marks) error {
+	loading := t.site.habits().loading
 	return t.until(ctx, func() error {
 		if !t.settled() {
 			return cmp.Or(t.fetching(), errInterrupted)
@@ -79,9 +80,12 @@ func (t *tab) await(ctx context.Context, use func(view) error, sets ...marks) er
 			return restless
 		}
 		// A request that never ends must not hide a sign-in form or a block.
-		v, err := t.inspect(ctx, sets...)
+		v, err := t.inspect(ctx, append(sets, loading)...)
 		if err := cmp.Or(err, restless); err != nil {
 			return err
+		}
+		if v.shows(loading) {
+			return fmt.Errorf("%w: %w, as %s still holds", trading.ErrNotUnderstood, errInterrupted, loading[0].at)
 		}
 		if err := t.dismissBanners(ctx); err != nil {
 			return err
@@ -144,8 +148,6 @@ func (t *tab) load(ctx context.Context, address string) error {
 // publicURL is an address as it may leave this package. Errors travel to the
 // gateway, and a shop's address can hold the token of its session.
 func publicURL(address string) string { return redact.URL(address) }
-
-func withoutQuery(address string) string { return publicURL(address) }
 
 func throttled(status int, header http.Header, now time.Time) error {
 	if status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
