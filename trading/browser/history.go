@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -79,18 +80,40 @@ func (h *historyReader) read(ctx context.Context, t *tab, page int) (listed list
 	return listed, nil
 }
 
-// checkDirection refuses a page whose dates all run against the profile's sort. The
-// orders are in the order that should be newest first.
+// checkDirection refuses a page that runs against the profile's sort. The orders
+// are in the order that should be newest first.
 func (h *historyPages) checkDirection(orders []shownOrder) error {
-	dated := slices.DeleteFunc(slices.Clone(orders), func(o shownOrder) bool { return o.PlacedAt.IsZero() })
-	rising := slices.IsSortedFunc(dated, func(a, b shownOrder) int { return a.PlacedAt.Compare(b.PlacedAt) })
-	if len(dated) == 0 || !rising || dated[0].PlacedAt.Equal(dated[len(dated)-1].PlacedAt) {
+	if h.sort == unsorted || !runsForward(orders) {
 		return nil
 	}
 	if h.sort == oldestFirst {
 		return fmt.Errorf("%w: %s says sort: oldest_first, and the shop lists the newest order first", trading.ErrNotUnderstood, h.at)
 	}
 	return fmt.Errorf("%w: the shop does not list the newest order first; say sort: oldest_first in %s", trading.ErrNotUnderstood, h.at)
+}
+
+// runsForward reports whether each order is newer than the one before it. Where the
+// shop shows no times and the days do not tell, numbers that count up in small steps do.
+func runsForward(orders []shownOrder) bool {
+	const smallStep = 100
+	dated := slices.DeleteFunc(slices.Clone(orders), func(o shownOrder) bool { return o.PlacedAt.IsZero() })
+	if !slices.IsSortedFunc(dated, func(a, b shownOrder) int { return a.PlacedAt.Compare(b.PlacedAt) }) {
+		return false
+	}
+	if len(dated) > 0 && !dated[0].PlacedAt.Equal(dated[len(dated)-1].PlacedAt) {
+		return true
+	}
+	if len(orders) < 2 || len(dated) > 0 && !dated[0].DateOnly {
+		return false
+	}
+	for i, order := range orders[1:] {
+		before, errBefore := strconv.ParseInt(orders[i].Number, 10, 64)
+		number, err := strconv.ParseInt(order.Number, 10, 64)
+		if errBefore != nil || err != nil || number <= before || number-before > smallStep {
+			return false
+		}
+	}
+	return true
 }
 
 // whole reads every page as one, which lets the dates put the rows in order.
@@ -115,10 +138,17 @@ func (h *historyReader) whole(ctx context.Context, t *tab) (listing, error) {
 			dated = append(dated, order)
 		}
 	}
+	if sort == unsorted {
+		// Among orders of one day, the higher number is the best guess at the newer.
+		slices.SortFunc(dated, func(a, b shownOrder) int { return cmp.Or(len(b.Number)-len(a.Number), cmp.Compare(b.Number, a.Number)) })
+	}
 	// An order with no date may be the newest.
 	if undated == nil || sort == unsorted {
 		slices.SortStableFunc(dated, func(a, b shownOrder) int { return b.PlacedAt.Compare(a.PlacedAt) })
 		all.orders = append(undated, dated...)
+	}
+	if err := t.site.profile.history.checkDirection(all.orders); err != nil {
+		return listing{}, err
 	}
 	return all, nil
 }

@@ -92,6 +92,10 @@ func (v value) cssLocator() *locator {
 
 func (v value) selector() string {
 	css := v.text()
+	// A no-break space, which pasting brings along, would be taken for part of a name.
+	if !strings.ContainsAny(css, `"'\`) {
+		css = squeeze(css)
+	}
 	if err := checkSelector(css); err != nil {
 		v.fail("%v", err)
 	}

@@ -109,6 +109,12 @@ func TestKanaThatWerePastedInPartsAreComposed(t *testing.T) {
 	}
 }
 
+func TestANoBreakSpaceInASelectorIsASpace(t *testing.T) {
+	if got := demoProfile(t, `"#add-to-cart"`, "form\u00a0button").item.add.CSS; got != "form button" {
+		t.Errorf("got %+q", got)
+	}
+}
+
 func TestForbiddingPreconnectKeepsTheBrowsersOtherPreferences(t *testing.T) {
 	for before, want := range map[string]string{
 		`{"id":9007199254740993,"net":{"a":[1]}}`: `{"id":9007199254740993,"net":{"a":[1],"network_prediction_options":2}}`,

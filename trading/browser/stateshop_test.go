@@ -247,3 +247,21 @@ func TestARehearsalListsARequestThatNeverEnds(t *testing.T) {
 		t.Errorf("the open requests are %q, and the faults %v", r.OpenRequests, r.Faults)
 	}
 }
+
+func TestAHistoryThatRunsTheOtherWayIsToldByItsDatesOrElseItsNumbers(t *testing.T) {
+	// Each order is its number and its day, which is 0 for none.
+	for listed, want := range map[string]bool{
+		"7:1 3:2": true, "11:1 12:1": true, "11:0 13:0": true,
+		"3:2 7:1": false, "12:1 11:1": false, "11:1 9000:1": false, "11:1": false, "11:1 12:3 13:2": false,
+	} {
+		var orders []shownOrder
+		for text := range strings.FieldsSeq(listed) {
+			number, day, _ := strings.Cut(text, ":")
+			placed, _ := time.Parse("2006-01-2", "2026-03-"+day)
+			orders = append(orders, shownOrder{Order: trading.Order{Number: number, PlacedAt: placed, DateOnly: true}})
+		}
+		if got := runsForward(orders); got != want {
+			t.Errorf("the orders %s run forward: %t", listed, got)
+		}
+	}
+}
