@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -314,7 +315,7 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 func TestARehearsalReportsEveryFaultThatItCanReach(t *testing.T) {
 	t.Parallel()
 	rig := ownStage(t, plainProfile,
-		"title: h1", "title: h2", "  title: a\n", "  title: a.name\n", `button: "#order"`, `button: {text: Confirm order}`, `expect: Cash`, `expect: Card`,
+		"title: h1", "title: {css: h1, pattern: Desk}", "  title: a\n", "  title: a.name\n", `button: "#order"`, `button: {text: Confirm order}`, `expect: Cash`, `expect: Card`,
 		`number: {css: td:nth-child(1), pattern: '#(\d+)'}`, "number: td:nth-child(2)", "total: td:nth-child(3)", "total: td:nth-child(4)")
 	rig.plainHistory()
 	rig.page("GET /index", plainItem)
@@ -344,7 +345,7 @@ func TestARehearsalReportsEveryFaultThatItCanReach(t *testing.T) {
 	}
 	var printed strings.Builder
 	_, _ = r.WriteTo(&printed)
-	if !r.Removed || r.Digest != "" || !strings.Contains(printed.String(), `nearest: button "Confirm"`) {
+	if !r.Removed || r.Digest != "" || !strings.Contains(printed.String(), `nearest: button "Confirm"`) || !slices.Contains(faults["item.title"].Nearest, `the text "Lamp"`) {
 		t.Errorf("the rehearsal says:\n%s", &printed)
 	}
 	_, err = rig.site.Rehearsed()

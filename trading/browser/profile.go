@@ -46,6 +46,8 @@ type Profile struct {
 	history *historyPages
 	// order is nil if the history is all that the shop shows of an order.
 	order *orderPage
+	// paths has each path into the page's state, by its key.
+	paths map[string][]string
 }
 
 type itemPage struct {
@@ -98,7 +100,7 @@ func LoadProfile(path string) (*Profile, error) {
 // ParseProfile reads a profile. Its error lists every mistake, one to a line, as
 // "name:line: key: cause".
 func ParseProfile(name string, data []byte) (*Profile, error) {
-	file := &profileFile{name: name}
+	file := &profileFile{name: name, paths: map[string][]string{}}
 	top := file.parse(data)
 	if version := top.text("version", required); version != "" && version != profileVersion {
 		top.at("version").fail("this program reads version %s, not %q", profileVersion, version)
@@ -146,7 +148,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	if err := file.err(); err != nil {
 		return nil, err
 	}
-	p.digest = digestOf(top.node)
+	p.digest, p.paths = digestOf(top.node), file.paths
 	return p, nil
 }
 

@@ -152,6 +152,7 @@ func (v value) path() []string {
 	if text != "" && (slices.Contains(path, "") || strings.ContainsAny(text, "[]")) {
 		v.fail("write keys with one dot between them, and * for every member, as in items.*.price")
 	}
+	v.file.paths[strings.TrimSuffix(v.key, ".path")] = path
 	return path
 }
 

@@ -46,6 +46,8 @@ type profileFile struct {
 	sections []*section
 	// calendar is for every date in the file.
 	calendar calendar
+	// paths has each path into the page's state, by its key.
+	paths map[string][]string
 }
 
 type mistake struct {

@@ -49,7 +49,7 @@ type Fault struct {
 	Key  string
 	Line int
 	Err  error
-	// Nearest are the elements that a locator may have been meant to find.
+	// Nearest are the elements, texts or keys that the profile may have meant.
 	Nearest []string
 	// Screenshot is the path of a picture of the page, if one could be taken.
 	Screenshot string

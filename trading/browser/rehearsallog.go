@@ -151,10 +151,7 @@ func (t *tab) diagnose(ctx context.Context, err error) bool {
 		path = "" // the fault is worth reporting without it
 	}
 	for i := range faults {
-		faults[i].Screenshot = path
-		for _, near := range t.nearest(ctx, faults[i].Err) {
-			faults[i].Nearest = append(faults[i].Nearest, near.String())
-		}
+		faults[i].Screenshot, faults[i].Nearest = path, t.hints(ctx, faults[i])
 	}
 	t.site.duringRehearsal(func(log *rehearsalLog) { log.report.Faults = append(log.report.Faults, faults...) })
 	return true

@@ -84,7 +84,7 @@ func (r *row) require(f *field) string {
 	switch {
 	case f == nil || text != "" || !single:
 	case len(r.Each[f.at.key]) > 0:
-		r.failf(f.at, "finds no value")
+		r.fail(f.at, unmatchedText{notYet("%s finds no value", f.at), r.Each[f.at.key][0].Text})
 	case f.path != nil:
 		r.failf(f.at, "is not in the page's state")
 	default:
@@ -192,6 +192,11 @@ func (r *row) link(f *field, check func(*url.URL) error) *url.URL {
 		r.failf(f.at, "does not fit: %v", err)
 		return nil
 	}
-	r.site.found(f.at, publicURL(address.String()))
+	shown := publicURL(address.String())
+	if r.site.profile.item.path != nil && r.site.checkItemURL(address) == nil {
+		item, _ := r.site.itemURL(address)
+		shown = item.String()
+	}
+	r.site.found(f.at, shown)
 	return address
 }

@@ -147,6 +147,9 @@ func TestAShopInEurosWithSKUsAndPageState(t *testing.T) {
 			_, err := shop.Orders(t.Context(), 1)
 			wantError(t, err, trading.ErrNotUnderstood, key+" (profile line")
 		}
+		rig.page("GET /orders", state(`{answers: {e4: {orders: [{orderNo: 1, uuid: "u"}]}}}`))
+		r, _ := rig.site.RehearseHistory(t.Context(), shop)
+		wantEqual(t, r.Faults[0].Nearest, []string{"window.app.answers.$any.orders.* has orderNo, uuid"})
 	})
 
 	t.Run("an empty history is believed only once it has stayed so", func(t *testing.T) {

@@ -31,3 +31,17 @@ function sameness(rows) {
     return null;
   }
 }
+
+// keysAlong follows a path as far as it goes, and returns how far and the keys that are there.
+function keysAlong(path) {
+  const asData = value => value instanceof HTMLScriptElement ? JSON.parse(value.textContent) : value;
+  const isData = value => Array.isArray(value) || Object.prototype.toString.call(value) === '[object Object]';
+  let objects = [window], depth = 0;
+  for (const step of path) {
+    const next = objects.flatMap(object => step === '*' || step === '$any' ? Object.values(object) : [asData(object[step])]).filter(isData);
+    if (!next.length) break;
+    [objects, depth] = [next, depth + 1];
+  }
+  const keys = objects.flatMap(object => Object.keys(object).filter(key => depth || isData(object[key])));
+  return {depth, keys: [...new Set(keys)].slice(0, 40)};
+}
