@@ -64,6 +64,8 @@ type EventData struct {
 	Resolution *Resolution `json:"resolution,omitzero"`
 	Alert      *Alert      `json:"alert,omitzero"`
 	Pause      *Pause      `json:"pause,omitzero"`
+	// Cancellation is set when a cancel named its actor.
+	Cancellation *Cancellation `json:"cancellation,omitzero"`
 }
 
 // Summary is a task without its intent and its history.

@@ -155,6 +155,7 @@ func (q *TaskQuery) matches(r *Record) bool {
 		(len(q.Sites) == 0 || slices.Contains(q.Sites, r.Site)) &&
 		(q.Account == "" || q.Account == r.Account) &&
 		(!q.NoAccount || r.Account == "") &&
+		(q.IDContains == "" || idContains(r.ID, q.IDContains)) &&
 		(q.SiteOrderID == "" || q.SiteOrderID == r.SiteOrderID || slices.Contains(r.OtherOrderIDs, q.SiteOrderID)) &&
 		within(r.CreatedAt, q.CreatedSince, q.CreatedUntil) &&
 		(!byOrderDate || !r.OrderedAt.IsZero() && within(r.OrderedAt, q.OrderedSince, q.OrderedUntil)) &&

@@ -172,6 +172,8 @@ type Cancellation struct {
 	TaskID string `json:"task_id,omitzero"`
 	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
 	Revision int64 `json:"revision,omitzero" wire:"sparse"`
+	// Actor, which is optional, records who cancelled.
+	Actor string `json:"actor,omitzero" wire:"sparse"`
 }
 
 // Choice is a decision that the rules allow now.

@@ -128,8 +128,9 @@ func (q *Queue) CancelWith(ctx context.Context, c Cancellation) (Task, error) {
 	if err := cmp.Or(ids.Check("task_id", c.TaskID), notNegative("revision", c.Revision)); err != nil {
 		return Task{}, err
 	}
+	c.Actor = mendLabel(c.Actor)
 	return q.change(ctx, func(t *txn) (*draft, error) {
-		return t.apply(c.TaskID, func(d *draft) error { return d.cancel(c.Revision) })
+		return t.apply(c.TaskID, func(d *draft) error { return d.cancel(c) })
 	})
 }
 

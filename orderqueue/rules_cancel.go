@@ -19,19 +19,23 @@ func (d *draft) cancellable() (bool, error) {
 
 // cancel looks at the revision only if it would change the task, so that a
 // repeat stays harmless.
-func (d *draft) cancel(revision int64) error {
+func (d *draft) cancel(c Cancellation) error {
 	if changes, err := d.cancellable(); !changes {
 		return err
 	}
-	if revision != 0 && revision != d.Revision {
-		return d.movedOn(revision)
+	if c.Revision != 0 && c.Revision != d.Revision {
+		return d.movedOn(c.Revision)
+	}
+	var data EventData
+	if c.Actor != "" {
+		data.Cancellation = &c
 	}
 	if d.Status.Active() {
 		d.CancelRequested = true
-		d.emit(EventCancelRequested, EventData{})
+		d.emit(EventCancelRequested, data)
 		return nil
 	}
 	d.moveTo(StatusCancelled)
-	d.emit(EventCancelled, EventData{})
+	d.emit(EventCancelled, data)
 	return nil
 }

@@ -169,6 +169,9 @@ type TaskQuery struct {
 	Leased bool
 	// OldestFirst reverses the order. It is not used together with Before.
 	OldestFirst bool
+	// IDContains, which is in lower case, selects tasks that have it in their id, in
+	// any case. It only saves time: a store may ignore it.
+	IDContains string
 }
 
 // AlertQuery selects alerts in a store.

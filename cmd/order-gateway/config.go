@@ -4,6 +4,7 @@ import (
 	"io"
 	"log/slog"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/httpapi"
@@ -51,9 +52,25 @@ func readTokens(s *settings.Source) orderhttp.Tokens {
 	if !s.Has("RAKUTEN_API_TOKEN") {
 		s.Failf("RAKUTEN_API_TOKEN", "is required: set it to 16 or more random characters, such as the output of `openssl rand -hex 24`")
 	}
-	return orderhttp.Tokens{
+	return withOperators(s, orderhttp.Tokens{
 		API:      token("RAKUTEN_API_TOKEN"),
 		Worker:   token("RAKUTEN_WORKER_TOKEN"),
 		Operator: token("RAKUTEN_OPERATOR_TOKEN"),
+	})
+}
+
+// withOperators adds the tokens of "alice:TOKEN, Bob Lee:TOKEN".
+func withOperators(s *settings.Source, tokens orderhttp.Tokens) orderhttp.Tokens {
+	const setting = "RAKUTEN_OPERATOR_TOKENS"
+	for entry := range strings.FieldsFuncSeq(s.String(setting, ""), func(r rune) bool { return r == ',' || r == '\n' }) {
+		name, token, found := strings.Cut(entry, ":")
+		switch {
+		case found:
+			tokens = tokens.WithOperator(strings.TrimSpace(name), strings.TrimSpace(token))
+		case strings.TrimSpace(entry) != "":
+			s.Failf(setting, "must be pairs of a name and a token, as in alice:TOKEN,bob:TOKEN")
+		}
 	}
+	s.Check(setting, httpapi.CheckOperators(tokens))
+	return tokens
 }

@@ -35,17 +35,20 @@ func TestTheExampleFileShowsTheRealDefaults(t *testing.T) {
 
 func TestABadSettingIsNamedAndASecretIsNotShown(t *testing.T) {
 	for entry, name := range map[string]string{
-		"RAKUTEN_API_TOKEN=":                       "",
-		"RAKUTEN_API_TOKEN=secret":                 "",
-		"RAKUTEN_WORKER_TOKEN=secret with a space": "",
-		"RAKUTEN_OPERATOR_TOKEN=secret":            "",
-		"RAKUTEN_GATEWAY_PORT=65536":               "",
-		"RAKUTEN_GATEWAY_DB_URL=mysql://a:secret@": "",
-		"RAKUTEN_SERIAL_SCOPE=shop":                "",
-		"RAKUTEN_LEASE_TTL_SECONDS=0":              "",
-		"RAKUTEN_SETTLE_SECONDS=15m":               "",
-		"RAKUTEN_QUERY_MAX_ATTEMPTS=-1":            "",
-		"RAKUTEN_GATEWAY_TLS_CERT=cert.pem":        "RAKUTEN_GATEWAY_TLS_KEY",
+		"RAKUTEN_API_TOKEN=":                             "",
+		"RAKUTEN_API_TOKEN=secret":                       "",
+		"RAKUTEN_WORKER_TOKEN=secret with a space":       "",
+		"RAKUTEN_OPERATOR_TOKEN=secret":                  "",
+		"RAKUTEN_OPERATOR_TOKENS=secret-with-no-name":    "",
+		"RAKUTEN_OPERATOR_TOKENS=secret-comes-first:ann": "",
+		"RAKUTEN_OPERATOR_TOKENS=ann:" + testToken:       "",
+		"RAKUTEN_GATEWAY_PORT=65536":                     "",
+		"RAKUTEN_GATEWAY_DB_URL=mysql://a:secret@":       "",
+		"RAKUTEN_SERIAL_SCOPE=shop":                      "",
+		"RAKUTEN_LEASE_TTL_SECONDS=0":                    "",
+		"RAKUTEN_SETTLE_SECONDS=15m":                     "",
+		"RAKUTEN_QUERY_MAX_ATTEMPTS=-1":                  "",
+		"RAKUTEN_GATEWAY_TLS_CERT=cert.pem":              "RAKUTEN_GATEWAY_TLS_KEY",
 	} {
 		if name == "" {
 			name, _, _ = strings.Cut(entry, "=")

@@ -16,10 +16,14 @@ import (
 type cancelCommand struct {
 	ID       string `arg:"" help:"The task's id."`
 	Revision int64  `placeholder:"N" help:"The revision that get showed. It is refused if the task has moved on."`
+	Actor    string `placeholder:"NAME" help:"Who cancels. The default is your login name."`
 }
 
 func (c *cancelCommand) Run(ctx context.Context, a *app) error {
-	t, err := a.orders.CancelWith(ctx, orderqueue.Cancellation{TaskID: c.ID, Revision: c.Revision})
+	if me, err := user.Current(); err == nil && c.Actor == "" {
+		c.Actor = me.Username
+	}
+	t, err := a.orders.CancelWith(ctx, orderqueue.Cancellation{TaskID: c.ID, Revision: c.Revision, Actor: c.Actor})
 	if err != nil {
 		return err
 	}

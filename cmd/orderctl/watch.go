@@ -135,6 +135,8 @@ func (s *screen) narrate(e orderqueue.Event) string {
 		what = join(": ", string(d.Alert.Kind), d.Alert.Message)
 	case d.Resolution != nil:
 		what = fmt.Sprintf("%s decided %s%s: %s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force"), d.Resolution.Note)
+	case d.Cancellation != nil:
+		what = "by " + d.Cancellation.Actor
 	case d.Report != nil:
 		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), when(d.Late, "late"))
 	case d.Pause != nil:

@@ -43,6 +43,9 @@ type Tokens struct {
 	// Unchecked opens every route to everyone, in place of the tokens. It is for
 	// a handler that is mounted behind the program's own authentication.
 	Unchecked bool
+
+	// named is behind a pointer, so that Tokens stays comparable.
+	named *namedToken
 }
 
 // String hides the tokens from a log.
@@ -69,6 +72,9 @@ func (t Tokens) Validate() error {
 			return fmt.Errorf("%s: %w", token.name, err)
 		}
 	}
+	if err := CheckOperators(t); err != nil {
+		return fmt.Errorf("Tokens.WithOperator: %w", err)
+	}
 	return nil
 }
 
@@ -92,37 +98,44 @@ func (t Tokens) Roles(token string) Role {
 	if t.Unchecked {
 		return Caller | Worker | Operator
 	}
-	// Digests are compared, so that the time taken does not tell a length.
-	given := sha256.Sum256([]byte(token))
-	is := func(known string) bool {
-		want := sha256.Sum256([]byte(known))
-		return subtle.ConstantTimeCompare(given[:], want[:]) == 1 && known != ""
-	}
 	var roles Role
-	if is(t.API) {
+	if same(token, t.API) {
 		roles |= Caller
 		if t.Worker == "" {
 			roles |= Worker
 		}
-		if t.Operator == "" {
+		if !t.hasOperator() {
 			roles |= Operator
 		}
 	}
-	if is(t.Worker) {
+	if same(token, t.Worker) {
 		roles |= Worker
 	}
-	if is(t.Operator) {
+	if same(token, t.Operator) || NameOf(t, token) != "" {
 		roles |= Caller | Operator
 	}
 	return roles
 }
 
+// same compares digests, so that the time taken does not tell a length.
+func same(given, known string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(known))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && known != ""
+}
+
+func (t Tokens) hasOperator() bool { return t.Operator != "" || t.named != nil }
+
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
 // admit returns the roles of r's token, if one of them is among need.
 func (t Tokens) admit(r *http.Request, need Role) (Role, error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
+	token := bearer(r)
 	roles := t.Roles(token)
 	switch {
 	case (roles|Anyone)&need != 0:
@@ -142,7 +155,7 @@ func (t Tokens) opening(need Role) string {
 		return "the worker's token or the operator's"
 	case need == Worker && t.Worker != "":
 		return "the worker's token"
-	case need == Operator && t.Operator != "":
+	case need == Operator && t.hasOperator():
 		return "the operator's token"
 	}
 	return "the API token"

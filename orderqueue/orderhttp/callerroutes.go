@@ -38,6 +38,11 @@ func (h handler) cancel(r *httpapi.Request) (any, error) {
 	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
+	actor, err := h.actor(r, in.Actor)
+	if err != nil {
+		return nil, err
+	}
+	in.Actor = actor
 	return h.queue.CancelWith(r.Context(), in)
 }
 

@@ -31,6 +31,9 @@ import (
 //   - Operator, which opens all but the worker routes.
 //   - Unchecked, which opens every route to everyone in place of the tokens,
 //     for a handler behind the program's own authentication.
+//
+// Its method WithOperator(name, token) adds one person's own operator token.
+// What they decide, approve or cancel is recorded under that name.
 type Tokens = httpapi.Tokens
 
 // Config configures a handler.
@@ -41,6 +44,10 @@ type Config struct {
 	Routines func() []orderqueue.Routine
 	// Logger gets the detail of each internal error. The default discards.
 	Logger *slog.Logger
+	// Actor, if set, names the person whom the program's own authentication has
+	// signed in. Unless it is empty, that name is recorded in place of the one in
+	// the request.
+	Actor func(*http.Request) string
 }
 
 // NewHandler returns the handler for /api/orders, /api/events, /api/workers,
@@ -51,7 +58,7 @@ func NewHandler(queue *orderqueue.Queue, cfg Config) (http.Handler, error) {
 	if queue == nil {
 		return nil, errors.New("orderhttp: the queue is nil")
 	}
-	h := handler{queue: queue, routines: cfg.Routines}
+	h := handler{queue: queue, routines: cfg.Routines, signedIn: cfg.Actor}
 	router, err := httpapi.NewRouter(cfg.Tokens, cfg.Logger, h.routes()...)
 	if err != nil {
 		return nil, fmt.Errorf("orderhttp: Config.%w", err)
@@ -72,6 +79,17 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 type handler struct {
 	queue    *orderqueue.Queue
 	routines func() []orderqueue.Routine
+	signedIn func(*http.Request) string
+}
+
+// actor returns the name to record for a request that gave the name typed.
+func (h handler) actor(r *httpapi.Request, typed string) (string, error) {
+	if h.signedIn != nil {
+		if name := h.signedIn(r.Request); name != "" {
+			return name, nil
+		}
+	}
+	return r.Actor(typed)
 }
 
 func (h handler) routes() []httpapi.Route {

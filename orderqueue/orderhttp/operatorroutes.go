@@ -19,7 +19,11 @@ func (h handler) resolve(r *httpapi.Request) (any, error) {
 	if err := decodeAbout(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
-	in.Resolution.LeaseCount = *in.LeaseCount
+	actor, err := h.actor(r, in.Actor)
+	if err != nil {
+		return nil, err
+	}
+	in.Resolution.LeaseCount, in.Actor = *in.LeaseCount, actor
 	return h.queue.Resolve(r.Context(), in.Resolution)
 }
 

@@ -52,6 +52,7 @@ func (r reader) search(q orderqueue.TaskQuery) (from string, w *where) {
 	if q.Leased {
 		w.add("held = 1")
 	}
+	w.addIf("replace(lower(task_id), ?, '') <> lower(task_id)", nullText(q.IDContains)) // LIKE would take _ for a wildcard
 	w.addIf("site = ?", nullText(q.Site))
 	w.addIf("account = ? AND account <> ''", nullText(q.Account))
 	w.addIf("seq IN (SELECT task_seq FROM task_orders WHERE task_orders.site_order_id = ?)", nullText(q.SiteOrderID))

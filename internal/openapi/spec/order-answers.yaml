@@ -185,6 +185,7 @@ components:
         resolution: {$ref: '#/components/schemas/Resolution'}
         alert: {$ref: '#/components/schemas/Alert'}
         pause: {$ref: '#/components/schemas/Pause'}
+        cancellation: {$ref: '#/components/schemas/Cancellation'}
     TaskSummary:
       type: object
       description: 'The task just after the event.'

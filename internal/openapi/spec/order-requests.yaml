@@ -68,15 +68,16 @@ components:
       type: object
       properties:
         revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
+        actor: {type: string, nullable: true, description: 'Who cancels. A named token gives it.'}
     Resolution:
       type: object
       additionalProperties: false
-      required: [decision, lease_count, actor, note]
+      required: [decision, lease_count, note]
       properties:
         task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
         decision: {$ref: '#/components/schemas/Decision'}
         lease_count: {type: integer, description: 'The count that the person saw, so that a repeated click cannot hit a later attempt.'}
-        actor: {type: string}
+        actor: {type: string, description: 'Who decides. Required, unless a named token gives it.'}
         note: {type: string}
         force: {type: boolean, nullable: true, description: 'Decides although a submit may still be under way.'}
         site_order_id: {type: string, nullable: true, description: 'With ordered or abandon.'}
