@@ -30,7 +30,9 @@ const plainColumns = "task_id, site, item_url, quantity, variant_id, expected_ti
 
 var (
 	namedColumn = regexp.MustCompile(`(?is)^(option|checkout|metadata)s?\s*[:：.](.+)$`)
-	wordGap     = regexp.MustCompile(`[-_\s\p{Zs}]+`)
+	// A profile may name a value so, and the capital is then part of the name.
+	camelCase = regexp.MustCompile(`^[a-z]+[A-Z]\w*$`)
+	wordGap   = regexp.MustCompile(`[-_\s\p{Zs}]+`)
 )
 
 // columnKey makes "Item URL" and "item_url" the same.
@@ -46,7 +48,7 @@ func parseColumn(heading string) (column, bool) {
 	}
 	// An option's name is the shop's label, and a metadata name is the caller's own: both stay as typed.
 	c := column{field: strings.ToLower(parts[1]), name: trimCell(parts[2])}
-	if c.field == "checkout" {
+	if c.field == "checkout" && !camelCase.MatchString(c.name) {
 		c.name = strings.Join(strings.Fields(strings.ToLower(c.name)), "_")
 	}
 	return c, true
@@ -80,7 +82,8 @@ func readColumns(table csvTable, skip []string) ([]column, error) {
 		}
 	}
 	if len(unknown) > 0 {
-		faults = append(faults, firstOf(unknown), errors.New("The columns are "+plainColumns+", option:NAME, checkout:NAME and metadata:NAME"))
+		known := errors.New("the columns are " + plainColumns + ", option:NAME, checkout:NAME and metadata:NAME")
+		return nil, errors.Join(known, firstOf(append(unknown, faults...)))
 	}
 	return columns, firstOf(faults)
 }

@@ -83,11 +83,11 @@ func TestALegacyEncodingIsReadOnlyWhenItIsNamed(t *testing.T) {
 
 func TestEveryColumnReachesItsField(t *testing.T) {
 	got, err := ordersOf("item_url\tvariant_id\texpected_title\tmax_total\tcurrency\tpay\tmode\taccount\tassigned_worker\tpriority\t"+
-		"expires_at\tsettle_currency\tmetadata:Ref\tcheckout:town\tcheckout:delivery_date\tNotes\t\n"+
+		"expires_at\tsettle_currency\tmetadata:Ref\tcheckout:homeTown\tcheckout:delivery_date\tNotes\t\n"+
 		"s.test/tv\t'1.0\t27\" screen\t$12.5\tcad\tNo\tDry run\tmain\tw1\t-2\t2030/1/2 9:00\tusd\t1/2/2030\t't Zand\t2030-01-05\tsoon\tx\n"+
 		strings.Repeat("\t", 15)+"a remark\t\n", "", "notes", "Q")
 	const want = `{"site":"default","intent":{"item_url":"s.test/tv","quantity":1,"variant_id":"1.0","expected_title":"27\" screen","pay":false,` +
-		`"max_total":{"minor":1250,"currency":"CAD"},"checkout":{"delivery_date":"2030-01-05","town":"'t Zand"}},"priority":-2,"mode":"dry_run",` +
+		`"max_total":{"minor":1250,"currency":"CAD"},"checkout":{"delivery_date":"2030-01-05","homeTown":"'t Zand"}},"priority":-2,"mode":"dry_run",` +
 		`"account":"main","assigned_worker":"w1","expires_at":"2030-01-02T00:00:00Z","metadata":{"Ref":"1/2/2030"},"settle_currency":"USD"}`
 	if err != nil || got != want {
 		t.Errorf("%v\n%s", err, got)

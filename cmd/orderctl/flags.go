@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/cli"
-	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -58,8 +58,8 @@ func strictValues() []kong.Option {
 			return err
 		})),
 		kong.NamedMapper("yen", mapper(func(text string, target reflect.Value) error {
-			amount, err := yen.Parse(text)
-			target.Set(reflect.ValueOf(&amount))
+			money, err := amount.Yen.Parse(text)
+			target.Set(reflect.ValueOf(&money.Minor))
 			return err
 		})),
 	}
