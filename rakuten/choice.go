@@ -11,24 +11,24 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// choice is an intent in the item page's own words.
+// choice is an item in the item page's own words.
 type choice struct {
 	sku     sku
 	options map[string]string
 }
 
-// choose checks an intent against the page before the cart is touched. A wrong
+// choose checks an item against the page before the cart is touched. A wrong
 // choice is answered with the right ones, since the caller cannot see the page.
-func (l listing) choose(intent trading.Intent, now time.Time) (choice, error) {
-	s, err := l.chooseVariant(intent.VariantID)
+func (l listing) choose(item trading.BasketItem, now time.Time) (choice, error) {
+	s, err := l.chooseVariant(item.VariantID)
 	if err != nil {
 		return choice{}, err
 	}
-	options, err := l.chooseOptions(intent.Options)
+	options, err := l.chooseOptions(item.Options)
 	if err != nil {
 		return choice{}, err
 	}
-	if reason := l.whyNotOnSale(s, max(intent.Quantity, 1), now); reason != "" {
+	if reason := l.whyNotOnSale(s, max(item.Quantity, 1), now); reason != "" {
 		return choice{}, fmt.Errorf("%w: %s", trading.ErrUnavailable, reason)
 	}
 	return choice{sku: s, options: options}, nil
@@ -64,7 +64,7 @@ func (l listing) whyNotOnSale(s sku, quantity int, now time.Time) string {
 		return name + " is not on offer" + others
 	case s.SoldOut:
 		return name + " is sold out" + others
-	case s.Stock != nil && *s.Stock < quantity:
+	case s.Stock != nil && 0 < *s.Stock && *s.Stock < quantity:
 		return fmt.Sprintf("%s has %d in stock, and the quantity is %d", name, *s.Stock, quantity)
 	}
 	return ""

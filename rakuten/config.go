@@ -15,8 +15,8 @@ import (
 type Config struct {
 	// Browser configures the browser in which the account is signed in. Its
 	// DataDir is required. Its Profile must be for the site "rakuten"; without
-	// one the Site reads and cannot buy. The hosts of the item and order pages
-	// are allowed beside the profile's.
+	// one the Site reads and cannot buy. The hosts of the item and order pages,
+	// and those that renew a sign-in, are allowed beside the profile's.
 	Browser browser.Config
 
 	// ScraperURL is the address of the owner's scraping service. If it is set,
@@ -48,7 +48,7 @@ func (c Config) withDefaults() (Config, error) {
 		}
 	}
 	if c.StandInURL == "" {
-		c.Browser.Hosts = append([]string{itemHost, historyHost}, c.Browser.Hosts...)
+		c.Browser.Hosts = append([]string{itemHost, historyHost, signInHost, memberHost}, c.Browser.Hosts...)
 		return c, nil
 	}
 	standIn, err := parseBaseURL(c.StandInURL)

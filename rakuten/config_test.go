@@ -9,7 +9,7 @@ import (
 
 func TestAStandInLeavesNoOtherHostAllowed(t *testing.T) {
 	for standIn, want := range map[string][]string{
-		"":                       {itemHost, historyHost, "shop.invalid"},
+		"":                       {itemHost, historyHost, signInHost, memberHost, "shop.invalid"},
 		"http://127.0.0.1:8080/": {"127.0.0.1:8080"},
 	} {
 		cfg, err := Config{StandInURL: standIn, Browser: browser.Config{Hosts: []string{"shop.invalid"}}}.withDefaults()

@@ -1,5 +1,5 @@
-// Package rakuten reads Rakuten Ichiba's pages, and is the [trading.Site] for
-// an account there.
+// Package rakuten reads Rakuten Ichiba's pages, and buys there: [Site.Shop] is
+// the [trading.Shop] for one account.
 //
 // None of it has been run against the live site. It is built from public
 // descriptions of the pages and tested against a local imitation of them. The

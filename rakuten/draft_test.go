@@ -18,7 +18,6 @@ func TestTheDraftProfileLoadsOnlyOnceItsOwnerHasFilledTheBlanks(t *testing.T) {
 	}
 	completed := string(data)
 	for key, value := range map[string]string{
-		"cart.state":              "state.shopItems.*.items.*",
 		"cart.variant":            "{path: sku}",
 		"cart.options":            "{state: choices.*, name: {path: name}, value: {path: value}}",
 		"cart.empty":              "{text: 空です}",

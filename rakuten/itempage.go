@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -42,18 +41,16 @@ type selection struct{ value, label string }
 
 // itemInfo is the part of the site's itemInfoSku that is known.
 type itemInfo struct {
-	ManageNumber     scalar `json:"manageNumber"`
-	Title            scalar `json:"title"`
-	InventoryType    string `json:"inventoryType"`
+	ManageNumber  scalar `json:"manageNumber"`
+	Title         scalar `json:"title"`
+	InventoryType string `json:"inventoryType"`
+	// VariantID and TaxIncludedPrice are those of an item without variants.
+	VariantID        optional `json:"variantId"`
+	TaxIncludedPrice optional `json:"taxIncludedPrice"`
 	VariantSelectors []struct {
 		Label scalar `json:"label"`
 	} `json:"variantSelectors"`
-	SKU []struct {
-		VariantID        scalar   `json:"variantId"`
-		SelectorValues   []scalar `json:"selectorValues"`
-		Hidden           scalar   `json:"hidden"`
-		TaxIncludedPrice scalar   `json:"taxIncludedPrice"`
-	} `json:"sku"`
+	SKU                  []skuEntry `json:"sku"`
 	CustomizationOptions []struct {
 		Key        scalar `json:"key"`
 		Label      scalar `json:"label"`
@@ -67,15 +64,7 @@ type itemInfo struct {
 		Start scalar `json:"start"`
 		End   scalar `json:"end"`
 	} `json:"purchasablePeriod"`
-	PurchaseInfo struct {
-		SKU []struct {
-			VariantID      scalar `json:"variantId"`
-			NewPurchaseSKU struct {
-				Quantity       scalar `json:"quantity"`
-				StockCondition scalar `json:"stockCondition"`
-			} `json:"newPurchaseSku"`
-		} `json:"sku"`
-	} `json:"purchaseInfo"`
+	PurchaseInfo purchaseInfo `json:"purchaseInfo"`
 }
 
 // ReadItem reads an item page, in EUC-JP as the site sends it or in UTF-8 as a
@@ -186,58 +175,6 @@ func findItemInfo(appData string) (json.RawMessage, error) {
 		}
 	}
 	return nil, errors.New("no itemInfoSku under newApi or api.data")
-}
-
-func (info itemInfo) skus() ([]sku, error) {
-	switch {
-	case info.InventoryType != "single" && info.InventoryType != "multiple":
-		return nil, fmt.Errorf("inventoryType is %q", clip(info.InventoryType))
-	case len(info.SKU) == 0, info.InventoryType == "single" && len(info.SKU) > 1:
-		return nil, fmt.Errorf("inventoryType is %s, and sku has %d entries", info.InventoryType, len(info.SKU))
-	}
-	var skus []sku
-	for _, entry := range info.SKU {
-		s := sku{Variant: trading.Variant{ID: string(entry.VariantID)}, hidden: entry.Hidden == "true"}
-		for _, value := range entry.SelectorValues {
-			s.buttons = append(s.buttons, string(value))
-		}
-		s.Label = strings.Join(s.buttons, " / ")
-		if !s.hidden {
-			if err := info.complete(&s, entry.TaxIncludedPrice); err != nil {
-				return nil, fmt.Errorf("variant %q: %w", clip(s.ID), err)
-			}
-		}
-		if slices.ContainsFunc(skus, func(other sku) bool { return other.ID == s.ID }) {
-			return nil, fmt.Errorf("variant %q is listed twice", clip(s.ID))
-		}
-		skus = append(skus, s)
-	}
-	return skus, nil
-}
-
-// complete gives a variant that is on offer its price and stock.
-func (info itemInfo) complete(s *sku, price scalar) (err error) {
-	if len(info.SKU) > 1 && (s.ID == "" || len(s.buttons) == 0) {
-		return errors.New("no variantId or selectorValues to tell it from the others")
-	}
-	if s.PriceYen, err = price.yen(); err != nil {
-		return fmt.Errorf("taxIncludedPrice: %w", err)
-	}
-	for _, entry := range info.PurchaseInfo.SKU {
-		if string(entry.VariantID) != s.ID {
-			continue
-		}
-		s.SoldOut = entry.NewPurchaseSKU.StockCondition == "sold-out"
-		if entry.NewPurchaseSKU.Quantity == "" {
-			continue
-		}
-		stock, err := entry.NewPurchaseSKU.Quantity.count()
-		if err != nil {
-			return fmt.Errorf("quantity: %w", err)
-		}
-		s.Stock, s.SoldOut = &stock, s.SoldOut || stock == 0
-	}
-	return nil
 }
 
 func (o option) values() []string {

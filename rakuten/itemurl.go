@@ -1,6 +1,7 @@
 package rakuten
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -54,7 +55,7 @@ func ParseItemURL(text string) (ItemRef, error) {
 	case len(items) == 1:
 		return items[0], nil
 	case len(items) > 1:
-		refusal = fmt.Errorf("it names %d items or variants, and a task buys one", len(items))
+		refusal = fmt.Errorf("it names %d items or variants, and must name one", len(items))
 	case refusal == nil:
 		refusal = fmt.Errorf("%q holds no URL like https://%s/{shop}/{code}/", clip(text), itemHost)
 	}
@@ -139,18 +140,14 @@ func variantOf(query string) (string, error) {
 	return variant, nil
 }
 
-func normalize(intent trading.Intent) (trading.Intent, error) {
-	ref, err := ParseItemURL(intent.ItemURL)
+func normalizeItem(item trading.BasketItem) (trading.BasketItem, ItemRef, error) {
+	ref, err := ParseItemURL(item.ItemURL)
 	if err != nil {
-		return trading.Intent{}, err
+		return item, ref, err
 	}
-	if ref.VariantID != "" {
-		if intent.VariantID != "" && intent.VariantID != ref.VariantID {
-			return trading.Intent{}, fmt.Errorf("%w: variant_id is %q, but item_url names the variant %q",
-				trading.ErrInvalidIntent, clip(intent.VariantID), clip(ref.VariantID))
-		}
-		intent.VariantID = ref.VariantID
+	if ref.VariantID != "" && item.VariantID != "" && item.VariantID != ref.VariantID {
+		return item, ref, invalid("variant_id is %q, but item_url names the variant %q", clip(item.VariantID), clip(ref.VariantID))
 	}
-	intent.ItemURL = ref.URL()
-	return intent, nil
+	item.ItemURL, item.VariantID = ref.URL(), cmp.Or(ref.VariantID, item.VariantID)
+	return item, ref, nil
 }

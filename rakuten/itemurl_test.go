@@ -79,12 +79,12 @@ func TestALinkToAnythingButOneItemIsRefusedWithTheReason(t *testing.T) {
 func TestTheVariantInALinkMovesToTheIntentUnlessTheyDisagree(t *testing.T) {
 	link := mugURL + "?variantId=ai-m"
 	for _, variant := range []string{"", "ai-m"} {
-		got, err := normalize(trading.Intent{ItemURL: link, VariantID: variant, Quantity: 2})
+		got, err := new(Site).Normalize(trading.Intent{ItemURL: link, VariantID: variant, Quantity: 2})
 		if err != nil || got.ItemURL != mugURL || got.VariantID != "ai-m" || got.Quantity != 2 {
 			t.Errorf("with variant_id %q: got %+v, %v", variant, got, err)
 		}
 	}
-	_, err := normalize(trading.Intent{ItemURL: link, VariantID: "ai-l"})
+	_, err := new(Site).Normalize(trading.Intent{ItemURL: link, VariantID: "ai-l"})
 	wantError(t, err, trading.ErrInvalidIntent, `variant_id is "ai-l"`)
 }
 

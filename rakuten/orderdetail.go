@@ -8,7 +8,8 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -17,13 +18,15 @@ const totalLabel = "支払い金額"
 var orderedAt = regexp.MustCompile(`注文日時:(\d{4}/\d\d/\d\d)\(.\)(\d\d?:\d\d)`)
 
 // ReadOrder reads the detail page of the order with the given number, as a
-// browser has rendered it. It gives the time to the minute, the total, and the
-// state of the parcel that is furthest behind; it gives no lines. Raw is the
-// page's __INITIAL_STATE__, from which nothing is taken.
+// browser has rendered it. It gives the time to the minute, the total, the
+// shipments, and the state of the parcel that is furthest behind; it gives no
+// lines. Raw is the page's __INITIAL_STATE__, from which nothing is taken.
 //
 // How the site shows a missing, unpaid or cancelled order is unknown. So a page
-// without the order is [trading.ErrNotUnderstood], an order without a parcel
-// has no state, and no order is ever read as paid, unpaid or cancelled.
+// without the order is [trading.ErrNotUnderstood], and no order is ever read as
+// paid, unpaid or cancelled. One that has no parcel, or a parcel whose progress
+// cannot be read, has StateUnsure and no state. A page that shows amounts but no
+// total that can be read is not understood.
 func ReadOrder(page evidence.Page, number string) (trading.OrderDetail, error) {
 	unread := trading.OrderDetail{Page: page}
 	parsed, err := parseOrderNumber(number)
@@ -47,13 +50,15 @@ func ReadOrder(page evidence.Page, number string) (trading.OrderDetail, error) {
 	if err != nil {
 		return unread, notUnderstood("order detail: 注文日時: %v", err)
 	}
-	stage, err := slowestParcel(body)
+	total, err := paidTotal(body)
 	if err != nil {
 		return unread, err
 	}
+	parcels := body.Find(styled("shipping-status")).Filter("div")
+	stage := slowestParcel(parcels)
 	order := trading.Order{
-		Number: number, ShopID: parsed.shopID, PlacedAt: placedAt.UTC(),
-		State: stage.state, TotalYen: paidTotal(body),
+		Number: number, ShopID: parsed.shopID, PlacedAt: placedAt.UTC(), Total: total, TotalYen: total.Yen(),
+		State: stage.state, StateUnsure: stage.state == "", Shipments: shipments(parcels),
 	}
 	return trading.OrderDetail{Found: true, Order: order, StageLabel: stage.label, Raw: doc.state(), Page: page}, nil
 }
@@ -71,24 +76,33 @@ func showsNumber(body *goquery.Selection, number string) bool {
 }
 
 // paidTotal returns the amount in the row that holds the label, one number and
-// nothing else. Footnotes repeat the label, but say more. Rows that disagree
-// give nil, because a wrong total would be reported as a changed order.
-func paidTotal(body *goquery.Selection) *int64 {
-	var total *int64
-	for _, number := range body.Find(styled("number-display")).EachIter() {
+// nothing else. Footnotes repeat the label, but say more. It is zero only for a
+// page with neither the label nor any amount.
+func paidTotal(body *goquery.Selection) (orderqueue.Money, error) {
+	var none, total orderqueue.Money
+	numbers := body.Find(styled("number-display"))
+	for _, number := range numbers.EachIter() {
 		row := number
 		for row.Length() > 0 && !strings.Contains(textOf(row), totalLabel) {
 			row = row.Parent()
 		}
-		figure, labelled := strings.CutPrefix(textOf(row), totalLabel)
-		if !labelled || strings.TrimPrefix(figure, ":") != textOf(number)+"円" {
+		// The newer markup has 円 inside the number's element, and the older one beside it.
+		figure := strings.TrimSuffix(strings.TrimSpace(number.Text()), "円") + "円"
+		rest, labelled := strings.CutPrefix(textOf(row), totalLabel)
+		if !labelled || strings.TrimPrefix(rest, ":") != fold(figure) {
 			continue
 		}
-		amount, err := yen.Parse(number.Text() + "円")
-		if err != nil || total != nil && *total != amount {
-			return nil
+		shown, err := amount.Yen.Parse(figure)
+		if err != nil {
+			return none, notUnderstood("order detail: %s: %v", totalLabel, err)
 		}
-		total = &amount
+		if !total.IsZero() && total != shown {
+			return none, notUnderstood("order detail: %s is both %s and %s", totalLabel, total, shown)
+		}
+		total = shown
 	}
-	return total
+	if total.IsZero() && (numbers.Length() > 0 || strings.Contains(textOf(body), totalLabel)) {
+		return none, notUnderstood("order detail: no row holds %s and one amount in yen", totalLabel)
+	}
+	return total, nil
 }

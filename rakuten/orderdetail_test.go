@@ -47,7 +47,7 @@ func TestAnOrderPageGivesItsTimeItsTotalAndItsStateUntouched(t *testing.T) {
 	}
 	want := trading.Order{
 		Number: mugOrder, ShopID: 400001, PlacedAt: time.Date(2026, 3, 9, 15, 30, 0, 0, time.UTC),
-		State: orderqueue.StateDelivered, TotalYen: new(int64(4510)),
+		State: orderqueue.StateDelivered, TotalYen: new(int64(4510)), Total: orderqueue.Yen(4510),
 	}
 	if diff := cmp.Diff(want, got.Order); diff != "" {
 		t.Error(diff)
@@ -78,7 +78,7 @@ func TestAnOrderIsAsFarAsItsSlowestParcel(t *testing.T) {
 		{[]string{delivered, unknown}, unknown, ""},
 	} {
 		got, err := ReadOrder(served(detailPage(t, c.parcels...)), mugOrder)
-		if err != nil || got.StageLabel != c.label || got.Order.State != c.state {
+		if err != nil || got.StageLabel != c.label || got.Order.State != c.state || got.Order.StateUnsure != (c.state == "") {
 			t.Errorf("%v: got %q, %q, %v; want %q, %q", c.parcels, got.StageLabel, got.Order.State, err, c.label, c.state)
 		}
 	}
@@ -91,30 +91,60 @@ func TestAChangedOrderPageIsNotUnderstood(t *testing.T) {
 		{edited(t, page, "注文日時<", "Order date<"), "Japanese"},
 		{edited(t, page, "2026/03/10", "2026/13/10"), "注文日時"},
 		{"<p>" + mugOrder + " は見つかりません</p>", "no 注文日時"},
-		{edited(t, page, ">配達完了<", ">Delivered<"), "has the steps"},
-		{detailPage(t, bar("", "", "", "")), "unknown way"},
-		{detailPage(t, bar(done, done, done, "item-active--c")), "unknown way"},
-		{detailPage(t, bar("", "", "", current)), "skips a step"},
-		{detailPage(t, delivered, "返送中"), "返送中"},
 	} {
 		_, err := ReadOrder(served(c.html), mugOrder)
 		wantError(t, err, trading.ErrNotUnderstood, c.words)
 	}
 }
 
-func TestADoubtfulTotalIsLeftOutAndNeverZero(t *testing.T) {
+func TestAParcelThatCannotBeReadLeavesTheStateUnsure(t *testing.T) {
+	for _, parcel := range []string{
+		edited(t, delivered, ">配達完了<", ">Delivered<"), bar("", "", "", ""), bar(done, done, done, "item-active--c"), bar("", "", "", current), "返送中",
+	} {
+		got, err := ReadOrder(served(detailPage(t, delivered, parcel)), mugOrder)
+		if err != nil || got.Order.State != "" || !got.Order.StateUnsure || got.StageLabel == "" {
+			t.Errorf("%s: got %+v, %q, %v", parcel, got.Order, got.StageLabel, err)
+		}
+	}
+}
+
+func TestEachParcelGivesItsCarrierAndTrackingNumber(t *testing.T) {
+	got, err := ReadOrder(served(detailPage(t,
+		"<dl><dt>配送業者<dd>見本運輸<dt>伝票番号<dd><a>0012-3456-7890</a><button>コピー</button></dl>",
+		delivered+"<p>配送業者<!-- -->：<!-- -->見本 便</p><p>伝票番号<!-- -->：<!-- -->ＡＢ１２<!-- -->34JP</p><p>3/10</p>",
+		"配送業者：見本郵便 伝票番号：5555",
+		"<p>配送業者</p><p>伝票番号</p><p>777</p>",
+		"<p>配送業者</p><p>自社便</p><p>伝票番号</p><p>なし</p><p>3/10</p>",
+		shipped,
+	)), mugOrder)
+	want := []orderqueue.Shipment{
+		{Carrier: "見本運輸", TrackingNumber: "0012-3456-7890"}, {Carrier: "見本 便", TrackingNumber: "AB1234JP"},
+		{Carrier: "見本郵便", TrackingNumber: "5555"}, {TrackingNumber: "777"}, {Carrier: "自社便"},
+	}
+	if diff := cmp.Diff(want, got.Order.Shipments); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestTheTotalIsReadWithItsUnitInsideTheNumbersElement(t *testing.T) {
+	page := edited(t, detailPage(t, shipped), "4,510</div><span>円</span>", `<span class="number--a">4,510</span> <span class="suffix--b">円</span></div>`)
+	if got, err := ReadOrder(served(page), mugOrder); err != nil || got.Order.Total != orderqueue.Yen(4510) {
+		t.Errorf("got %v, %v", got.Order.Total, err)
+	}
+}
+
+func TestATotalThatCannotBeReadIsAnErrorAndNeverEmpty(t *testing.T) {
 	for _, c := range []struct{ from, to string }{
 		{"4,510", ""},
 		{"4,510", "4,51"},
 		{"4,510", "0120-000-000"},
 		{"4,510</div><span>円", "4,510</div><span>ポイント"},
+		{"bold--2k number-display--1xZ", "figure--1"},
 		{"<div>支払い金額</div>", "<div>合計</div>"},
 		{"<div>送料</div>", "<div>支払い金額</div>"},
 	} {
-		got, err := ReadOrder(served(edited(t, detailPage(t, shipped), c.from, c.to)), mugOrder)
-		if err != nil || got.Order.TotalYen != nil || got.Order.State != orderqueue.StateShipped {
-			t.Errorf("with %q: got %+v, %v", c.to, got.Order, err)
-		}
+		_, err := ReadOrder(served(edited(t, detailPage(t, shipped), c.from, c.to)), mugOrder)
+		wantError(t, err, trading.ErrNotUnderstood, totalLabel)
 	}
 }
 

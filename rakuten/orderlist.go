@@ -38,17 +38,17 @@ type orderListData struct {
 }
 
 type listedOrder struct {
-	OrderNumber scalar       `json:"orderNumber"`
-	ShopName    scalar       `json:"shopName"`
-	OrderDate   scalar       `json:"orderDate"`
-	Items       []listedItem `json:"items"`
+	OrderNumber scalar          `json:"orderNumber"`
+	ShopName    optional        `json:"shopName"`
+	OrderDate   optional        `json:"orderDate"`
+	Items       json.RawMessage `json:"items"`
 }
 
 type listedItem struct {
-	ItemName  scalar `json:"itemName"`
-	ItemPrice scalar `json:"itemPrice"`
-	ItemUnits scalar `json:"itemUnits"`
-	ItemURL   scalar `json:"itemUrl"`
+	ItemName  optional `json:"itemName"`
+	ItemPrice optional `json:"itemPrice"`
+	ItemUnits optional `json:"itemUnits"`
+	ItemURL   optional `json:"itemUrl"`
 }
 
 // ReadOrders reads the page of the order list that has the given number,
@@ -57,7 +57,8 @@ type listedItem struct {
 //
 // A caller may conclude from the result that an order does not exist, so the
 // page must hold exactly as many orders as its own counts promise, and every
-// one must be readable. Anything else is [trading.ErrNotUnderstood].
+// one must have a number. Anything else is [trading.ErrNotUnderstood]. What else
+// of an order cannot be read is left zero.
 func ReadOrders(page evidence.Page, number int) (trading.OrderPage, error) {
 	result := trading.OrderPage{Page: page}
 	if err := checkPageNumber(number); err != nil {
@@ -112,14 +113,28 @@ func decodeOrderList(raw json.RawMessage, number int) (orders []trading.Order, l
 	}
 	// The site does not promise this order. Callers stop paging at the first old
 	// order, so only a history that fits on one page may be sorted here.
-	newestFirst := func(a, b trading.Order) int { return b.PlacedAt.Compare(a.PlacedAt) }
-	if number == 1 && last {
+	switch {
+	case inOrderOfDates(orders):
+	case number == 1 && last:
 		slices.SortStableFunc(orders, newestFirst)
-	}
-	if !slices.IsSortedFunc(orders, newestFirst) {
+	default:
 		return nil, false, errors.New("the orders are not newest first")
 	}
 	return orders, last, nil
+}
+
+// inOrderOfDates reports whether the orders that have a date run newest first.
+func inOrderOfDates(orders []trading.Order) bool {
+	dated := slices.DeleteFunc(slices.Clone(orders), func(o trading.Order) bool { return o.PlacedAt.IsZero() })
+	return slices.IsSortedFunc(dated, newestFirst)
+}
+
+// newestFirst puts an order without a date at the front, where none is passed over as old.
+func newestFirst(a, b trading.Order) int {
+	if a.PlacedAt.IsZero() || b.PlacedAt.IsZero() {
+		return a.PlacedAt.Compare(b.PlacedAt)
+	}
+	return b.PlacedAt.Compare(a.PlacedAt)
 }
 
 func (data orderListData) checkCounts(number int) (last bool, err error) {
@@ -142,50 +157,50 @@ func (data orderListData) checkCounts(number int) (last bool, err error) {
 	return left <= int64(size), nil
 }
 
+var readableNumber = regexp.MustCompile(`^[\w-]*\d[\w-]*$`)
+
 func (o listedOrder) order() (trading.Order, error) {
-	number, err := parseOrderNumber(string(o.OrderNumber))
-	if err != nil {
-		return trading.Order{}, err
+	order := trading.Order{Number: string(o.OrderNumber), ShopName: string(o.ShopName.scalar), Lines: o.lines()}
+	if !readableNumber.MatchString(order.Number) {
+		return trading.Order{}, fmt.Errorf("the order number is %q", clip(order.Number))
 	}
-	order := trading.Order{Number: string(o.OrderNumber), ShopID: number.shopID, ShopName: string(o.ShopName)}
-	if order.PlacedAt, err = o.OrderDate.moment(time.UTC); err != nil {
-		return trading.Order{}, fmt.Errorf("orderDate: %w", err)
+	if number, err := parseOrderNumber(order.Number); err == nil {
+		order.ShopID = number.shopID
 	}
-	if len(o.Items) == 0 {
-		return trading.Order{}, errors.New("no items")
-	}
-	for _, item := range o.Items {
-		line, err := item.line()
-		if err != nil {
-			return trading.Order{}, err
-		}
-		order.Lines = append(order.Lines, line)
-	}
+	order.PlacedAt, _ = o.OrderDate.moment(time.UTC) // Zero means "not shown".
 	return order, nil
 }
 
-func (item listedItem) line() (line trading.Line, err error) {
-	if item.ItemName == "" && item.ItemURL == "" {
-		return line, errors.New("an item has neither itemName nor itemUrl")
+// lines gives all of the order's lines or none, since a part could pass for the whole.
+func (o listedOrder) lines() []trading.Line {
+	var items []listedItem
+	if json.Unmarshal(o.Items, &items) != nil {
+		return nil
 	}
-	line.Title = string(item.ItemName)
+	var lines []trading.Line
+	for _, item := range items {
+		line := item.line()
+		if line.Title == "" && line.ItemURL == "" {
+			return nil
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (item listedItem) line() trading.Line {
+	line, link := trading.Line{Title: string(item.ItemName.scalar)}, string(item.ItemURL.scalar)
 	// A link of an unknown form may well lead to the item that a task bought. It
 	// is left out, like a withdrawn item's, so that it cannot rule the order out.
-	switch ref, err := ParseItemURL(string(item.ItemURL)); {
+	switch ref, err := ParseItemURL(link); {
 	case err == nil:
 		line.ItemURL, line.VariantID = ref.URL(), ref.VariantID
 	case errors.Is(err, errOtherCheckout):
-		line.ItemURL = string(item.ItemURL)
+		line.ItemURL = link
 	}
-	if item.ItemUnits != "" {
-		if line.Quantity, err = item.ItemUnits.count(); err != nil {
-			return line, fmt.Errorf("itemUnits: %w", err)
-		}
-	}
-	if item.ItemPrice != "" {
-		if line.PriceYen, err = item.ItemPrice.yen(); err != nil {
-			return line, fmt.Errorf("itemPrice: %w", err)
-		}
-	}
-	return line, nil
+	// Both are zero, which means "not shown", if they cannot be read.
+	line.Quantity, _ = item.ItemUnits.count()
+	line.Price, _ = item.ItemPrice.yen()
+	line.PriceYen = line.Price.Minor
+	return line
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -19,14 +20,14 @@ func TestTheOrderListIsReadFromItsState(t *testing.T) {
 	want := []trading.Order{{
 		Number: mugOrder, ShopID: 400001, ShopName: "うつわ屋", PlacedAt: time.Date(2026, 3, 9, 15, 30, 5, 0, time.UTC),
 		Lines: []trading.Line{
-			{ItemURL: mugURL, VariantID: "ai-m", Title: "マグカップ };", Quantity: 2, PriceYen: 1980},
-			{Title: "販売を終えた皿", Quantity: 1, PriceYen: 1200},
+			{ItemURL: mugURL, VariantID: "ai-m", Title: "マグカップ };", Quantity: 2, PriceYen: 1980, Price: orderqueue.Yen(1980)},
+			{Title: "販売を終えた皿", Quantity: 1, PriceYen: 1200, Price: orderqueue.Yen(1200)},
 		},
 	}, {
 		Number: "400002-20260201-123456", ShopID: 400002, ShopName: "本の店", PlacedAt: time.Date(2026, 2, 1, 1, 0, 0, 0, time.UTC),
 		Lines: []trading.Line{
-			{ItemURL: "https://books.rakuten.co.jp/rb/1/", Title: "器の本", Quantity: 1, PriceYen: 900},
-			{Title: "しおり", Quantity: 1, PriceYen: 100},
+			{ItemURL: "https://books.rakuten.co.jp/rb/1/", Title: "器の本", Quantity: 1, PriceYen: 900, Price: orderqueue.Yen(900)},
+			{Title: "しおり", Quantity: 1, PriceYen: 100, Price: orderqueue.Yen(100)},
 		},
 	}}
 	if diff := cmp.Diff(want, got.Orders); diff != "" {
@@ -78,17 +79,38 @@ func TestAListThatCouldHideAnOrderIsNotUnderstood(t *testing.T) {
 		{list[:len(list)/2], "no window.__INITIAL_STATE__"},
 		{edited(t, list, "orderListData", "history"), "with orderListData"},
 		{edited(t, list, "ordersFound", "total"), "ordersFound"},
-		{edited(t, list, mugOrder, "42"), "order number"},
-		{edited(t, list, "2026-02-01T01:00:00Z", "2026-02-01"), "order 2: orderDate"},
-		{edited(t, list, `"items"`, `"lines"`), "no items"},
-		{edited(t, list, `"itemUnits":2`, `"itemUnits":"二"`), "itemUnits"},
-		{edited(t, list, `"1,200"`, `"1,20"`), "itemPrice"},
-		{edited(t, list, `"itemName":"販売`, `"name":"販売`), "neither itemName nor itemUrl"},
+		{edited(t, list, mugOrder, ""), "order number"},
+		{edited(t, list, mugOrder, "準備中"), "order number"},
 	} {
 		got, err := ReadOrders(served(c.html), 1)
 		wantError(t, err, trading.ErrNotUnderstood, c.words)
 		if got.Last || got.Orders != nil || string(got.Page.HTML) != c.html {
 			t.Errorf("%s: the error must come with the page and nothing else", c.words)
+		}
+	}
+}
+
+func TestARowNeedsOnlyItsNumber(t *testing.T) {
+	list := fixture(t, "order-list.html")
+	for _, c := range []struct {
+		from, to string
+		lose     func(orders []trading.Order)
+	}{
+		{mugOrder, "42", func(o []trading.Order) { o[0].Number, o[0].ShopID = "42", 0 }},
+		{"2026-02-01T01:00:00Z", "先月", func(o []trading.Order) { o[1].PlacedAt = time.Time{} }},
+		{`"items"`, `"items":7,"lines"`, func(o []trading.Order) { o[0].Lines = nil }},
+		{`"itemName":"販売`, `"name":"販売`, func(o []trading.Order) { o[0].Lines = nil }},
+		{`"itemUnits":2`, `"itemUnits":{"n":2}`, func(o []trading.Order) { o[0].Lines[0].Quantity = 0 }},
+		{`"1,200"`, `"1,20"`, func(o []trading.Order) { o[0].Lines[1].PriceYen, o[0].Lines[1].Price = 0, orderqueue.Money{} }},
+	} {
+		want, err := ReadOrders(served(list), 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.lose(want.Orders)
+		got, err := ReadOrders(served(edited(t, list, c.from, c.to)), 1)
+		if diff := cmp.Diff(want.Orders, got.Orders); err != nil || diff != "" {
+			t.Errorf("with %s: %v\n%s", c.to, err, diff)
 		}
 	}
 }
@@ -115,7 +137,7 @@ func FuzzReadOrders(f *testing.F) {
 			t.Fatalf("got %d orders, Last %v, %v", len(got.Orders), got.Last, err)
 		}
 		for i, order := range got.Orders {
-			if order.Number == "" || order.PlacedAt.IsZero() || len(order.Lines) == 0 || i > 0 && order.PlacedAt.After(got.Orders[i-1].PlacedAt) {
+			if order.Number == "" || i > 0 && !got.Orders[i-1].PlacedAt.IsZero() && order.PlacedAt.After(got.Orders[i-1].PlacedAt) {
 				t.Fatalf("order %d is incomplete or out of place: %+v", i, order)
 			}
 		}

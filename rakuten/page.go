@@ -75,7 +75,13 @@ func signedOut(address string) error {
 	return fmt.Errorf("%w: the site sent us to %s", trading.ErrSignedOut, host)
 }
 
-func signInHosts() []string { return []string{"login.account.rakuten.com", "grp01.id.rakuten.co.jp"} }
+// A signed-in request for the history may pass through both of these and come back.
+const (
+	signInHost = "login.account.rakuten.com"
+	memberHost = "member.id.rakuten.co.jp"
+)
+
+func signInHosts() []string { return []string{signInHost, "grp01.id.rakuten.co.jp"} }
 
 func (d document) refusal(status int) error {
 	body := textOf(d.shown.Find("body"))

@@ -29,40 +29,40 @@ const (
 )
 
 // slowestParcel lets an order count as shipped or delivered only when all of it is.
-func slowestParcel(body *goquery.Selection) (stage, error) {
+func slowestParcel(parcels *goquery.Selection) stage {
 	var slowest stage
-	for i, parcel := range body.Find(styled("shipping-status")).Filter("div").EachIter() {
-		s, err := readParcel(parcel)
-		if err != nil {
-			return stage{}, err
-		}
+	for i, parcel := range parcels.EachIter() {
+		s := readParcel(parcel)
 		if i == 0 || s.rank < slowest.rank {
 			slowest = s
 		}
 	}
-	return slowest, nil
+	return slowest
 }
 
-func readParcel(parcel *goquery.Selection) (stage, error) {
-	if steps := parcel.Find(styled("item")).Filter("ul > li"); steps.Length() > 0 {
-		return readBar(steps)
-	}
-	switch text := textOf(parcel); {
+// readParcel gives a parcel that it does not understand no state, and its words as the label.
+func readParcel(parcel *goquery.Selection) stage {
+	text := textOf(parcel)
+	steps := parcel.Find(styled("item")).Filter("ul > li")
+	switch {
+	case steps.Length() > 0:
+		if s, ok := readBar(steps); ok {
+			return s
+		}
 	case strings.Contains(text, "配送状況を確認できません"):
-		return stage{rankUnknown, "配送状況を確認できません", ""}, nil
+		return stage{rankUnknown, "配送状況を確認できません", ""}
 	case strings.Contains(text, "出荷準備中"):
-		return stage{rankPreparing, "出荷準備中", orderqueue.StateOrdered}, nil
+		return stage{rankPreparing, "出荷準備中", orderqueue.StateOrdered}
 	case strings.Contains(text, "配送業者") && strings.Contains(text, "伝票番号"):
-		return stage{rankTracked, "伝票番号", orderqueue.StateShipped}, nil
-	default:
-		return stage{}, notUnderstood("order detail: a parcel has no progress bar and says %q", clip(text))
+		return stage{rankTracked, "伝票番号", orderqueue.StateShipped}
 	}
+	return stage{rankUnknown, clip(text), ""}
 }
 
 // readBar finds the furthest marked step. A bar shows all of its labels at every
 // stage, and a short one ends at 出荷, so neither a label nor the last place
 // means delivered.
-func readBar(steps *goquery.Selection) (stage, error) {
+func readBar(steps *goquery.Selection) (stage, bool) {
 	stages := []stage{
 		{rankAtShop, "ショップ", orderqueue.StateOrdered},
 		{rankShipped, "出荷", orderqueue.StateShipped},
@@ -75,18 +75,18 @@ func readBar(steps *goquery.Selection) (stage, error) {
 		labels = append(labels, textOf(step.Find(styled("title")).First()))
 		if step.Is(styled("item-done")) || step.Is(styled("item-active")) || step.Is(styled("item-shipping-active")) {
 			if marked != i {
-				return stage{}, notUnderstood("order detail: a progress bar skips a step")
+				return stage{}, false
 			}
 			marked++
 		}
 	}
 	sameLabel := func(label string, s stage) bool { return label == s.label }
 	if !slices.EqualFunc(labels, stages, sameLabel) && !slices.EqualFunc(labels, stages[:2], sameLabel) {
-		return stage{}, notUnderstood("order detail: a progress bar has the steps %q", clip(strings.Join(labels, ", ")))
+		return stage{}, false
 	}
 	// Delivery ends the watch on an order, so it needs the one mark that is known to mean it.
 	if marked == 0 || marked == len(stages) && !steps.Last().Is(styled("item-shipping-active")) {
-		return stage{}, notUnderstood("order detail: a progress bar is marked in an unknown way")
+		return stage{}, false
 	}
-	return stages[marked-1], nil
+	return stages[marked-1], true
 }

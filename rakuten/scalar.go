@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/orderqueue"
 )
 
 // scalar is a JSON string, number or boolean, kept as it was written: the
@@ -29,6 +30,16 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// optional is a scalar that is empty, and no error, if it is an object or an array.
+type optional struct{ scalar }
+
+func (o *optional) UnmarshalJSON(data []byte) error {
+	if o.scalar.UnmarshalJSON(data) != nil {
+		o.scalar = ""
+	}
+	return nil
+}
+
 // whole drops the empty fraction of a number written like 1980.0.
 func (s scalar) whole() string {
 	return zeroFraction.ReplaceAllString(strings.TrimSpace(string(s)), "$1")
@@ -42,7 +53,7 @@ func (s scalar) count() (int, error) {
 	return int(n), nil
 }
 
-func (s scalar) yen() (int64, error) { return yen.Parse(s.whole()) }
+func (s scalar) yen() (orderqueue.Money, error) { return amount.Yen.Parse(s.whole()) }
 
 // moment reads ISO 8601. A time without an offset is in zone.
 func (s scalar) moment(zone *time.Location) (time.Time, error) {

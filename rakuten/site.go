@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,9 +58,9 @@ func (s *Site) Login(ctx context.Context) error {
 	return s.browser.Login(ctx, s.standIn.local(orderListURL(1)))
 }
 
-// Rehearse walks to the confirmation page and back, as [browser.Site.Rehearse] does.
+// Rehearse walks to the confirmation page and back, as [browser.Site.RehearseShop] does.
 func (s *Site) Rehearse(ctx context.Context, intent trading.Intent) (browser.Rehearsal, error) {
-	return s.browser.Rehearse(ctx, s, intent)
+	return s.browser.RehearseShop(ctx, s.Shop(), intent)
 }
 
 // Rehearsed is [browser.Site.Rehearsed].
@@ -69,7 +70,17 @@ func (s *Site) Rehearsed() (time.Time, error) { return s.browser.Rehearsed() }
 func (s *Site) PaysAtSubmit() bool { return s.browser.PaysAtSubmit() }
 
 // Normalize accepts what [ParseItemURL] accepts.
-func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) { return normalize(intent) }
+func (s *Site) Normalize(intent trading.Intent) (trading.Intent, error) {
+	if err := checkOneItem(intent); err != nil {
+		return trading.Intent{}, err
+	}
+	item, _, err := normalizeItem(intent.Basket().Items[0])
+	if err != nil {
+		return trading.Intent{}, err
+	}
+	intent.ItemURL, intent.VariantID = item.ItemURL, item.VariantID
+	return intent, nil
+}
 
 // view is one load of a page, in the two forms that the readers need.
 type view struct {
@@ -81,10 +92,15 @@ type view struct {
 
 // load fails for a sign-in form or a refusal, and returns the page also then.
 func (s *Site) load(ctx context.Context, address, waitFor string) (view, error) {
-	doc, err := s.browser.Load(ctx, browser.Visit{URL: s.standIn.local(address), WaitFor: waitFor})
+	visit := browser.Visit{URL: s.standIn.local(address), WaitFor: waitFor}
+	if history := "https://" + historyHost + "/"; strings.HasPrefix(address, history) {
+		// Only a page that stays on a sign-in host means signed out.
+		visit.WaitForURL = s.standIn.local(history)
+	}
+	doc, err := s.browser.Load(ctx, visit)
 	v := view{rendered: doc.Page}
 	final := s.standIn.public(doc.URL)
-	// The sign-in host is not allowed, so being sent there comes as an error too.
+	// The older sign-in host is not allowed, so being sent there comes as an error too.
 	if out := signedOut(final); errors.Is(out, trading.ErrSignedOut) {
 		return v, out
 	}

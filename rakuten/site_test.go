@@ -20,22 +20,32 @@ import (
 func TestTheSiteKeepsTheContractAtTheJavaScriptShop(t *testing.T) {
 	t.Parallel()
 	s := startRehearsed(t)
+	ledger := func() (numbers []string) {
+		for _, order := range s.shop.Ledger() {
+			numbers = append(numbers, order.Number)
+		}
+		return numbers
+	}
+	addStray := func() { s.shop.AddByHand(appshop.Line{Code: appshop.Teapot, Quantity: 1}) }
+	signOut := func() { s.shop.Set(appshop.Conditions{SignedOut: true}) }
+	tradingtest.TestShop(t, func(*testing.T) tradingtest.ShopFixture {
+		s.shop.Reset()
+		return tradingtest.ShopFixture{
+			Shop:   s.site.Shop(),
+			Basket: trading.Basket{Items: append(twoMugs().Basket().Items, trading.BasketItem{ItemURL: appshop.ItemURL(appshop.Plate), Quantity: 1})},
+			Total:  orderqueue.Yen(twoMugsYen + 1200),
+			Ledger: ledger, Settle: s.shop.Settle, AddStray: addStray, SignOut: signOut,
+			SoldOut: trading.BasketItem{ItemURL: appshop.ItemURL(appshop.Teapot), Quantity: 1},
+		}
+	})
 	tradingtest.TestSite(t, func(*testing.T) tradingtest.SiteFixture {
 		s.shop.Reset()
 		return tradingtest.SiteFixture{
 			Site:     s.site,
 			Intent:   trading.Intent{ItemURL: appshop.ItemURL(appshop.Plate) + "?variantId=normal"},
 			TotalYen: 1200 + appshop.ShippingYen,
-			Ledger: func() (numbers []string) {
-				for _, order := range s.shop.Ledger() {
-					numbers = append(numbers, order.Number)
-				}
-				return numbers
-			},
-			Settle:   s.shop.Settle,
-			SoldOut:  trading.Intent{ItemURL: appshop.ItemURL(appshop.Teapot)},
-			AddStray: func() { s.shop.AddByHand(appshop.Line{Code: appshop.Mug, VariantID: "ai-m", Quantity: 1}) },
-			SignOut:  func() { s.shop.Set(appshop.Conditions{SignedOut: true}) },
+			Ledger:   ledger, Settle: s.shop.Settle, AddStray: addStray, SignOut: signOut,
+			SoldOut: trading.Intent{ItemURL: appshop.ItemURL(appshop.Teapot)},
 		}
 	})
 }
@@ -54,6 +64,25 @@ func TestWithoutAProfile(t *testing.T) {
 		wantKind(t, err, trading.ErrNotImplemented, "profile")
 		if requests := s.shop.Requests(); len(requests) > 0 {
 			t.Errorf("the shop got %q", requests)
+		}
+	})
+
+	s.run(t, "ItemsOfTwoShopsAreRefusedWithNoRequest", func(t *testing.T) {
+		_, err := s.site.Shop().Normalize(trading.Basket{Items: []trading.BasketItem{
+			{ItemURL: appshop.ItemURL(appshop.Plate)}, {ItemURL: appshop.ItemURL(appshop.Mug)}, {ItemURL: "item.rakuten.co.jp/other/cup"},
+		}})
+		wantKind(t, err, trading.ErrInvalidIntent, `items 1 and 3 cannot share an order: the Rakuten shops "utsuwa" and "other"`)
+		if requests := s.shop.Requests(); len(requests) > 0 {
+			t.Errorf("the shop got %q", requests)
+		}
+	})
+
+	s.run(t, "APassThroughTheSignInHostsIsNotSignedOut", func(t *testing.T) {
+		s.shop.OrderByHand(newYear, plate())
+		s.shop.Set(appshop.Conditions{SignInHop: true})
+		got, err := s.site.Orders(t.Context(), 1)
+		if err != nil || len(got.Orders) != 1 || len(s.shop.Requests()) != 4 {
+			t.Errorf("got %+v, %v after the requests %q", got.Orders, err, s.shop.Requests())
 		}
 	})
 

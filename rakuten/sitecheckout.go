@@ -10,28 +10,43 @@ import (
 	"github.com/orderonce/orderonce/trading/browser"
 )
 
-// Open checks the intent against the item page, and begins the profile's
-// checkout. The result is a [trading.Attended]. Without a profile it makes no
-// request, and returns [trading.ErrNotImplemented].
+// Open is Open of [Site.Shop] for one item. The result is a [trading.Attended].
+// Without a profile it makes no request, and returns [trading.ErrNotImplemented].
 func (s *Site) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
-	if err := s.browser.CanBuy(); err != nil {
+	if err := cmp.Or(s.browser.CanBuy(), checkOneItem(intent)); err != nil {
 		return nil, err
 	}
-	ref, err := ParseItemURL(intent.ItemURL)
+	plan, err := s.plan(ctx, intent.Basket().Items[0])
 	if err != nil {
 		return nil, err
+	}
+	return s.browser.Begin(ctx, plan)
+}
+
+func checkOneItem(intent trading.Intent) error {
+	if len(intent.Items) > 0 || len(intent.Checkout) > 0 {
+		return invalid("items and checkout need Site.Shop and trading.Config.Shop")
+	}
+	return nil
+}
+
+// plan checks an item against its page, and says what to choose there.
+func (s *Site) plan(ctx context.Context, item trading.BasketItem) (browser.Plan, error) {
+	item, ref, err := normalizeItem(item)
+	if err != nil {
+		return browser.Plan{}, err
 	}
 	l, err := s.listing(ctx, ref)
 	if err != nil {
-		return nil, err
+		return browser.Plan{}, err
 	}
-	c, err := l.choose(intent, s.now())
+	c, err := l.choose(item, s.now())
 	if err != nil {
-		return nil, err
+		return browser.Plan{}, err
 	}
-	quantity := max(intent.Quantity, 1)
+	quantity := max(item.Quantity, 1)
 	plan := browser.Plan{URL: s.standIn.local(ref.URL()), Quantity: quantity, Line: trading.Line{
-		ItemURL: ref.URL(), Title: l.title, Options: c.options, Quantity: quantity, PriceYen: c.sku.PriceYen,
+		ItemURL: ref.URL(), Title: l.title, Options: c.options, Quantity: quantity, Price: c.sku.Price, PriceYen: c.sku.PriceYen,
 	}}
 	s.noteVariants(ref.URL(), l.skus)
 	if len(l.skus) > 1 {
@@ -43,7 +58,7 @@ func (s *Site) Open(ctx context.Context, intent trading.Intent) (trading.Checkou
 	for _, name := range slices.Sorted(maps.Keys(c.options)) {
 		plan.Options = append(plan.Options, browser.Choice{Name: name, Value: c.options[name]})
 	}
-	return s.browser.Begin(ctx, plan)
+	return plan, nil
 }
 
 // noteVariants lets Cart drop the id of an item's only variant. Whether the cart
@@ -57,22 +72,29 @@ func (s *Site) noteVariants(itemURL string, skus []sku) {
 	}
 }
 
-// Cart reads the cart as the profile says. A line whose link is not an item's
-// keeps that link, and so is nobody's.
+// Cart reads the cart as the profile says.
 func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
 	cart, err := s.browser.Cart(ctx)
+	cart.Lines = s.normalizeLines(cart.Lines)
+	return cart, err
+}
+
+// normalizeLines names the items of a page's lines as a plan does. A line whose
+// link is not an item's keeps that link, and so is nobody's.
+func (s *Site) normalizeLines(shown []trading.Line) []trading.Line {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := range cart.Lines {
-		line := &cart.Lines[i]
+	lines := slices.Clone(shown)
+	for i := range lines {
+		line := &lines[i]
 		if ref, err := ParseItemURL(s.standIn.public(line.ItemURL)); err == nil {
 			line.ItemURL, line.VariantID = ref.URL(), cmp.Or(line.VariantID, ref.VariantID)
 		}
-		if line.VariantID == s.soleVariants[line.ItemURL] {
+		if id, sole := s.soleVariants[line.ItemURL]; sole && (id == "" || id == line.VariantID) {
 			line.VariantID = ""
 		}
 	}
-	return cart, err
+	return lines
 }
 
 // Remove takes a line out of the cart as the profile says.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/orderonce/orderonce/trading"
 )
@@ -60,7 +61,7 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	if !errors.Is(err, trading.ErrNotUnderstood) && !errors.Is(err, statusError(http.StatusNotFound)) {
 		return detail, err
 	}
-	switch absent, listErr := s.unlisted(ctx, number, parsed); {
+	switch _, absent, listErr := s.findListed(ctx, number); {
 	case listErr != nil:
 		return detail, listErr
 	case absent:
@@ -69,22 +70,29 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	return detail, err
 }
 
-// unlisted reports whether the list proves that it does not hold the order.
-func (s *Site) unlisted(ctx context.Context, number string, parsed orderNumber) (bool, error) {
+// findListed looks for an order in the list. absent is true if the list proves
+// that it does not hold it.
+func (s *Site) findListed(ctx context.Context, number string) (row trading.OrderDetail, absent bool, err error) {
 	// These loads count as one read in the worker's quota, so they are few.
 	const maxPages = 4
-	// The zone of the date in an order number is unconfirmed.
-	earliest := parsed.day.AddDate(0, 0, -1)
+	var earliest time.Time
+	if parsed, err := parseOrderNumber(number); err == nil {
+		earliest = parsed.day.AddDate(0, 0, -1) // The zone of the date in an order number is unconfirmed.
+	}
 	for page := 1; page <= maxPages; page++ {
 		list, err := s.Orders(ctx, page)
-		if err != nil || slices.ContainsFunc(list.Orders, func(o trading.Order) bool { return o.Number == number }) {
-			return false, err
+		if err != nil {
+			return row, false, err
 		}
-		if list.Last || list.Orders[len(list.Orders)-1].PlacedAt.Before(earliest) {
-			return true, nil
+		if i := slices.IndexFunc(list.Orders, func(o trading.Order) bool { return o.Number == number }); i >= 0 {
+			return trading.OrderDetail{Found: true, Order: list.Orders[i], Page: list.Page}, false, nil
+		}
+		older := func(o trading.Order) bool { return !o.PlacedAt.IsZero() && o.PlacedAt.Before(earliest) }
+		if list.Last || slices.ContainsFunc(list.Orders, older) {
+			return trading.OrderDetail{Page: list.Page}, true, nil
 		}
 	}
-	return false, nil
+	return row, false, nil
 }
 
 // Item loads an item's page for [ReadItem]. Raw is an object that holds the

@@ -39,10 +39,6 @@ func (p profiled) Rehearse(ctx context.Context, intent trading.Intent) (browser.
 	return p.RehearseShop(ctx, p.Shop(), intent)
 }
 
-type atRakuten struct{ *rakuten.Site }
-
-func (r atRakuten) Shop() trading.Shop { return trading.ShopOf(r.Site) }
-
 // withShop closes the browser, if one was started, when use returns.
 func (a *app) withShop(use func(shop) error) (err error) {
 	if !a.usesBrowser() {
@@ -65,8 +61,7 @@ func (a *app) openBrowser() (inBrowser, error) {
 	cfg.Browser = a.browser
 	cfg.Browser.Logger = a.log
 	if a.worker.SiteName == rakutenSite {
-		site, err := rakuten.New(cfg)
-		return atRakuten{site}, err
+		return rakuten.New(cfg)
 	}
 	site, err := browser.New(cfg.Browser)
 	return profiled{site}, err

@@ -15,6 +15,11 @@ hosts:
   - order.my.rakuten.co.jp
   # Checkout may ask for the password again, which a person types on this host.
   - login.account.rakuten.com
+  # A signed-in visit can pass through that host and this one, and come back.
+  - member.id.rakuten.co.jp
+  # Adding to the cart goes to one of these.
+  - t.direct.step.rakuten.co.jp
+  - t.basket.step.rakuten.co.jp
 
 account:
   check_url: https://order.my.rakuten.co.jp/purchase-history/order-list
@@ -36,13 +41,14 @@ item:
   options: '[irc="OptionArea"]'
   quantity: '[irc="Quantity"]'
   add: {aria_label: かごに追加, within: '#AddToCartPurchaseButtonFixed'}
-  incomplete: {text: 未選択の項目があります}
+  incomplete:
+    - text: 未選択の項目があります
+    # The quantity is over the item's purchase limit.
+    - text: 注文個数が購入可能数を超えております
 
 cart:
   url: /cart
-  # The lines are at shopItems.*.items.* in the page's state. Put the name of the
-  # global variable that holds the state, and any keys above shopItems, in front.
-  state:
+  state: __INITIAL_STATE__.shopItems.*.items.*
   item_url: {path: itemUrl}
   quantity: {path: quantity}
   price: {path: price}
@@ -61,14 +67,20 @@ checkout:
     # An address step, which only some checkouts have.
     - click: {text: 次へ}
       optional: true
+    # The confirmation page has ticked newsletter boxes. This would clear them:
+    # - click: {text: すべての選択を解除}
+    #   optional: true
     # Medicines add a consent page. It is for a person, so there is no step for it.
   # The page also has a phone number. Compare the rehearsal's total with the page.
+  # Shipping is first priced here, and the site may apply a coupon by itself.
   total: {label: 支払い金額}
   # Where the page shows each, and words that it must hold: {label: LABEL, expect: WORDS}.
   address:
   payment_method:
 
 submit:
+  # It can open a dialog about the delivery date in place of ordering. That
+  # dialog's markup is unknown, so the task then needs a person.
   button: {aria_label: 注文を確定する}
   # at_submit for a card; by_person for a convenience store or a bank transfer.
   payment:

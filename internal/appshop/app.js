@@ -71,7 +71,7 @@ function itemView() {
   const incomplete = dialog("未選択の項目があります"), added = dialog("商品をかごに追加しました");
 
   function add() {
-    const sku = item.sku.find(s => (s.selectorValues ?? []).every((value, axis) => picked[axis] === value));
+    const sku = item.inventoryType === "single" ? item : item.sku.find(s => (s.selectorValues ?? []).every((value, axis) => picked[axis] === value));
     if (!sku || options.some((option, i) => option.required && controls[i].value === "")) return incomplete.open();
     const chosen = options.flatMap((option, i) => controls[i].value === "" ? []
       : [[option.label, controls[i].selectedOptions?.[0].text ?? controls[i].value]]);

@@ -132,13 +132,22 @@ func (it item) appData(code string) object {
 		}
 		stocks = append(stocks, object{"variantId": v.id, "newPurchaseSku": stock})
 	}
-	inventory := "single"
-	if len(it.variants) > 1 {
-		inventory = "multiple"
-	}
-	return object{"newApi": object{"itemInfoSku": object{
-		"shopId": shopID, "itemId": 10000001, "manageNumber": code, "title": it.title, "inventoryType": inventory,
+	info := object{
+		"shopId": shopID, "itemId": 10000001, "manageNumber": code, "title": it.title, "inventoryType": "multiple",
 		"variantSelectors": it.selectors, "sku": skus, "customizationOptions": it.options,
 		"purchaseInfo": object{"sku": stocks},
-	}}}
+	}
+	if len(it.variants) == 1 {
+		// An item without variants lists none, and keeps its price and stock elsewhere.
+		v, condition := it.variants[0], "enabled"
+		if v.stock == 0 {
+			condition = "sold-out"
+		}
+		info["inventoryType"], info["variantId"], info["sku"] = "single", v.id, []object{}
+		info["purchaseInfo"] = object{
+			"purchaseBySellType":       object{"purchaseCondition": condition, "normalPurchase": object{"price": object{"minPrice": v.priceYen}}},
+			"variantMappedInventories": []object{{"sku": v.id, "quantity": v.stock}},
+		}
+	}
+	return object{"newApi": object{"itemInfoSku": info}}
 }

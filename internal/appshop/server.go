@@ -4,7 +4,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"golang.org/x/text/encoding/japanese"
@@ -15,6 +17,7 @@ const (
 	cartHost    = "/cart.step.rakuten.co.jp"
 	historyHost = "/order.my.rakuten.co.jp"
 	signInHost  = "/login.account.rakuten.com"
+	memberHost  = "/member.id.rakuten.co.jp"
 )
 
 //go:embed app.js
@@ -32,6 +35,14 @@ func (s *Shop) handler() http.Handler {
 	site.HandleFunc("GET "+historyHost+"/purchase-history/{$}", s.orderDetail)
 	site.HandleFunc("GET "+signInHost+"/", func(w http.ResponseWriter, _ *http.Request) {
 		writeStatic(w, http.StatusOK, "ログイン", `<label>パスワード <input type="password"></label>`)
+	})
+	site.HandleFunc("GET "+signInHost+"/sso/renew", func(w http.ResponseWriter, r *http.Request) {
+		writeStatic(w, http.StatusOK, "", `<form method="post" action="`+memberHost+`/session"><input type="hidden" name="back" value="`+
+			html.EscapeString(r.FormValue("back"))+`"></form><script>setTimeout(() => document.forms[0].submit(), 400)</script>`)
+	})
+	site.HandleFunc("POST "+memberHost+"/session", func(w http.ResponseWriter, r *http.Request) {
+		s.conditions.SignInHop = false
+		http.Redirect(w, r, historyHost+r.FormValue("back"), http.StatusSeeOther)
 	})
 
 	all := http.NewServeMux()
@@ -63,6 +74,9 @@ func (s *Shop) gate(site http.Handler) http.Handler {
 			http.Redirect(w, r, signInHost+"/sso/authorize", http.StatusFound)
 		case s.conditions.SignedOut && private:
 			writeJSON(w, object{"goTo": signInHost + "/sso/authorize"})
+		case s.conditions.SignInHop && strings.HasPrefix(r.URL.Path, historyHost):
+			back := strings.TrimPrefix(r.URL.RequestURI(), historyHost)
+			http.Redirect(w, r, signInHost+"/sso/renew?back="+url.QueryEscape(back), http.StatusFound)
 		default:
 			site.ServeHTTP(w, r)
 		}

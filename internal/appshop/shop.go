@@ -24,6 +24,9 @@ var Profile string
 // Conditions are the ways in which the shop departs from a smooth checkout.
 type Conditions struct {
 	SignedOut bool
+	// SignInHop sends the next request for the history through two sign-in hosts
+	// and back, with nobody typing.
+	SignInHop bool
 	// Blocked answers everything with a reference number, as HTTP 200.
 	Blocked bool
 	// Busy answers everything with 503 and a Retry-After of 7 seconds.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -15,6 +16,10 @@ type Visit struct {
 	// WaitFor is a CSS selector for something that the page's scripts draw. If it
 	// never shows, the page is returned as it is.
 	WaitFor string
+	// WaitForURL is how the address of the wanted page starts. A page elsewhere,
+	// such as one that renews the sign-in by itself, is given time to move on. If
+	// it stays, it is returned as it is.
+	WaitForURL string
 }
 
 // Document is a page as it was served, and as it was shown.
@@ -41,7 +46,7 @@ func (s *Site) Load(ctx context.Context, visit Visit) (Document, error) {
 	err := s.read(ctx, func(ctx context.Context, t *tab) error {
 		err := t.navigate(ctx, s.resolve(visit.URL))
 		if err == nil {
-			err = t.awaitDrawn(ctx, visit.WaitFor)
+			err = t.awaitDrawn(ctx, visit)
 		}
 		if refusal, ok := errors.AsType[*refusedNavigation](err); ok {
 			doc.URL, doc.Page = refusal.url, evidence.Page{URL: refusal.url, Method: http.MethodGet}
@@ -60,8 +65,9 @@ func (s *Site) Load(ctx context.Context, visit Visit) (Document, error) {
 	return doc, err
 }
 
-func (t *tab) awaitDrawn(ctx context.Context, css string) error {
+func (t *tab) awaitDrawn(ctx context.Context, visit Visit) error {
 	var drawn marks
+	css := visit.WaitFor
 	if css != "" {
 		drawn = marks{{Element: &locator{CSS: css, Place: "Visit.WaitFor"}}}
 	}
@@ -70,6 +76,9 @@ func (t *tab) awaitDrawn(ctx context.Context, css string) error {
 			return errInterrupted
 		}
 		v, err := t.look(ctx, drawn)
+		if err == nil && !strings.HasPrefix(v.url, visit.WaitForURL) && v.status < http.StatusBadRequest {
+			return notYet("the page is not at %s", visit.WaitForURL)
+		}
 		if err == nil && drawn != nil && !v.shows(drawn) && v.status < http.StatusBadRequest {
 			return notYet("the page does not show %s", css)
 		}
