@@ -70,7 +70,7 @@ func (q inquiry) reachedBy(h history) bool {
 // pressesFor returns the presses for which the order, as its row shows it, is news.
 // One that a person was shown before a release is news only for a later press.
 func (q inquiry) pressesFor(order Order, h history) []Marker {
-	row := h.orders[h.place[order.Number]]
+	row := h.row(order.Number)
 	return slices.DeleteFunc(slices.Clone(q.presses), func(m Marker) bool {
 		if m.Cleared && slices.Contains(q.ClearedOrders, row.Number) {
 			return true
@@ -232,6 +232,21 @@ func (e *Entry) settled(now time.Time, settle time.Duration) bool {
 // duplicates returns the further live orders that a task with an order has placed.
 func (q inquiry) duplicates(a accounts) []Order {
 	return slices.DeleteFunc(q.suspects(a), func(order Order) bool { return q.objection(order, a) != "" })
+}
+
+// strays returns the other orders that may stand, and may be the work of the task's
+// presses. Those that a person cleared are among them, as that may have been wrong.
+func (q inquiry) strays(a accounts) []Order {
+	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
+		byHand := !q.mayBeIn(order) && q.news(order, a.history) == isNew
+		return byHand || q.objection(order, a) == "" || len(a.neighbours.rivals(order, a.history)) > 0
+	})
+	for _, number := range q.ClearedOrders {
+		if a.lists(number) && !slices.Contains(q.numbers(), number) && !a.neighbours.own(a.row(number)) {
+			strays = append(strays, a.row(number))
+		}
+	}
+	return slices.DeleteFunc(strays, func(order Order) bool { return !order.live() && !order.StateUnsure })
 }
 
 func orderNumbers(orders []Order) []string {

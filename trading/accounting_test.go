@@ -1,6 +1,7 @@
 package trading_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -230,7 +231,7 @@ func TestADonePageWithNothingInTheHistoryIsDoubtForGood(t *testing.T) {
 		w.settle()
 		w.pass(72 * time.Hour)
 		w.once()
-		if task := w.wantSuspects("t1"); !task.Accepted || !slices.ContainsFunc([]string{task.Detail}, lacksAdvice) {
+		if task := w.wantSuspects("t1"); !task.Accepted || !lacksAdvice(task.Detail) {
 			t.Errorf("accepted is %t: %s", task.Accepted, task.Detail)
 		}
 		w.force("t1", orderqueue.DecisionNotOrdered)
@@ -432,4 +433,48 @@ func TestARefusalIsDoubtUntilTheHistoryBearsItOut(t *testing.T) {
 			w.wantBought("t1", 0)
 		})
 	}
+}
+
+func TestASecondOrderThatCannotBeCalledADuplicateIsStillNamed(t *testing.T) {
+	for name, q := range map[string]quirks{
+		"dated hours before": {Resend: tradingtest.ResendOrders, ClockAhead: -9 * time.Hour},
+		"half of the order":  {Splits: true, Dates: tradingtest.DatesNone},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withQuirks(t, q, func(w *world) {
+				w.submit("t1", tea, `"quantity":2`)
+				w.settle()
+				w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, "may belong to task t1")
+			})
+		})
+	}
+}
+
+func TestASuspectThatWasClearedByForceIsNamedAgainAfterTheNextOrder(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone, States: tradingtest.StatesUnknown}, func(w *world) {
+		w.restart(func(c *trading.Config) { c.OrphanScanEvery = trading.Off })
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.force("t1", orderqueue.DecisionNotOrdered)
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, w.newOrders()[0])
+	})
+}
+
+// sharedID is a v0.1.0 gateway after a worker of another account has registered under the same id.
+type sharedID struct{ *orderqueue.Queue }
+
+func (g sharedID) WorkerTasks(context.Context, orderqueue.WorkerTaskFilter) (orderqueue.Page[orderqueue.Task], error) {
+	return orderqueue.Page[orderqueue.Task]{Items: []orderqueue.Task{{
+		ID: "theirs", Account: "other", LeaseOwner: "w1", LeaseCount: 1, Status: orderqueue.StatusStale, MayHaveSubmitted: true,
+	}}}, nil
+}
+
+func TestTheTasksOfAnotherAccountAreNeverPickedUp(t *testing.T) {
+	quick(t, func(w *world) {
+		w.restart(func(c *trading.Config) { c.Gateway = sharedID{w.queue} })
+		w.once()
+		w.wantEqual("open entries", len(w.status().Open), 0)
+	})
 }

@@ -76,6 +76,8 @@ func (b *Baseline) row(number string) (BaselineOrder, bool) {
 	return b.Orders[i], true
 }
 
+const isNew = "is new"
+
 // change says how an order of the history differs from the baseline, or is empty.
 // It goes by the order's place in the list, and never by its date.
 func (b *Baseline) change(order Order, h history) string {
@@ -85,7 +87,7 @@ func (b *Baseline) change(order Order, h history) string {
 	case !listed && !b.Whole && h.listsBeyond(order.Number, b.oldest()):
 		return ""
 	case !listed:
-		return "is new"
+		return isNew
 	case !before.Live && now.Live:
 		return "has come alive"
 	case !before.Live && order.StateUnsure && now.State != before.State:

@@ -52,6 +52,14 @@ func (h history) lists(number string) bool {
 	return ok
 }
 
+// row returns the order as the list shows it, or a zero one.
+func (h history) row(number string) Order {
+	if !h.lists(number) {
+		return Order{}
+	}
+	return h.orders[h.place[number]]
+}
+
 // listsBeyond reports whether the order stands further down the list than the other.
 func (h history) listsBeyond(number, other string) bool {
 	return h.lists(other) && h.place[number] > h.place[other]
@@ -97,8 +105,8 @@ func (r *shopReader) history(ctx context.Context, p purpose, enough func(history
 		if !h.add(page) || h.whole {
 			break
 		}
-		// One day's orders can fill a page, and then say nothing about the direction.
-		unclear := h.direction() == 0 && h.orders[0].DateOnly && h.pages < 3
+		// One order, or one day's orders, say nothing about the direction.
+		unclear := h.direction() == 0 && (h.orders[0].DateOnly || len(h.orders) == 1) && h.pages < 3
 		if h.direction() >= 0 && !unclear && enough(h) {
 			break
 		}

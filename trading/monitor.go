@@ -82,11 +82,7 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 	})
 
 	for _, entry := range entries {
-		var order Order
-		i, ok := h.place[entry.SiteOrderID]
-		if ok {
-			order = h.orders[i]
-		}
+		order, ok := h.row(entry.SiteOrderID), h.lists(entry.SiteOrderID)
 		switch {
 		case order.State != "" && entry.needsOwnPage(order, r.shop.Terms()):
 			left = append(left, entry)
@@ -119,7 +115,7 @@ func (r *reconciler) lookInHistory(ctx context.Context, entry Entry) error {
 	h := r.reader.history(ctx, forJob, func(h history) bool { return h.lists(entry.SiteOrderID) || h.covers(since) })
 	switch {
 	case h.lists(entry.SiteOrderID):
-		r.observe(entry, h.orders[h.place[entry.SiteOrderID]], h.pageOf[entry.SiteOrderID])
+		r.observe(entry, h.row(entry.SiteOrderID), h.pageOf[entry.SiteOrderID])
 	case h.err == nil:
 		r.journal.updateIfUnchanged(entry, (*draft).missed)
 	}

@@ -61,3 +61,15 @@ func (r *reconciler) mayBeClaimed(order Order, maybe neighbours, h history) bool
 		return searching(e) && len(inquiryOf(*e, e.Releases).pressesFor(order, h)) > 0
 	})) > 0
 }
+
+// nameStrays makes orphans of the orders that a task with an order may have placed
+// too, but that are not surely its duplicates. The scan goes by dates, and would
+// miss one that has an old date or none.
+func (r *reconciler) nameStrays(q inquiry, a accounts) {
+	for _, order := range q.strays(a) {
+		if r.journal.owner(order.Number) == "" && !r.journal.isOrphan(order.Number) {
+			r.log.Warn("an order belongs to no task", "order", order.Number)
+			r.journal.addOrphan(Orphan{Order: order, SeenAt: a.readAt, MaybeTasks: []string{q.TaskID}})
+		}
+	}
+}

@@ -73,6 +73,9 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 		for _, order := range q.duplicates(a) {
 			rules = append(rules, r.duplicate(q.Entry, order, h))
 		}
+		if q.settled(h.readAt, r.schedule.settleTime) {
+			r.nameStrays(q, a)
+		}
 		// A duplicate can be listed later than the first order, and the order of a
 		// press that was released later than the settle time.
 		allSeen := q.reachedBy(h) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())

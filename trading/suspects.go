@@ -39,7 +39,7 @@ func (q inquiry) describeSuspects(v verdict, holders int, a accounts) string {
 func (q inquiry) news(order Order, h history) string {
 	for _, m := range q.pressesFor(order, h) {
 		if m.Before != nil {
-			return m.Before.change(h.orders[h.place[order.Number]], h)
+			return m.Before.change(h.row(order.Number), h)
 		}
 	}
 	return "belongs to no other task"
