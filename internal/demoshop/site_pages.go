@@ -149,7 +149,7 @@ func (p page) order(card *goquery.Selection) (trading.Order, error) {
 		Number: card.Find(".order-number").Text(), ShopName: "Demo Shop",
 		State: stateOf(card.Find(".state").Text()), TotalYen: &total, Total: orderqueue.Yen(total),
 	}
-	o.StateUnsure = o.State == ""
+	o.StateUnsure, o.StateLabel = o.State == "", card.Find(".state").Text()
 	if o.PlacedAt, err = p.moment(card, ".placed-at"); err != nil {
 		return o, err
 	}

@@ -2,231 +2,243 @@ package sim
 
 import (
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
-// The checks make three exceptions, each a limit that the docs state, and count
-// every use of one under these names.
-const (
-	limitFrozen    = "limit: frozen between check and write"
-	limitMisjudged = "limit: wrong decision forced"
-	limitLookalike = "limit: look-alike order adopted"
-)
-
-// visit is one checkout by one worker.
-type visit struct {
-	machine *machine
-	task    string
-	wrote   bool
-}
-
-type write struct {
-	visit *visit
-	at    time.Time
-}
-
-// underWay notes that an order may come of v, until done is called.
-func (j *judge) underWay(v *visit) (done func()) {
-	add := func(n int) {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.tasks[v.task].underWay += n
-	}
-	add(1)
-	return sync.OnceFunc(func() { add(-1) })
-}
-
-func (j *judge) lastCheck(m *machine) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.checked[m] = j.w.now()
-}
-
-// wrote checks a write as it reaches the shop: it must not cross another, come
-// between two of another checkout, or fall in another worker's turn.
-func (j *judge) wrote(m *machine, v *visit, op tradingtest.Op) {
-	j.look()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	now, last := j.w.now(), j.writing[m.account]
-	rival := slices.IndexFunc(j.ids, func(id string) bool {
-		s := &j.tasks[id].summary
-		return s.Status.Active() && s.Account == m.account.name && s.LeaseOwner != m.id
-	})
-	var flaw string
+// checkPress checks a press as it reaches the shop.
+func (j *judge) checkPress(v *visit) {
+	r := v.task
 	switch {
-	case rival >= 0:
-		flaw = "while another worker holds " + j.ids[rival]
-	case v.wrote && last.visit != v:
-		flaw = "after another checkout has written, for " + last.visit.task
-	case now.Sub(last.at) < minSiteLatency:
-		flaw = "while a write for " + last.visit.task + " is on its way"
+	case v.pressed || v.permit == 0:
+		j.fail(AtMostOnce, "%s was pressed without a permit of its own", v.name)
+	case r.DryRun:
+		j.fail(AtMostOnce, "%s was pressed, and is a dry run", v.name)
+	case j.w.Workers != Buyer:
+	case v.total > r.limit:
+		j.fail(WithinLimit, "%s was pressed at %d, and its limit is %d", v.name, v.total, r.limit)
+	case v.lines != nil && !r.wants(v.lines, true):
+		j.fail(WithinLimit, "%s was pressed although its page showed other goods", v.name)
 	}
-	switch {
-	case flaw == "":
-		v.wrote, j.writing[m.account] = true, write{v, now}
-	case now.Sub(j.checked[m]) > maxSiteLatency:
-		j.w.count(limitFrozen)
-	default:
-		j.fail(OneAtATime, "%s sends %s for %s %s", m.id, op, v.task, flaw)
-	}
-}
+	v.pressed = true
 
-// checkPresses has no exception at all.
-func (j *judge) checkPresses() {
-	presses, payments := map[string]int{}, map[string]int{}
-	for _, a := range j.w.accounts {
-		for _, w := range a.shop.Writes() {
-			switch w.Op {
-			case tradingtest.OpSubmit:
-				presses[w.Intent.ExpectedTitle]++
-			case tradingtest.OpPay:
-				payments[w.Intent.ExpectedTitle]++
-			}
+	presses, unrecorded := 0, 0
+	for _, earlier := range r.visits {
+		if earlier.pressed {
+			presses++
+		}
+		if earlier.pressed && earlier != v && j.bothRecordsLost(earlier, v) {
+			unrecorded++
 		}
 	}
-	for _, id := range j.ids {
-		switch r := j.tasks[id]; {
-		case presses[id] > 1+r.releases:
-			j.fail(AtMostOnce, "%s was pressed %d times with %d releases", id, presses[id], r.releases)
-		case payments[id] > 1+r.releases:
-			j.fail(AtMostOnce, "%s was paid %d times with %d releases", id, payments[id], r.releases)
-		case presses[id] > r.permits:
-			j.fail(AtMostOnce, "%s was pressed %d times with %d permits", id, presses[id], r.permits)
-		case presses[id] > 0 && r.DryRun, payments[id] > 0 && r.Unpaid:
-			j.fail(AtMostOnce, "%s was pressed or paid against its own word", id)
-		}
+	switch {
+	case presses > 1+r.releases+unrecorded:
+		j.fail(AtMostOnce, "%s was pressed %d times with %d releases", r.ID, presses, r.releases)
+	case presses > 1+r.releases:
+		j.w.count(string(limitBothRecords))
 	}
 }
 
-func (r *record) liveOrders() []*order {
-	return slices.DeleteFunc(slices.Clone(r.orders), func(o *order) bool { return !o.live() })
+func (j *judge) checkNewOrder(o *order) {
+	r := o.visit.task
+	if r.withdrawn && o.visit.excuse == "" {
+		j.fail(TrueEnding, "%s was ordered after its cancel was accepted", r.ID)
+	}
+	if o.Intent.Checkout["address"] != r.Address {
+		j.fail(TrueEnding, "order %s of %s goes to %q", o.Number, r.ID, o.Intent.Checkout["address"])
+	}
+}
+
+// standing returns the task's purchases that have a live order which no limit covers.
+func (r *record) standing() (visits []*visit) {
+	for _, v := range r.visits {
+		if v.excuse == "" && v.liveOrder() != nil {
+			visits = append(visits, v)
+		}
+	}
+	return visits
 }
 
 // checkOrders holds at every instant, and not only at rest: a caller may buy
 // again the moment that it reads "failed".
 func (j *judge) checkOrders(r *record) {
-	live := r.liveOrders()
-	if len(live) > 1+r.misjudged {
-		j.fail(AtMostOnce, "%s has %d live orders", r.ID, len(live))
-	}
-	switch r.summary.Status {
-	case orderqueue.StatusFailed, orderqueue.StatusCancelled, orderqueue.StatusExpired, orderqueue.StatusQueued:
-		if len(live) > r.misjudged {
-			j.fail(TrueEnding, "%s is %s, and its order %s is live", r.ID, r.summary.Status, live[0].Number)
-		}
+	standing, status := r.standing(), r.summary.Status
+	denied := slices.Contains([]orderqueue.Status{
+		orderqueue.StatusFailed, orderqueue.StatusCancelled, orderqueue.StatusExpired, orderqueue.StatusQueued,
+	}, status)
+	switch {
+	case len(standing) > 1 && !j.excuse(standing[0], j.whyUnknown(standing[0])):
+		j.fail(AtMostOnce, "%s has the live orders %s and %s", r.ID, standing[0].liveOrder().Number, standing[1].liveOrder().Number)
+	case len(standing) == 1 && denied && !j.excuse(standing[0], j.whyUnknown(standing[0])):
+		j.fail(TrueEnding, "%s is %s, and its order %s is live", r.ID, status, standing[0].liveOrder().Number)
 	}
 }
 
-// decided follows a decision that the gateway has accepted.
-func (j *judge) decided(resolution orderqueue.Resolution) {
-	j.mu.Lock()
-	r := j.tasks[resolution.TaskID]
-	if resolution.Decision == orderqueue.DecisionNotOrdered {
+// reported follows a worker's report, and checks the order or the success that it gave the task.
+func (j *judge) reported(r *record, before *orderqueue.Summary, report *orderqueue.Report) {
+	if report.Outcome != "" && report.ErrorCode != orderqueue.ReasonChallenge {
+		for _, v := range r.visits {
+			if v.closed.IsZero() && v.underWay == 0 {
+				v.closed = j.w.now()
+			}
+		}
+	}
+	number := r.summary.SiteOrderID
+	o := j.order(number)
+	if number != "" && number != before.SiteOrderID && !slices.Contains(r.given, number) {
+		j.checkOwnOrder(r, o)
+	}
+	if r.summary.Status != orderqueue.StatusSucceeded || before.Status == orderqueue.StatusSucceeded || r.DryRun || len(r.given) > 0 {
+		return
+	}
+	switch {
+	case number == "" && !slices.ContainsFunc(r.visits, func(v *visit) bool { return len(v.orders) > 0 }):
+		j.fail(TrueEnding, "%s succeeded without an order", r.ID)
+	case o != nil && o.State == orderqueue.StateAwaitingPayment && !r.Unpaid:
+		j.fail(TrueEnding, "%s succeeded, and its order %s is not paid", r.ID, number)
+	}
+}
+
+func (j *judge) checkOwnOrder(r *record, o *order) {
+	switch {
+	case o == nil:
+		j.fail(TrueEnding, "%s has the order %s, which the shop never took", r.ID, r.summary.SiteOrderID)
+	case o.visit != nil && o.visit.task == r:
+	case !j.looksAlike(r, o):
+		j.fail(TrueEnding, "%s has the order %s, which is not its own", r.ID, o.Number)
+	case o.visit == nil || o.visit.excuse != "":
+		j.w.count(string(limitLookalike))
+	default:
+		j.excuse(o.visit, limitLookalike)
+	}
+}
+
+// decided follows a decision that the gateway has accepted. One that says "there
+// is no order" is the person's own mistake only if they forced it, or if they
+// had the order before their eyes, in the history or in the task.
+func (j *judge) decided(r *record, decision *orderqueue.Resolution) {
+	j.w.count("decision " + string(decision.Decision))
+	r.limit = max(r.limit, decision.ApprovedTotal.Minor)
+	switch decision.Decision {
+	case orderqueue.DecisionReopen:
+		return
+	case orderqueue.DecisionOrdered:
+		r.given = append(r.given, decision.SiteOrderID)
+		if o := j.order(decision.SiteOrderID); o != nil && o.visit != nil && o.visit.task != r {
+			j.excuse(o.visit, limitMisread)
+		}
+		return
+	case orderqueue.DecisionNotOrdered:
 		r.releases++
 	}
-	if resolution.ApprovedTotalYen != nil {
-		r.limitYen = max(r.limitYen, *resolution.ApprovedTotalYen)
+	advised := decision.Note == noteAdvised
+	if advised && decision.Decision == orderqueue.DecisionNotOrdered {
+		j.w.count("release on advice alone")
 	}
-	if wrong := len(r.liveOrders()) + r.underWay; resolution.Force && resolution.Decision != orderqueue.DecisionOrdered && wrong > r.misjudged {
-		r.misjudged++
-		j.w.count(limitMisjudged)
+	for _, v := range r.visits {
+		switch o := v.liveOrder(); {
+		case v.excuse != "":
+		case decision.Force && (o != nil || v.permit > 0 && v.underWay > 0):
+			j.excuse(v, limitForced)
+		case o == nil:
+		case !advised && (j.w.listed(&o.Sale) || o.Number == r.summary.SiteOrderID):
+			j.excuse(v, limitMisread)
+		case !j.excuse(v, j.whyUnknown(v)):
+			j.fail(SoundAdvice, "%s took %s without force (%s), and its order %s is live", r.ID, decision.Decision, decision.Note, o.Number)
+		}
 	}
-	j.mu.Unlock()
-	j.look()
 }
 
 // atRest makes the checks that hold only once all is quiet.
 func (j *judge) atRest() {
-	j.look()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, id := range j.ids {
-		r := j.tasks[id]
-		j.w.result.Statuses[id] = r.summary.Status
+	j.catchUp()
+	for _, r := range j.tasks {
+		j.w.result.Statuses[r.ID] = r.summary.Status
 		j.w.count("task " + string(r.summary.Status))
-		j.checkOwnOrder(r)
 	}
 	for _, a := range j.w.accounts {
 		j.checkDailyLimit(a)
 	}
-}
-
-func (j *judge) checkOwnOrder(r *record) {
-	number := r.summary.SiteOrderID
-	o := j.sold[number]
-	switch {
-	case number == "" && r.summary.Status == orderqueue.StatusSucceeded && !r.DryRun && len(r.orders) == 0:
-		j.fail(TrueEnding, "%s succeeded without an order", r.ID)
-	case number == "" || slices.Contains(r.orders, o):
-	case o == nil:
-		j.fail(TrueEnding, "%s has the order %s, which the shop never took", r.ID, number)
-	case o.Intent.ExpectedTitle == "" && j.looksAlike(r, o):
-		j.w.count(limitLookalike)
-	case o.Intent.ExpectedTitle != "" && j.tasks[o.Intent.ExpectedTitle].misjudged > 0:
-		// A person swore that its owner had no order, so it was nobody's.
-	default:
-		j.fail(TrueEnding, "%s is %s with the order %s, which is not its own", r.ID, r.summary.Status, number)
+	for _, o := range j.orders {
+		switch {
+		case o.visit == nil || !o.live():
+		case !j.told(o) && j.w.Workers == Buyer && j.whyUnnamed(o) != "":
+			j.w.count(string(j.whyUnnamed(o)))
+		case j.named[o.Number] && o.visit.excuse == limitForced:
+			j.w.count("order named despite a wrong forced decision")
+		}
 	}
 }
 
-// looksAlike reports whether the owner ordered the task's item by hand while the
-// task was in doubt. No reading of the history can tell that order from the task's.
-func (j *judge) looksAlike(r *record, o *order) bool {
-	slack := time.Second
-	if slices.Contains(j.w.Rates.Mishaps, GatewayClockJump) {
-		slack += maxGatewaySkew
+// untold returns something about an order that a person has yet to hear, or "".
+func (j *judge) untold() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.catchUp()
+	if j.w.Workers != Buyer {
+		return ""
 	}
-	line := o.Lines[0]
-	return !r.doubtedAt.IsZero() && o.PlacedAt.After(r.doubtedAt.Add(-5*time.Minute-slack)) && o.PlacedAt.After(r.created.Add(-slack)) &&
-		line.ItemURL == tradingtest.ItemURL(r.Item) && (j.w.Terse || line.Quantity == r.Quantity)
+	for _, o := range j.orders {
+		if o.visit != nil && o.live() && !j.told(o) && j.whyUnnamed(o) == "" {
+			return "nothing names the order " + o.Number + " of " + o.visit.name
+		}
+	}
+	for _, r := range j.tasks {
+		number := r.summary.SiteOrderID
+		if r.summary.Status == orderqueue.StatusSucceeded && number != "" && j.drifted(r, j.order(number)) && !j.warned(r) {
+			return r.ID + " succeeded, and no alert says that " + number + " is not what it asked for"
+		}
+	}
+	return ""
 }
 
-// checkDailyLimit leaves out accounts whose count no one journal holds.
+// drifted reports whether the shop shows that a task's order is not what was guarded.
+func (j *judge) drifted(r *record, o *order) bool {
+	if o == nil {
+		return r.summary.Account != "" // a person gave a number that the shop does not have
+	}
+	// Only the journal that pressed knows what was guarded.
+	own := o.visit != nil && o.visit.task == r && o.visit.journal == o.visit.machine.disk() && !slices.Contains(r.given, o.Number)
+	shown := o.live() && !o.Hidden && j.w.Shop.Quirks.Lines != tradingtest.LinesNowhere
+	return own && shown && !r.wants(o.Lines, !j.w.Shop.Terse)
+}
+
+// warned reports whether an alert has said that something is wrong with the task's order.
+func (j *judge) warned(r *record) bool {
+	return slices.Contains(r.alerts, orderqueue.AlertOrderDrift) || slices.Contains(r.alerts, orderqueue.AlertDuplicateOrder)
+}
+
+// told reports whether a person has been pointed to the order: by its number, or
+// by a warning about another order of the same press.
+func (j *judge) told(o *order) bool {
+	return j.named[o.Number] || len(o.visit.orders) > 1 && j.warned(o.visit.task)
+}
+
+// checkDailyLimit adds up what each journal let through on each day. A purchase
+// that spans midnight belongs to neither day.
 func (j *judge) checkDailyLimit(a *account) {
-	if j.w.DailyLimitYen == 0 || j.forgetful[a] || j.w.Standby && a == j.w.accounts[0] {
-		return
+	type ledger struct {
+		journal trading.Journal
+		day     int
 	}
-	var spent int64
-	for _, id := range j.ids {
-		r := j.tasks[id]
-		live := r.liveOrders()
-		for _, o := range live[min(r.misjudged, len(live)):] {
-			if o.account == a {
-				spent += o.TotalYen
-			}
+	spent := map[ledger]int64{}
+	for _, v := range j.visits {
+		o := v.liveOrder()
+		if j.w.DailyLimit == 0 || v.machine.account != a || o == nil || v.excuse != "" {
+			continue
+		}
+		key := ledger{v.journal, v.opened.In(japan).YearDay()}
+		if key.day != o.PlacedAt.In(japan).YearDay() {
+			continue
+		}
+		// The worker can know only what the page showed, and what the shop says now.
+		spent[key] += min(v.total, o.Total.Minor)
+		if spent[key] > j.w.DailyLimit {
+			j.fail(WithinLimit, "account %s spent %d in a day, and its limit is %d", a.name, spent[key], j.w.DailyLimit)
 		}
 	}
-	if spent > j.w.DailyLimitYen {
-		j.fail(WithinLimit, "account %s spent %d yen in a day, and its limit is %d", a.name, spent, j.w.DailyLimitYen)
-	}
-}
-
-// listed returns the task's live orders that the shop's history shows by now.
-func (j *judge) listed(id string) []order {
-	j.look()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	var orders []order
-	for _, o := range j.tasks[id].liveOrders() {
-		if !j.w.now().Before(o.PlacedAt.Add(j.w.ListLag)) {
-			orders = append(orders, *o)
-		}
-	}
-	return orders
-}
-
-// open returns the tasks that have not come to an end that needs nobody.
-func (j *judge) open() []string {
-	j.look()
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(j.ids), func(id string) bool {
-		status := j.tasks[id].summary.Status
-		return status.Ended() && status != orderqueue.StatusNeedsHuman
-	})
 }

@@ -2,11 +2,14 @@ package sim
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/trading"
+	"github.com/orderonce/orderonce/trading/journal"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
@@ -19,7 +22,17 @@ type disk struct {
 	pending trading.Change
 }
 
-func newDisk() *disk { return &disk{Journal: tradingtest.NewJournal()} }
+func (w *world) newJournal() trading.Journal {
+	if !w.SQLite {
+		return &disk{Journal: tradingtest.NewJournal()}
+	}
+	dir, err := os.MkdirTemp(w.dir, "journal")
+	must(err)
+	file, err := journal.Open(context.Background(), filepath.Join(dir, "trading.db"))
+	must(err)
+	w.closeAtEnd(file)
+	return file
+}
 
 func (d *disk) Commit(ctx context.Context, change trading.Change) error {
 	if err := ctx.Err(); err != nil {

@@ -19,15 +19,26 @@ func (m *machine) gate(call tradingtest.Call) []tradingtest.Fault {
 	d := m.dice(m.id, string(call.Op), call.TaskID)
 	part, _, _ := strings.Cut(string(call.Op), ".")
 	there, back := latency(part, d), latency(part, d)
-	if part == "journal" || part == "evidence" {
+	var orderTime time.Duration
+	switch click := d.between(m.Click.From, m.Click.To); {
+	case call.Op == tradingtest.OpSubmit:
+		there, orderTime = click, max(there-click, 0)
+	case call.Op == tradingtest.OpPay:
+		there, back = click, back+max(there-click, 0)
+	case part == "journal" || part == "evidence":
 		back = 0 // one timer is enough to order it, and the disk is most of all calls
 	}
-	m.judge.called(m, call, there, back)
+	m.judge.called(m, call, there, orderTime+back)
 
 	m.mu.Lock()
 	full := time.Now().Before(m.fullUntil)
-	if call.Op == tradingtest.OpConfirm || call.Op == tradingtest.OpClose {
-		m.nearPress = call.Op == tradingtest.OpConfirm
+	switch call.Op {
+	case tradingtest.OpConfirm, tradingtest.OpPermit:
+		m.nearPress = true
+	case tradingtest.OpSubmit:
+		m.orderTime = orderTime
+	case tradingtest.OpClose:
+		m.nearPress = false
 	}
 	boost := 1.0
 	if m.nearPress {
@@ -60,6 +71,9 @@ func (m *machine) gate(call tradingtest.Call) []tradingtest.Fault {
 	}
 	fault.Do = func() {
 		m.count(part + " fault")
+		if part != "gateway" {
+			m.judge.disturbed(m)
+		}
 		m.tracef("%s %s: after=%v err=%v hang=%v repeat=%v delay=%s late=%s",
 			m.id, call.Op, fault.After, fault.Err, fault.Hang, fault.Repeat, fault.Delay, fault.Late)
 	}

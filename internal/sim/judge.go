@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,9 +22,12 @@ const (
 	AtMostOnce    Check = "at most once"
 	OneAtATime    Check = "one at a time"
 	TrueEnding    Check = "true ending"
+	SoundAdvice   Check = "sound advice"
+	NothingHidden Check = "nothing hidden"
 	WithinLimit   Check = "within the limit"
 	EvidenceFirst Check = "evidence first"
 	NeverStuck    Check = "never stuck"
+	KnownPhases   Check = "known phases"
 )
 
 // Violation is a check that failed.
@@ -39,16 +43,19 @@ type judge struct {
 
 	mu     sync.Mutex
 	cursor int64
-	tasks  map[string]*record
-	ids    []string
+	// backedUp is true from a backup until the gateway goes back to it.
+	backedUp bool
+	tasks    []*record
+	visits   []*visit
+	orders   []*order
 	// writing has each account's latest write, and checked the time at which each
 	// machine's worker last had the chance to stop one.
 	writing map[*account]write
 	checked map[*machine]time.Time
-	// forgetful accounts have lost a journal.
-	forgetful map[*account]bool
-	// sold is what is known of each order number.
-	sold map[string]*order
+	// writesSeen is how far each account's list of writes has been read.
+	writesSeen map[*account]int
+	// named has each word that an alert or a task has shown, order numbers among them.
+	named map[string]bool
 	// onDisk has the evidence that a report has named truly.
 	onDisk map[evidence.Record]bool
 }
@@ -56,43 +63,59 @@ type judge struct {
 // record is the truth about one task.
 type record struct {
 	Task
-	created time.Time
 	summary orderqueue.Summary
-	// limitYen is the highest limit that the task has had.
-	limitYen          int64
+	// limit is the highest that the task has had.
+	limit             int64
 	permits, releases int
 	// withdrawn is true when the gateway has accepted a cancel during a lease.
 	withdrawn bool
-	// doubtedAt is the earliest time at which a worker must assume that it was pressed.
-	doubtedAt time.Time
-	// underWay counts its open pages, and its presses that the shop is still working on.
-	underWay int
-	// misjudged counts the times that a person forced "there is no order" while
-	// there was one, or one was under way.
-	misjudged int
-	orders    []*order
+	// given are the order numbers that a person has named for it.
+	given []string
+	// alerts are the kinds that were raised for it.
+	alerts []orderqueue.AlertKind
+	visits []*visit
 }
 
 // order is a line of the ledger.
 type order struct {
 	tradingtest.Sale
 	account *account
+	// visit placed it. It is nil for an order by hand.
+	visit *visit
+	// charged is its total when it was placed.
+	charged int64
 }
 
 func (o *order) live() bool { return o.State != orderqueue.StateCancelled }
 
 func newJudge(w *world) *judge {
 	return &judge{
-		w: w, tasks: map[string]*record{}, writing: map[*account]write{}, checked: map[*machine]time.Time{},
-		forgetful: map[*account]bool{}, sold: map[string]*order{}, onDisk: map[evidence.Record]bool{},
+		w: w, writing: map[*account]write{}, checked: map[*machine]time.Time{}, writesSeen: map[*account]int{},
+		named: map[string]bool{}, onDisk: map[evidence.Record]bool{},
 	}
+}
+
+func find[T any](list []*T, is func(*T) bool) *T {
+	if i := slices.IndexFunc(list, is); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
+
+func (j *judge) task(id string) *record {
+	return find(j.tasks, func(r *record) bool { return r.ID == id })
+}
+
+func (j *judge) order(number string) *order {
+	return find(j.orders, func(o *order) bool { return o.Number == number })
 }
 
 func (j *judge) expect(task Task) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.tasks[task.ID] = &record{Task: task, created: j.w.now(), limitYen: cmp.Or(task.LimitYen, workerLimitYen)}
-	j.ids = append(j.ids, task.ID)
+	if j.task(task.ID) == nil {
+		j.tasks = append(j.tasks, &record{Task: task, limit: cmp.Or(task.Limit, workerLimit)})
+	}
 }
 
 func (j *judge) fail(check Check, format string, args ...any) {
@@ -113,23 +136,19 @@ func (j *judge) called(m *machine, call tradingtest.Call, there, back time.Durat
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	switch call.Op {
-	case tradingtest.OpAdd, tradingtest.OpRemove, tradingtest.OpPay:
+	case tradingtest.OpAdd, tradingtest.OpRemove, tradingtest.OpSubmit, tradingtest.OpPay:
 		j.checked[m] = j.w.now()
 	case tradingtest.OpReport:
 		r := call.Report
 		// A worker may repeat what the gateway has from another's report.
 		named := evidence.Record{Ref: r.EvidenceRef, SHA256: r.EvidenceSHA256}
-		if j.onDisk[named] = j.onDisk[named] || m.evidence.Has(r.TaskID, named); named.Ref != "" && !j.onDisk[named] {
+		j.onDisk[named] = j.onDisk[named] || m.evidence.Has(r.TaskID, named)
+		if named.Ref != "" && !j.onDisk[named] {
 			j.fail(EvidenceFirst, "%s reports %s, which is not on its disk", m.id, named.Ref)
 		}
-	case tradingtest.OpCommit:
-		for _, entry := range call.Change.Entries {
-			if r := j.tasks[entry.TaskID]; len(entry.Markers) > 0 && r.doubtedAt.IsZero() {
-				r.doubtedAt = j.w.now()
-			}
-		}
 	}
-	if j.w.Person == Absent && j.holds(m) {
+	holds := func(r *record) bool { return r.summary.Status.Active() && r.summary.LeaseOwner == m.id }
+	if j.w.Person == Absent && slices.ContainsFunc(j.tasks, holds) {
 		j.w.mu.Lock()
 		defer j.w.mu.Unlock()
 		j.w.result.Moments = append(j.w.result.Moments, Moment{
@@ -138,90 +157,119 @@ func (j *judge) called(m *machine, call tradingtest.Call, there, back time.Durat
 	}
 }
 
-func (j *judge) holds(m *machine) bool {
-	return slices.ContainsFunc(j.ids, func(id string) bool {
-		s := &j.tasks[id].summary
-		return s.Status.Active() && s.LeaseOwner == m.id
-	})
-}
-
-func (j *judge) journalLost(a *account) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.forgetful[a] = true
-}
-
-// look catches up with the log and the ledger, and makes the checks that must
+// look catches up with the ledger and the log, and makes the checks that must
 // hold at every instant. It follows everything that can change either.
 func (j *judge) look() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	page, err := j.w.queue.Events(context.Background(), orderqueue.EventFilter{After: j.cursor, Limit: 500})
-	must(err)
-	j.cursor = page.Next
-	for _, event := range page.Items {
-		j.follow(event)
-	}
+	j.catchUp()
+}
+
+func (j *judge) catchUp() {
 	for _, a := range j.w.accounts {
 		for _, sale := range a.shop.Ledger() {
 			j.enter(a, sale)
 		}
 	}
-	j.checkPresses()
-	for _, id := range j.ids {
-		j.checkOrders(j.tasks[id])
+	page := sure(j.w.gateway.queue().Events(context.Background(), orderqueue.EventFilter{After: j.cursor, Limit: 500}))
+	j.cursor = page.Next
+	for _, event := range page.Items {
+		j.follow(event)
 	}
-}
-
-func (j *judge) follow(event orderqueue.Event) {
-	s := event.Data.Task
-	if s == nil {
-		if alert := event.Data.Alert; event.Type == orderqueue.EventAlertRaised {
-			j.w.count("alert " + string(alert.Kind))
-			j.w.tracef("gateway alert %s %s: %s", alert.Kind, alert.Subject, alert.Message)
+	for _, a := range j.w.accounts {
+		writes := a.shop.Writes()
+		for _, w := range writes[j.writesSeen[a]:] {
+			if w.Op == tradingtest.OpSubmit {
+				j.checkPress(j.visitOf(w.Intent))
+			}
 		}
-		return
+		j.writesSeen[a] = len(writes)
 	}
-	r := j.tasks[s.ID]
-	r.summary = *s
-	switch event.Type {
-	case orderqueue.EventPermitted:
-		r.permits++
-	case orderqueue.EventCancelRequested, orderqueue.EventRequeued:
-		r.withdrawn = event.Type == orderqueue.EventCancelRequested
-	}
-	if s.MayHaveSubmitted && !s.Status.Active() && (r.permits <= r.releases || slices.Contains(j.w.Rates.Mishaps, Restore)) {
-		r.doubtedAt = r.created // the gateway has no permit's time to give
-	}
-	if j.w.tracing {
-		said := ""
-		if report := event.Data.Report; report != nil {
-			said = fmt.Sprintf("from %s: state=%s outcome=%s no_order=%v number=%s code=%d %s", report.WorkerID,
-				report.State, report.Outcome, report.NoOrder, report.SiteOrderID, report.ErrorCode, report.Detail)
-		}
-		j.w.tracef("gateway %s %s is %s, holder=%s may_have_submitted=%v order=%s %s",
-			event.Type, s.ID, s.Status, s.LeaseOwner, s.MayHaveSubmitted, s.SiteOrderID, said)
+	for _, r := range j.tasks {
+		j.checkOrders(r)
 	}
 }
 
 func (j *judge) enter(a *account, sale tradingtest.Sale) {
-	if o := j.sold[sale.Number]; o != nil {
-		o.State = sale.State
+	if o := j.order(sale.Number); o != nil {
+		o.Sale = sale
 		return
 	}
-	o := &order{Sale: sale, account: a}
-	j.sold[sale.Number] = o
-	r := j.tasks[sale.Intent.ExpectedTitle]
-	if r == nil {
-		return // by hand
+	o := &order{Sale: sale, account: a, visit: j.visitOf(sale.Intent), charged: sale.Total.Minor}
+	j.orders = append(j.orders, o)
+	if o.visit != nil {
+		o.visit.orders = append(o.visit.orders, o)
+		j.w.count("order")
+		j.w.tracef("SHOP takes order %s for %s, %s, %d lines, hidden=%v", sale.Number, o.visit.name, sale.Total, len(sale.Lines), sale.Hidden)
+		j.checkNewOrder(o)
 	}
-	r.orders = append(r.orders, o)
-	j.w.count("order")
-	j.w.tracef("SHOP takes order %s for %s, %d yen", sale.Number, r.ID, sale.TotalYen)
-	if r.withdrawn && r.misjudged == 0 {
-		j.fail(TrueEnding, "%s was ordered after its cancel was accepted", r.ID)
+}
+
+func (j *judge) follow(event orderqueue.Event) {
+	if event.Type == orderqueue.EventAlertRaised {
+		j.alerted(event.Data.Alert)
 	}
-	if sale.TotalYen > r.limitYen {
-		j.fail(WithinLimit, "order %s of %s costs %d yen, and its limit is %d", sale.Number, r.ID, sale.TotalYen, r.limitYen)
+	s := event.Data.Task
+	if s == nil {
+		return
 	}
+	j.traceEvent(event)
+	r := j.task(s.ID)
+	before := r.summary
+	r.summary = *s
+	j.name(s.SiteOrderID)
+	j.name(s.SuspectOrders...)
+	switch event.Type {
+	case orderqueue.EventPermitted:
+		j.permitted(r)
+	case orderqueue.EventCancelRequested, orderqueue.EventRequeued:
+		r.withdrawn = event.Type == orderqueue.EventCancelRequested
+	case orderqueue.EventResolved:
+		j.decided(r, event.Data.Resolution)
+	}
+	if report := event.Data.Report; report != nil {
+		j.reported(r, &before, report)
+	}
+}
+
+func (j *judge) alerted(alert *orderqueue.Alert) {
+	j.w.count("alert " + string(alert.Kind))
+	j.w.tracef("gateway alert %s %s: %s", alert.Kind, alert.Subject, alert.Message)
+	j.name(alert.Subject, alert.Cause)
+	j.name(strings.FieldsFunc(alert.Message, func(r rune) bool { return strings.ContainsRune(" ,.;:()\"", r) })...)
+	if r := j.task(alert.TaskID()); r != nil {
+		r.alerts = append(r.alerts, alert.Kind)
+	}
+}
+
+func (j *judge) name(words ...string) {
+	for _, word := range words {
+		j.named[word] = true
+	}
+}
+
+func (j *judge) traceEvent(event orderqueue.Event) {
+	if !j.w.tracing {
+		return
+	}
+	s, said := event.Data.Task, ""
+	if r := event.Data.Report; r != nil {
+		said = fmt.Sprintf("from %s: state=%s outcome=%s no_order=%v flag=%v number=%s code=%d %s",
+			r.WorkerID, r.State, r.Outcome, r.NoOrder, r.MayHaveSubmitted, r.SiteOrderID, r.ErrorCode, r.Detail)
+	}
+	j.w.tracef("gateway %s %s is %s, holder=%s may_have_submitted=%v accepted=%v suspects=%v order=%s %s",
+		event.Type, s.ID, s.Status, s.LeaseOwner, s.MayHaveSubmitted, s.Accepted, s.SuspectOrders, s.SiteOrderID, said)
+}
+
+// open returns the tasks that have not come to an end that needs nobody.
+func (j *judge) open() (ids []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.catchUp()
+	for _, r := range j.tasks {
+		if status := r.summary.Status; !status.Ended() || status == orderqueue.StatusNeedsHuman {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
@@ -23,21 +22,25 @@ type machine struct {
 	evidence *tradingtest.Evidence
 
 	mu      sync.Mutex
-	journal *disk
+	journal trading.Journal
+	// claim is all that a careless worker keeps on its disk.
+	claim string
 	// process is nil between a crash and the restart.
 	process     *tradingtest.Process
 	terminate   context.CancelFunc
 	skew        time.Duration
 	frozenUntil time.Time
 	fullUntil   time.Time
-	// nearPress is true from the confirmation page to the checkout's end.
+	// nearPress is true from the confirmation page to the purchase's end.
 	nearPress bool
+	// orderTime is how long the shop will take over the press that is being made.
+	orderTime time.Duration
 }
 
 func (w *world) addMachine(id string, a *account) {
 	w.machines = append(w.machines, &machine{
 		world: w, index: len(w.machines), id: id, account: a,
-		journal: newDisk(), evidence: tradingtest.NewEvidence(),
+		journal: w.newJournal(), evidence: tradingtest.NewEvidence(),
 	})
 }
 
@@ -64,21 +67,10 @@ func (m *machine) boot() {
 
 	m.mu.Lock()
 	m.process, m.terminate, m.frozenUntil, m.nearPress = process, terminate, time.Time{}, false
-	journal := m.journal
 	m.mu.Unlock()
 	m.tracef("%s starts", m.id)
 
-	worker, err := trading.New(process.Wrap(trading.Config{
-		Site: &watchedSite{Shop: m.account.shop, m: m, process: process}, Gateway: watchedGateway{m.queue, m},
-		Journal: journal, Evidence: m.evidence,
-		WorkerID: m.id, SiteName: siteName, Account: m.account.name, Mode: orderqueue.ModeLive,
-		SubmitByPerson: m.SubmitByPerson, MaxTotalYen: workerLimitYen, DailyMaxTotalYen: m.DailyLimitYen,
-		SettleTime: settleTime, LeaseWait: longPoll, Now: m.newClock(),
-		// No two are alike, so that their timers do not fire together.
-		MonitorEvery: m.JobsEvery, SyncEvery: m.JobsEvery + 7*time.Second,
-	}))
-	must(err)
-	err = worker.Run(process.Context())
+	err := m.run(process)
 	if !process.Crashed() {
 		m.tracef("%s exits: %v", m.id, err)
 		m.crash(m.dice(m.id, "exit").between(time.Second, time.Minute), false)
@@ -91,10 +83,8 @@ func (m *machine) crash(downFor time.Duration, loseJournal bool) {
 		return
 	}
 	if loseJournal {
-		m.judge.journalLost(m.account)
-		m.mu.Lock()
-		m.journal = newDisk()
-		m.mu.Unlock()
+		blank := m.newJournal()
+		m.set(func() { m.journal = blank })
 	}
 	m.after(downFor, m.boot)
 }
@@ -130,10 +120,8 @@ func (m *machine) set(change func()) {
 	change()
 }
 
-func (m *machine) unsent() (messages []trading.Message) {
+func (m *machine) disk() trading.Journal {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	messages, err := m.journal.Outbox(context.Background())
-	must(err)
-	return messages
+	return m.journal
 }

@@ -1,43 +1,57 @@
 package sim
 
 import (
-	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
+	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
 const (
 	siteName   = "shop"
 	settleTime = 15 * time.Minute
-	// workerLimitYen is the limit of a task that has none of its own.
-	workerLimitYen = 5000
+	// workerLimit is the limit of a task that has none of its own. Like every
+	// amount here, it counts the smallest unit of the plan's currency.
+	workerLimit = 5000
 
 	// The settle time is the operator's word for how late an order can show, so
 	// these three together stay below it.
 	maxListLag     = 10 * time.Minute
 	maxShopDelay   = 2 * time.Minute
-	maxGatewaySkew = 80 * time.Second // either way, so a jump is twice this at most
+	maxGatewayJump = 80 * time.Second // either way, so one jump is twice this at most
 )
 
 // Plan is all that is decided before a schedule starts.
 type Plan struct {
-	Seed     uint64
+	Seed uint64
+	// SQLite keeps the gateway's store and the journals in files.
+	SQLite   bool
 	Scope    orderqueue.Scope
 	LeaseTTL time.Duration
+	// GatewayAhead is how far the gateway's clock is off from the start.
+	GatewayAhead time.Duration
+	// Midnight is when the day ends. If it is zero, the day outlasts the schedule.
+	Midnight time.Duration
+
+	Workers Kind
 	// Standby runs a second worker on the first account.
 	Standby        bool
+	Recover        bool
 	SubmitByPerson bool
-	DailyLimitYen  int64
+	DailyLimit     int64
 	// JobsEvery paces the workers' periodic jobs.
 	JobsEvery time.Duration
+	// Click is the time from the call that presses a button until the request has
+	// left the machine. A crash within it loses the press.
+	Click Span
 
-	ListLag         time.Duration
-	PageSize        int
-	Attended, Terse bool
-	Items           []Item
+	// Shop is each account's. Its clock and its order prefix are filled in.
+	Shop  tradingtest.ShopConfig
+	Items []Item
+	// OldOrders is how many orders each account has from earlier days.
+	OldOrders int
 
 	Tasks []Task
 	// Storm is how long things go wrong. After it, everything must come to rest.
@@ -50,43 +64,69 @@ type Plan struct {
 	Probe bool
 }
 
+// Span is a range of durations.
+type Span struct{ From, To time.Duration }
+
+// Kind is the program that the machines run.
+type Kind int
+
+// The kinds of worker.
+const (
+	// Buyer is [trading.Worker].
+	Buyer Kind = iota
+	// Handler is [orderqueue.Work], whose one step is a whole order.
+	Handler
+	// Careless has no journal, looks at nothing, and asks again for a permit after
+	// any trouble. Only the gateway stands between it and a second order.
+	Careless
+)
+
+// String names the kind.
+func (k Kind) String() string { return [...]string{"shop worker", "Work", "careless worker"}[k] }
+
 // Item is something that the shop sells.
 type Item struct {
-	Code     string
-	PriceYen int64
-	Payment  trading.Payment
-	// Quirk is how its checkout goes wrong, if it does.
-	Quirk Quirk
+	Code    string
+	Price   int64
+	Payment trading.Payment
+	Flaw    Flaw
 }
 
-// Quirk is an item's own way of going wrong.
-type Quirk int
+// Flaw is an item's own way of going wrong.
+type Flaw int
 
-// The quirks.
+// The flaws.
 const (
-	Plain Quirk = iota
+	Plain Flaw = iota
 	SoldOut
 	Refuses
 	RefusesPayment
 	Challenges
 	ChallengesPayment
 	HidesOrderNumber
-	quirks
+	flaws
 )
 
 // Task is one submit.
 type Task struct {
-	ID       string
-	At       time.Duration
-	Item     string
-	Quantity int
+	ID    string
+	At    time.Duration
+	Lines []Line
+	// Address is a checkout value, or empty.
+	Address string
 	// Account is empty for a task that either account may take.
 	Account string
-	// LimitYen and ExpiresAfter are zero for none.
-	LimitYen     int64
+	// Limit and ExpiresAfter are zero for none.
+	Limit        int64
 	ExpiresAfter time.Duration
 	DryRun       bool
 	Unpaid       bool
+}
+
+// Line is one item of a task.
+type Line struct {
+	Item     string
+	Quantity int
 }
 
 // Rates are the chances that one call of a worker goes wrong.
@@ -95,8 +135,8 @@ type Rates struct {
 	// Mishap is the chance that one of Mishaps strikes at the call.
 	Mishap  float64
 	Mishaps []Mishap
-	// NearPress multiplies all of them from the permit to the payment, where a
-	// fault matters most.
+	// NearPress multiplies all of them from the confirmation page to the end of the
+	// purchase, where a fault matters most.
 	NearPress float64
 }
 
@@ -114,117 +154,28 @@ type Temper int
 const (
 	// Careful forces a decision only after a long wait.
 	Careful Temper = iota
-	// Reckless forces at once, on the word of a history that lags.
+	// Reckless forces at once, on the word of a history that lags, and makes slips.
 	Reckless
 	// Absent never comes, so whatever heals has healed by itself.
 	Absent
 )
 
-// dice is a seeded source with the draws that the simulation needs.
-type dice struct{ *rand.Rand }
-
-func newDice(seed, stream uint64) dice {
-	// PCG's first draws from neighbouring seeds are alike, unless they are spread.
-	const spread = 0x9E3779B97F4A7C15
-	return dice{rand.New(rand.NewPCG((seed+1)*spread, (stream+1)*spread))}
+func (p *Plan) money(minor int64) orderqueue.Money {
+	if minor == 0 {
+		return orderqueue.Money{}
+	}
+	return orderqueue.Money{Minor: minor, Currency: p.Shop.Currency}
 }
 
-func (d dice) chance(p float64) bool { return d.Float64() < p }
-
-// between is exact to the nanosecond, so two draws almost never tie. That is
-// what puts the goroutines in one order.
-func (d dice) between(low, high time.Duration) time.Duration {
-	return low + time.Duration(d.Int64N(int64(high-low)+1))
+func (p *Plan) mayHave(mishaps ...Mishap) bool {
+	return slices.ContainsFunc(mishaps, func(m Mishap) bool { return slices.Contains(p.Rates.Mishaps, m) })
 }
 
-func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
-
-// Stormy draws a schedule in which anything may go wrong. Each one switches on
-// only some kinds of fault: with all at once, no order would get as far as the press.
-func Stormy(seed uint64) Plan {
-	d := newDice(seed, 0)
-	p := drawShop(d, seed)
-	p.Standby, p.SubmitByPerson = d.chance(0.3), d.chance(0.1)
-	p.Attended = p.SubmitByPerson || d.chance(0.5)
-	p.Storm = spread(p.Tasks) + d.between(time.Minute, pick(d, 3*time.Minute, 10*time.Minute, 35*time.Minute))
-	p.Person = pick(d, Careful, Careful, Careful, Reckless)
-	if d.chance(0.1) {
-		p.DailyLimitYen = 4000
-	}
-	p.Probe = p.DailyLimitYen == 0 && d.chance(0.15)
-	for i := range p.Items {
-		p.Items[i].Payment = pick(d, trading.PaymentAtSubmit, trading.PaymentAtSubmit, trading.PaymentByWorker, trading.PaymentByWorker, trading.PaymentByPerson)
-		if d.chance(0.3) {
-			p.Items[i].Quirk = Quirk(d.IntN(int(quirks)))
-		}
-	}
-	for i := range p.Tasks {
-		t := &p.Tasks[i]
-		t.LimitYen = pick[int64](d, 0, 0, 3000, 3000, 1500, 1000*int64(t.Quantity))
-		t.DryRun, t.Unpaid = d.chance(0.05), d.chance(0.1)
-		if d.chance(0.15) {
-			t.ExpiresAfter = d.between(2*time.Second, pick(d, 30*time.Second, 20*time.Minute))
-		}
-	}
-
-	p.Rates = Rates{
-		Network: pick(d, 0, 0.02, 0.1, 0.3), Site: pick(d, 0, 0.01, 0.05), Disk: pick(d, 0, 0, 0.005, 0.02),
-		Mishap: pick(d, 0.003, 0.01, 0.03), NearPress: pick(d, 1.0, 4, 10),
-	}
-	for m := range mishaps {
-		if d.chance(0.3) && p.admits(m) {
-			p.Rates.Mishaps = append(p.Rates.Mishaps, m)
-		}
-	}
-	if len(p.Rates.Mishaps) == 0 {
-		p.Rates.Mishaps = []Mishap{Crash}
-	}
-	for range d.IntN(4) {
-		p.Incidents = append(p.Incidents, Incident{At: d.between(0, p.Storm/2), Mishap: pick(d, p.Rates.Mishaps...), Machine: d.IntN(2)})
-	}
-	return p
-}
-
-// admits leaves out what ends a lease behind its holder's back when a second
-// worker could then use the account. Against that, the only guard is to run one
-// worker for each account.
-func (p *Plan) admits(m Mishap) bool { return !p.Standby || m != GatewayClockJump && m != Restore }
-
-// Quiet draws a schedule of ordinary orders in which nothing goes wrong, and
-// nobody would help if it did. Add a Crash to it.
-func Quiet(seed uint64, payment trading.Payment) Plan {
-	p := drawShop(newDice(seed, 0), seed)
-	p.Person, p.Storm = Absent, 10*time.Minute
-	for i := range p.Items {
-		p.Items[i].Payment = payment
-	}
-	return p
-}
-
-func spread(tasks []Task) (last time.Duration) {
-	for _, task := range tasks {
-		last = max(last, task.At)
-	}
-	return last
-}
-
-func drawShop(d dice, seed uint64) Plan {
-	p := Plan{
-		Seed:      seed,
-		Scope:     pick(d, orderqueue.ScopeGlobal, orderqueue.ScopeAccount),
-		LeaseTTL:  pick(d, 20*time.Second, time.Minute, 5*time.Minute, 5*time.Minute),
-		ListLag:   pick(d, 0, 30*time.Second, d.between(0, maxListLag), maxListLag),
-		JobsEvery: pick(d, 5*time.Minute, 20*time.Minute, 30*time.Minute, 30*time.Minute),
-		PageSize:  pick(d, 1, 3, 10),
-		Terse:     d.chance(0.2),
-		Items:     []Item{{Code: "tea", PriceYen: 1000}, {Code: "cup", PriceYen: 700}},
-	}
-	within := pick(d, 10*time.Second, 10*time.Second, 2*time.Minute, 10*time.Minute)
-	for i := range pick(d, 2, 2, 2, 3, 3, 5) {
-		p.Tasks = append(p.Tasks, Task{
-			ID: fmt.Sprint("t", i+1), At: d.between(time.Second, within),
-			Item: pick(d, "tea", "tea", "cup"), Quantity: pick(d, 1, 1, 1, 2), Account: pick(d, "a", "a", "b", ""),
+// wants reports whether the lines are the task's goods, with or without their quantities.
+func (t *Task) wants(lines []trading.Line, quantities bool) bool {
+	return len(lines) == len(t.Lines) && !slices.ContainsFunc(t.Lines, func(want Line) bool {
+		return !slices.ContainsFunc(lines, func(line trading.Line) bool {
+			return line.ItemURL == tradingtest.ItemURL(want.Item) && (!quantities || line.Quantity == want.Quantity)
 		})
-	}
-	return p
+	})
 }

@@ -16,6 +16,7 @@ import (
 var (
 	oneSeed   = flag.Int64("seed", -1, "replay this schedule alone, and print its trace")
 	firstSeed = flag.Uint64("from", 1, "the first seed")
+	maxFailed = flag.Int("failures", 25, "stop after this many seeds have failed")
 	schedules = flag.Uint64("schedules", 400, "how many schedules to run")
 )
 
@@ -39,7 +40,13 @@ func play(t *testing.T, plan Plan, trace bool) (result Result) {
 			t.Fatalf("seed %d: %v", plan.Seed, cause)
 		}
 	}()
-	synctest.Test(t, func(*testing.T) { result = Run(plan, trace) })
+	synctest.Test(t, func(t *testing.T) {
+		var dir string
+		if plan.SQLite {
+			dir = t.TempDir()
+		}
+		result = Run(plan, dir, trace)
+	})
 	return result
 }
 
@@ -61,7 +68,8 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 		if len(result.Violations) > 0 {
 			v := result.Violations[0]
 			t.Errorf("seed %d breaks %q: %s\nreplay: go test ./internal/sim -run EveryStorm -seed %d", seed, v.Check, v.What, seed)
-			if failed++; failed == 25 {
+			failed++
+			if failed == *maxFailed {
 				t.Fatalf("giving up after %d schedules", seed-from+1)
 			}
 		}
@@ -74,7 +82,9 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 	// A storm that no longer reaches these would pass without proving anything.
 	wanted := []string{
 		"order", "slow order", "gateway fault", "site fault", "journal fault", "evidence fault", "reclaim",
-		"decision retry", "decision not_ordered", "decision ordered", "decision abandon", limitMisjudged,
+		"decision retry", "decision not_ordered", "decision ordered", "decision abandon", string(limitForced),
+		"second permit refused", "release on advice alone", "permit lost with the database", "alert order_drift", "alert duplicate_order",
+		"schedule on SQLite", "schedule with Work", "schedule with careless worker",
 		"task succeeded", "task failed", "task cancelled", "task expired", "alert late_order",
 	}
 	for m := range mishaps {

@@ -2,127 +2,147 @@ package sim
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
-	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
-// watchedGateway and watchedSite sit behind the faults, and show the judge what
-// really arrives.
-type watchedGateway struct {
-	*orderqueue.Queue
-	m *machine
-}
-
-func (g watchedGateway) Lease(ctx context.Context, request orderqueue.LeaseRequest) (*orderqueue.Lease, error) {
-	lease, err := g.Queue.Lease(ctx, request)
-	if lease != nil {
-		g.m.judge.look()
-	}
-	return lease, err
-}
-
-func (g watchedGateway) Permit(ctx context.Context, request orderqueue.PermitRequest) (orderqueue.Grant, error) {
-	defer g.m.judge.look()
-	return g.Queue.Permit(ctx, request)
-}
-
-func (g watchedGateway) Report(ctx context.Context, report orderqueue.Report) (orderqueue.Ack, error) {
-	defer g.m.judge.look()
-	return g.Queue.Report(ctx, report)
-}
-
-type watchedSite struct {
-	*tradingtest.Shop
+// watchedShop sits behind the faults, and shows the judge what really arrives.
+type watchedShop struct {
+	trading.Shop
 	m       *machine
 	process *tradingtest.Process
-	// visit is the latest checkout, to which a Remove belongs.
+	// visit is the latest purchase, to which a Remove belongs.
 	visit *visit
 }
 
-func (s *watchedSite) Open(ctx context.Context, intent trading.Intent) (trading.Checkout, error) {
-	inner, err := s.Shop.Open(ctx, intent)
+func (m *machine) watchShop(process *tradingtest.Process) trading.Shop {
+	shop := m.account.shop.AsShop()
+	watched := &watchedShop{Shop: shop, m: m, process: process, visit: &visit{}}
+	if payer, ok := shop.(trading.Payer); ok {
+		return watchedPayer{watched, payer}
+	}
+	return watched
+}
+
+func (s *watchedShop) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
+	// The shop's ledger keeps the expected title, so from here on it names the visit.
+	v := s.m.judge.newVisit(s.m, basket.Items[0].ExpectedTitle)
+	basket.Items = slices.Clone(basket.Items)
+	basket.Items[0].ExpectedTitle = v.name
+	inner, err := s.Shop.Open(ctx, basket)
 	if err != nil {
 		return nil, err
 	}
-	s.visit = &visit{machine: s.m, task: intent.ExpectedTitle}
-	c := watchedCheckout{inner, s.visit, s.process, s.m.judge.underWay(s.visit)}
-	if attended, ok := inner.(trading.Attended); ok {
-		return watchedAttended{c, attended}, nil
+	if s.m.Workers != Buyer {
+		inner = oneStep{inner, s.m.account.shop}
 	}
-	return c, nil
+	s.visit = v
+	p := watchedPurchase{inner, v, s.process, s.m.judge.underWay(v)}
+	if attended, ok := inner.(trading.AttendedPurchase); ok {
+		return watchedAttended{p, attended}, nil
+	}
+	return p, nil
 }
 
-func (s *watchedSite) Remove(ctx context.Context, line trading.Line) error {
+func (s *watchedShop) Remove(ctx context.Context, line trading.Line) error {
 	if ctx.Err() == nil {
 		s.m.judge.wrote(s.m, s.visit, tradingtest.OpRemove)
 	}
 	return s.Shop.Remove(ctx, line)
 }
 
-type watchedCheckout struct {
-	trading.Checkout
+type watchedPayer struct {
+	*watchedShop
+	payer trading.Payer
+}
+
+func (s watchedPayer) PayOrder(ctx context.Context, number string) (evidence.Page, error) {
+	if ctx.Err() == nil {
+		s.m.count("payment resumed")
+		s.m.judge.paying(s.m, &visit{name: "the payment of " + number}, number)
+	}
+	defer s.m.judge.look()
+	return s.payer.PayOrder(ctx, number)
+}
+
+type watchedPurchase struct {
+	trading.Purchase
 	visit   *visit
 	process *tradingtest.Process
 	closed  func()
 }
 
-func (c watchedCheckout) Close(ctx context.Context) error {
-	defer c.closed()
-	return c.Checkout.Close(ctx)
+func (p watchedPurchase) Close(ctx context.Context) error {
+	defer p.closed()
+	return p.Purchase.Close(ctx)
 }
 
-func (c watchedCheckout) Add(ctx context.Context) error {
-	if m := c.visit.machine; ctx.Err() == nil {
-		m.judge.wrote(m, c.visit, tradingtest.OpAdd)
+func (p watchedPurchase) Add(ctx context.Context, index int) error {
+	if m := p.visit.machine; ctx.Err() == nil {
+		m.judge.wrote(m, p.visit, tradingtest.OpAdd)
 	}
-	return c.Checkout.Add(ctx)
+	return p.Purchase.Add(ctx, index)
 }
 
-func (c watchedCheckout) Pay(ctx context.Context, number string) error {
-	m := c.visit.machine
+func (p watchedPurchase) Confirm(ctx context.Context) (trading.Confirmation, error) {
+	confirmation, err := p.Purchase.Confirm(ctx)
+	p.visit.machine.judge.confirmed(p.visit, confirmation)
+	return confirmation, err
+}
+
+func (p watchedPurchase) Pay(ctx context.Context, number string) error {
+	m := p.visit.machine
 	if ctx.Err() == nil {
-		m.judge.wrote(m, c.visit, tradingtest.OpPay)
+		m.judge.paying(m, p.visit, number)
 	}
 	defer m.judge.look()
-	return c.Checkout.Pay(ctx, number)
+	return p.Purchase.Pay(ctx, number)
 }
 
-// Submit adds the two things that can come between the worker's last check and
-// the order: a mishap in that very instant, and a shop that takes its time, so
-// that the order is placed after the worker has given up.
-func (c watchedCheckout) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
+// Submit adds the two things that come between the worker's last check and the
+// order: perhaps a mishap in that very instant, and the time that the shop takes.
+// Once the press has left, no crash calls it back.
+func (p watchedPurchase) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
 	if ctx.Err() != nil {
-		return c.Checkout.Submit(ctx, press)
+		return p.Purchase.Submit(ctx, press)
 	}
-	m, allowed := c.visit.machine, press.Allowed
+	m, allowed := p.visit.machine, press.Allowed
 	d := m.dice(m.id, "press")
+	var orderTime time.Duration
+	m.set(func() { orderTime = m.orderTime })
 	press.Allowed = func() error {
 		if err := allowed(); err != nil {
 			return err
 		}
-		m.judge.lastCheck(m)
+		if m.Workers == Buyer {
+			m.judge.lastCheck(m)
+		}
 		m.maybeStrike(d, m.Rates.NearPress)
-		if m.thaw(d); c.process.Crashed() {
+		m.thaw(d)
+		if p.process.Crashed() {
 			return tradingtest.ErrCrashed
 		}
-		m.judge.wrote(m, c.visit, tradingtest.OpSubmit)
+		m.judge.wrote(m, p.visit, tradingtest.OpSubmit)
 		if m.stormy() && d.chance(m.Rates.Site*m.Rates.NearPress/2) {
 			m.count("slow order")
-			m.dawdle(d.between(time.Second, maxShopDelay))
+			orderTime = d.between(time.Second, maxShopDelay)
 		}
+		m.dawdle(orderTime)
 		return nil
 	}
 
 	var placement trading.Placement
 	done := make(chan error, 1)
-	landed := m.judge.underWay(c.visit)
+	landed := m.judge.underWay(p.visit)
 	m.running.Go(func() {
 		var err error
-		placement, err = c.Checkout.Submit(context.WithoutCancel(ctx), press)
-		m.judge.look()
+		placement, err = p.Purchase.Submit(context.WithoutCancel(ctx), press)
+		m.judge.answered(p.visit, errors.Join(err, ctx.Err()))
 		landed()
 		done <- err
 	})
@@ -161,14 +181,16 @@ func (w *world) finishSlowOrders() {
 }
 
 type watchedAttended struct {
-	watchedCheckout
-	attended trading.Attended
+	watchedPurchase
+	attended trading.AttendedPurchase
 }
 
-func (c watchedAttended) HandOver(ctx context.Context, press trading.Press) error {
-	return c.attended.HandOver(ctx, press)
+func (p watchedAttended) HandOver(ctx context.Context, press trading.Press) error {
+	return p.attended.HandOver(ctx, press)
 }
 
-func (c watchedAttended) AwaitPerson(ctx context.Context) (trading.Placement, error) {
-	return c.attended.AwaitPerson(ctx)
+func (p watchedAttended) AwaitPerson(ctx context.Context) (trading.Placement, error) {
+	placement, err := p.attended.AwaitPerson(ctx)
+	p.visit.machine.judge.answered(p.visit, err)
+	return placement, err
 }

@@ -11,10 +11,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
@@ -50,18 +52,21 @@ type world struct {
 	running sync.WaitGroup
 	tracing bool
 
-	queue    *orderqueue.Queue
+	// dir has the files of a plan on SQLite.
+	dir      string
+	gateway  *gateway
 	accounts []*account
 	machines []*machine
 	judge    *judge
 
 	mu     sync.Mutex
 	result Result
-	// slept is how far every wall clock is ahead of the timers.
-	slept       time.Duration
-	gatewaySkew time.Duration
+	// ahead is how far every wall clock is ahead of the timers.
+	ahead       time.Duration
+	gatewayJump time.Duration
 	outageUntil time.Time
 	slowOrders  []chan struct{}
+	files       []io.Closer
 }
 
 // account is one account at the shop.
@@ -70,10 +75,14 @@ type account struct {
 	shop *tradingtest.Shop
 }
 
-// Run plays a plan to its end. The caller must be in a synctest bubble.
-func Run(plan Plan, trace bool) Result {
+// japan is the time zone of the shop, and of the worker's day.
+var japan = time.FixedZone("JST", 9*60*60)
+
+// Run plays a plan to its end. The caller must be in a synctest bubble. A plan on
+// SQLite needs an empty dir.
+func Run(plan Plan, dir string, trace bool) Result {
 	ctx, stop := context.WithCancel(context.Background())
-	w := &world{Plan: plan, ctx: ctx, start: time.Now(), tracing: trace}
+	w := &world{Plan: plan, ctx: ctx, start: time.Now(), tracing: trace, dir: dir}
 	w.result = Result{Counts: map[string]int{}, Statuses: map[string]orderqueue.Status{}}
 	w.build()
 
@@ -94,54 +103,74 @@ func Run(plan Plan, trace bool) Result {
 		m.kill()
 	}
 	w.running.Wait()
+	for _, file := range w.files {
+		must(file.Close())
+	}
 	return w.result
 }
 
 func (w *world) build() {
-	var err error
-	w.queue, err = orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{
-		Scope: w.Scope, LeaseTTL: w.LeaseTTL, SettleTime: settleTime, MaxWait: longPoll, OfflineAfter: 2 * longPoll, Now: w.gatewayNow,
-	})
-	must(err)
-	w.judge = newJudge(w)
-
-	// An item's title holds every task's id, and a task expects its own id in the
-	// title. That tells the ledger whose order is whose, and tells the worker nothing.
-	ids := " probe-a probe-b"
-	for _, task := range w.Tasks {
-		ids += " " + task.ID
+	if w.Midnight > 0 {
+		year, month, day := w.start.In(japan).Date()
+		w.ahead = time.Date(year, month, day+1, 0, 0, 0, 0, japan).Sub(w.start) - w.Midnight
 	}
+	w.gateway, w.judge = newGateway(w), newJudge(w)
 	for _, name := range []string{"a", "b"} {
-		a := &account{name, tradingtest.NewShop(tradingtest.ShopConfig{
-			Now: w.now, ListLag: w.ListLag, PageSize: w.PageSize, Attended: w.Attended, Terse: w.Terse, OrderPrefix: name,
-		})}
-		for _, item := range append([]Item{{Code: "probe", PriceYen: 1, Payment: trading.PaymentAtSubmit}}, w.Items...) {
-			a.shop.Edit(tradingtest.ItemURL(item.Code), func(p *tradingtest.Product) {
-				*p = tradingtest.Product{
-					Title: item.Code + ids, PriceYen: item.PriceYen, Payment: item.Payment, PayWithin: 72 * time.Hour,
-					SoldOut: item.Quirk == SoldOut, Refuse: item.Quirk == Refuses, RefusePayment: item.Quirk == RefusesPayment,
-					Challenge: item.Quirk == Challenges, ChallengePayment: item.Quirk == ChallengesPayment,
-					HideOrderNumber: item.Quirk == HidesOrderNumber,
-				}
-			})
-		}
+		a := &account{name, w.newShop(name)}
 		w.accounts = append(w.accounts, a)
 		w.addMachine("w"+name, a)
 	}
 	if w.Standby {
 		w.addMachine("standby", w.accounts[0])
 	}
+	w.count("schedule with " + w.Workers.String())
+	if w.SQLite {
+		w.count("schedule on SQLite")
+	}
+}
+
+func (w *world) newShop(name string) *tradingtest.Shop {
+	cfg := w.Shop
+	cfg.OrderPrefix, cfg.Now = name, func() time.Time { return w.now().In(japan) }
+	shop := tradingtest.NewShop(cfg)
+
+	// An item's title holds every task's id, and a task expects its own id in the
+	// title. That tells the judge whose purchase is whose, and tells the worker nothing.
+	ids := " probe-a probe-b"
+	for _, task := range w.Tasks {
+		ids += " " + task.ID
+	}
+	for _, item := range append([]Item{{Code: "probe", Price: 1, Payment: trading.PaymentAtSubmit}}, w.Items...) {
+		shop.Edit(tradingtest.ItemURL(item.Code), func(p *tradingtest.Product) {
+			*p = tradingtest.Product{
+				Title: item.Code + ids, Price: w.money(item.Price), Payment: item.Payment, PayWithin: 72 * time.Hour,
+				SoldOut: item.Flaw == SoldOut, Refuse: item.Flaw == Refuses, RefusePayment: item.Flaw == RefusesPayment,
+				Challenge: item.Flaw == Challenges, ChallengePayment: item.Flaw == ChallengesPayment,
+				HideOrderNumber: item.Flaw == HidesOrderNumber,
+			}
+		})
+	}
+	for i := range w.OldOrders {
+		number := shop.OrderByHand(trading.Line{ItemURL: tradingtest.ItemURL(w.Items[i%len(w.Items)].Code)})
+		shop.EditSale(number, func(sale *tradingtest.Sale) {
+			sale.State, sale.PlacedAt = orderqueue.StateDelivered, sale.PlacedAt.AddDate(0, 0, i-w.OldOrders-3)
+		})
+	}
+	return shop
 }
 
 func (w *world) submit(task Task) {
-	intent := trading.Intent{ItemURL: tradingtest.ItemURL(task.Item), Quantity: task.Quantity, ExpectedTitle: task.ID}
-	request := orderqueue.Request{ID: task.ID, Site: siteName, Account: task.Account}
-	if task.LimitYen > 0 {
-		intent.MaxTotalYen = &task.LimitYen
+	intent := trading.Intent{MaxTotal: w.money(task.Limit)}
+	for _, line := range task.Lines {
+		intent.Items = append(intent.Items, trading.BasketItem{ItemURL: tradingtest.ItemURL(line.Item), Quantity: line.Quantity, ExpectedTitle: task.ID})
+	}
+	if task.Address != "" {
+		intent.Checkout = map[string]string{"address": task.Address}
 	}
 	if task.Unpaid {
 		intent.Pay = new(false)
 	}
+	request := orderqueue.Request{ID: task.ID, Site: siteName, Account: task.Account}
 	if task.DryRun {
 		request.Mode = orderqueue.ModeDryRun
 	}
@@ -152,22 +181,27 @@ func (w *world) submit(task Task) {
 	request.Intent, err = json.Marshal(intent)
 	must(err)
 	w.judge.expect(task)
-	_, err = w.queue.Submit(w.ctx, request)
+	_, err = w.gateway.queue().Submit(context.Background(), request)
 	must(err)
 	w.judge.look()
 }
 
-// now is the true time, which the shop and the person have.
+// now is the true time.
 func (w *world) now() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return time.Now().Add(w.slept)
+	return time.Now().Add(w.ahead)
 }
 
 func (w *world) gatewayNow() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return time.Now().Add(w.slept + w.gatewaySkew)
+	return time.Now().Add(w.ahead + w.GatewayAhead + w.gatewayJump)
+}
+
+// listed reports whether the shop's history shows the order by now.
+func (w *world) listed(sale *tradingtest.Sale) bool {
+	return !sale.Hidden && !w.now().Before(sale.PlacedAt.Add(w.Shop.ListLag))
 }
 
 func (w *world) elapsed() time.Duration { return time.Since(w.start) }
@@ -193,15 +227,8 @@ func (w *world) after(d time.Duration, fn func()) {
 	})
 }
 
-func (w *world) sleep(d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-w.ctx.Done():
-	}
-	return w.ctx.Err() == nil
-}
+// sleep reports whether the schedule is still running.
+func (w *world) sleep(d time.Duration) bool { return wait.Sleep(w.ctx, d) == nil }
 
 func (w *world) tracef(format string, args ...any) {
 	w.mu.Lock()
@@ -218,9 +245,22 @@ func (w *world) count(what string) {
 	w.result.Counts[what]++
 }
 
+// closeAtEnd takes an open file.
+func (w *world) closeAtEnd(file io.Closer) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files = append(w.files, file)
+}
+
 // must is for calls that can fail only through a mistake in the simulation.
 func must(err error) {
 	if err != nil {
 		panic(err)
 	}
+}
+
+// sure is must for a call that has a result.
+func sure[T any](result T, err error) T {
+	must(err)
+	return result
 }

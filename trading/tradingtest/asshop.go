@@ -52,7 +52,7 @@ func combine(shop trading.Shop, catalog trading.Catalog, payer trading.Payer) tr
 type shopFace struct{ *Shop }
 
 func (s shopFace) Terms() trading.Terms {
-	terms := trading.Terms{Currency: s.cfg.Currency}
+	terms := trading.Terms{Currency: s.cfg.Currency, Tracking: s.cfg.Tracking}
 	if s.cfg.Payment != trading.PaymentByWorker {
 		terms.Payment = s.cfg.Payment
 	}

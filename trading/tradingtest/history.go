@@ -60,7 +60,7 @@ func (s *Shop) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	order := s.show(r, s.quirks.Lines != LinesNowhere)
 	order.Shipments = slices.Clone(r.Shipments)
 	return trading.OrderDetail{
-		Found: true, Order: order, StageLabel: string(order.State), Page: page(address, number+" is "+string(order.State)),
+		Found: true, Order: order, StageLabel: order.StateLabel, Page: page(address, number+" is "+string(order.State)),
 	}, nil
 }
 
@@ -88,9 +88,9 @@ func (s *Shop) show(r *row, withLines bool) trading.Order {
 	}
 	switch s.quirks.States {
 	case StatesKnown:
-		order.State = r.State
+		order.State, order.StateLabel = r.State, string(r.State)
 	case StatesUnknown:
-		order.State, order.StateUnsure = orderqueue.StateOrdered, true
+		order.State, order.StateUnsure, order.StateLabel = orderqueue.StateOrdered, true, "stage "+string(r.State)
 	}
 	date := r.date().Add(s.quirks.ClockAhead)
 	switch s.quirks.Dates {

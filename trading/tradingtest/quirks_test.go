@@ -120,8 +120,8 @@ func TestAnOrderIsShownAsTheQuirksSay(t *testing.T) {
 		"title":             {tradingtest.Quirks{Items: tradingtest.ItemsByTitle}, both(func(o *trading.Order) { o.Lines[0].ItemURL = "" })},
 		"other link":        {tradingtest.Quirks{Items: tradingtest.ItemsByOtherLink}, both(func(o *trading.Order) { o.Lines[0].ItemURL = "https://shop.example/reorder?product=tea" })},
 		"title as link":     {tradingtest.Quirks{Items: tradingtest.ItemsByTitleAsLink}, both(func(o *trading.Order) { o.Lines[0].ItemURL = "Item tea" })},
-		"no states":         {tradingtest.Quirks{States: tradingtest.StatesNone}, both(func(o *trading.Order) { o.State = "" })},
-		"unknown states":    {tradingtest.Quirks{States: tradingtest.StatesUnknown}, both(func(o *trading.Order) { o.State, o.StateUnsure = orderqueue.StateOrdered, true })},
+		"no states":         {tradingtest.Quirks{States: tradingtest.StatesNone}, both(func(o *trading.Order) { o.State, o.StateLabel = "", "" })},
+		"unknown states":    {tradingtest.Quirks{States: tradingtest.StatesUnknown}, both(func(o *trading.Order) { o.State, o.StateUnsure, o.StateLabel = orderqueue.StateOrdered, true, "stage paid" })},
 		"no dates":          {tradingtest.Quirks{Dates: tradingtest.DatesNone}, both(func(o *trading.Order) { o.PlacedAt = time.Time{} })},
 		"no totals":         {tradingtest.Quirks{NoTotals: true}, both(func(o *trading.Order) { o.Total, o.TotalYen = orderqueue.Money{}, nil })},
 		"tomorrow by its clock": {

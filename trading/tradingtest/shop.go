@@ -41,6 +41,8 @@ type ShopConfig struct {
 	Checkout map[string][]string
 	// Notes writes a basket's reference into its order's note.
 	Notes bool
+	// Tracking is [trading.Terms.Tracking]. An order's page has its shipments either way.
+	Tracking bool
 	// Payer makes the result of [Shop.AsShop] a [trading.Payer]. NoCatalog keeps
 	// it from being a [trading.Catalog].
 	Payer, NoCatalog bool

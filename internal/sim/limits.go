@@ -1,0 +1,167 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/orderonce/orderonce/trading/tradingtest"
+)
+
+// limit is an exception to the checks. Each is one that the docs state, and every
+// use is counted under its name.
+type limit string
+
+const (
+	limitForced      limit = "limit: a wrong decision was forced"
+	limitMisread     limit = "limit: a person misread the history"
+	limitLookalike   limit = "limit: a look-alike order was adopted"
+	limitUnlisted    limit = "limit: the shop did not list an order"
+	limitRefusedCopy limit = "limit: a resent press was refused, and its order listed later"
+	limitForgotten   limit = "limit: the gateway lost a permit and could not know"
+	limitBothRecords limit = "limit: a second press after both records were lost"
+	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
+	limitWrongWay    limit = "limit: a history of several pages ran the wrong way"
+	limitUndated limit = "limit: a further order has no date, or one before the worker began"
+	limitFrozen      limit = "limit: a worker froze between its last check and a write"
+)
+
+// excuse puts a purchase's orders under a limit, and reports whether there was one.
+func (j *judge) excuse(v *visit, why limit) bool {
+	if why != "" && v.excuse == "" {
+		v.excuse = why
+		j.w.count(string(why))
+		j.w.tracef("EXCUSED %s: %s", v.name, why)
+	}
+	return why != ""
+}
+
+// whyUnknown returns the limit under which the product cannot know of a live order.
+func (j *judge) whyUnknown(v *visit) limit {
+	switch {
+	case v.forgotten:
+		return limitForgotten
+	case v.liveOrder().Hidden && (v.disturbed || len(v.orders) > 1):
+		return limitUnlisted
+	case v.refused && j.w.Shop.ListLag > 0:
+		return limitRefusedCopy
+	case j.runsTheWrongWay(v.machine.account):
+		return limitWrongWay
+	}
+	return ""
+}
+
+// whyUnnamed returns the limit under which no alert may ever name a live order.
+func (j *judge) whyUnnamed(o *order) limit {
+	switch {
+	case o.Hidden:
+		return limitUnlisted
+	case o.visit.journal != o.visit.machine.disk():
+		return limitUnwatched
+	case j.w.Shop.Quirks.Dates == tradingtest.DatesNone || j.w.Shop.Quirks.ClockAhead < 0:
+		return limitUndated
+	case j.runsTheWrongWay(o.account):
+		return limitWrongWay
+	}
+	return ""
+}
+
+// runsTheWrongWay reports whether the first page of the history lacks the newest orders.
+func (j *judge) runsTheWrongWay(a *account) bool {
+	if !j.w.Shop.Quirks.OldestFirst {
+		return false
+	}
+	rows := len(a.shop.Ledger())
+	if j.w.Shop.Quirks.Drafts {
+		rows++
+	}
+	return rows > j.w.Shop.PageSize
+}
+
+func (j *judge) frozeBeforeWrite(m *machine) bool {
+	return j.w.now().Sub(j.checked[m]) > maxSiteLatency
+}
+
+// bothRecordsLost reports whether neither the gateway nor the worker of a later
+// purchase has a record of an earlier press.
+func (j *judge) bothRecordsLost(earlier, later *visit) bool {
+	return earlier.forgotten && (j.w.Workers != Buyer || earlier.journal != later.journal)
+}
+
+// looksAlike reports whether nothing that the shop shows tells the order from one
+// that a permitted purchase of the task could have placed.
+func (j *judge) looksAlike(r *record, o *order) bool {
+	if o.visit != nil && (o.Note != "" || o.visit.task.Address != r.Address) {
+		return false
+	}
+	return slices.ContainsFunc(r.visits, func(v *visit) bool {
+		same := r.wants(o.Lines, !j.w.Shop.Terse)
+		if j.w.Shop.Quirks.Lines == tradingtest.LinesNowhere {
+			same = o.Total.Minor == v.total || o.charged == v.total
+		}
+		return v.permit > 0 && v.machine.account == o.account && same && j.datedWithin(v, o)
+	})
+}
+
+// datedWithin reports whether the order's date, as exact as the shop and the
+// clocks make it, fits the purchase.
+func (j *judge) datedWithin(v *visit, o *order) bool {
+	quirks := j.w.Shop.Quirks
+	slack := 15*time.Minute + quirks.ClockAhead.Abs()
+	switch quirks.Dates {
+	case tradingtest.DatesNone:
+		return true
+	case tradingtest.DatesOnly:
+		slack += 24 * time.Hour
+	}
+	if j.w.mayHave(WorkerClockJump) {
+		slack += longestMishap
+	}
+	return o.PlacedAt.After(v.opened.Add(-slack)) && (v.closed.IsZero() || o.PlacedAt.Before(v.closed.Add(slack)))
+}
+
+// memory is what the gateway knew when a backup was taken.
+type memory struct {
+	elapsed time.Duration
+	cursor  int64
+	tasks   []record
+}
+
+// remember goes with a backup. There is one at a time.
+func (j *judge) remember() (then memory, ok bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.backedUp {
+		return then, false
+	}
+	j.catchUp()
+	j.backedUp, then = true, memory{elapsed: j.w.elapsed(), cursor: j.cursor}
+	for _, r := range j.tasks {
+		then.tasks = append(then.tasks, *r)
+	}
+	return then, true
+}
+
+// rollBack has the gateway go back to a backup, and returns the tasks that it lost.
+func (j *judge) rollBack(then memory, marked bool, goBack func()) (lost []Task) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.catchUp()
+	goBack()
+	j.backedUp, j.cursor = false, then.cursor
+	for i, r := range j.tasks {
+		var old record
+		if i < len(then.tasks) {
+			old = then.tasks[i]
+		} else {
+			lost = append(lost, r.Task)
+		}
+		r.summary, r.withdrawn = old.summary, old.withdrawn && !marked
+		for _, v := range r.visits {
+			if v.permit > old.permits {
+				j.w.count("permit lost with the database")
+				v.forgotten = v.forgotten || !marked || old.ID == ""
+			}
+		}
+	}
+	return lost
+}
