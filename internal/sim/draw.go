@@ -30,9 +30,14 @@ func Stormy(seed uint64) Plan {
 	p.Person = pick(d, Careful, Careful, Careful, Reckless)
 	p.GatewayAhead = maybe(d, 0.2, 6*time.Minute, -10*time.Minute)
 
+	if d.chance(0.6) {
+		p.Accounts = p.Accounts[:1] // where tasks are most easily confused
+	}
+
 	var last time.Duration
 	for i := range p.Tasks {
 		p.Tasks[i].vary(d)
+		p.Tasks[i].Account = maybe(d, 0.75, p.Accounts...)
 		last = max(last, p.Tasks[i].At)
 	}
 	p.Storm = last + d.between(time.Minute, pick(d, 3*time.Minute, 10*time.Minute, 35*time.Minute))
@@ -51,6 +56,7 @@ func Stormy(seed uint64) Plan {
 func drawOrdinary(d dice, seed uint64) Plan {
 	p := Plan{
 		Seed:      seed,
+		Accounts: []string{"a", "b"},
 		Scope:     pick(d, orderqueue.ScopeGlobal, orderqueue.ScopeAccount),
 		LeaseTTL:  pick(d, 20*time.Second, time.Minute, 5*time.Minute, 5*time.Minute),
 		JobsEvery: pick(d, 5*time.Minute, 20*time.Minute, 30*time.Minute, 30*time.Minute),
@@ -142,7 +148,7 @@ func (p *Plan) drawFaults(d dice) {
 		p.Rates.Mishaps = []Mishap{Crash}
 	}
 	for range d.IntN(4) {
-		p.Incidents = append(p.Incidents, Incident{At: d.between(0, p.Storm/2), Mishap: pick(d, p.Rates.Mishaps...), Machine: d.IntN(2)})
+		p.Incidents = append(p.Incidents, Incident{At: d.between(0, p.Storm/2), Mishap: pick(d, p.Rates.Mishaps...), Machine: d.IntN(len(p.Accounts))})
 	}
 }
 

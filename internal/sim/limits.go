@@ -21,7 +21,7 @@ const (
 	limitBothRecords limit = "limit: a second press after both records were lost"
 	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
 	limitWrongWay    limit = "limit: a history of several pages ran the wrong way"
-	limitUndated limit = "limit: a further order has no date, or one before the worker began"
+	limitUndated     limit = "limit: a further order has no date, or one before the worker began"
 	limitFrozen      limit = "limit: a worker froze between its last check and a write"
 )
 
@@ -90,7 +90,9 @@ func (j *judge) bothRecordsLost(earlier, later *visit) bool {
 // looksAlike reports whether nothing that the shop shows tells the order from one
 // that a permitted purchase of the task could have placed.
 func (j *judge) looksAlike(r *record, o *order) bool {
-	if o.visit != nil && (o.Note != "" || o.visit.task.Address != r.Address) {
+	// Another task's order is told by its reference, or by that task's press, unless
+	// the shop took other goods than were pressed.
+	if o.visit != nil && (o.Note != "" || o.visit.task.Address != r.Address && o.visit.task.wants(o.Lines, true)) {
 		return false
 	}
 	return slices.ContainsFunc(r.visits, func(v *visit) bool {

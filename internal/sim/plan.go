@@ -35,6 +35,8 @@ type Plan struct {
 	// Midnight is when the day ends. If it is zero, the day outlasts the schedule.
 	Midnight time.Duration
 
+	// Accounts each have a worker of that kind.
+	Accounts []string
 	Workers Kind
 	// Standby runs a second worker on the first account.
 	Standby        bool

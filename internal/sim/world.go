@@ -115,7 +115,7 @@ func (w *world) build() {
 		w.ahead = time.Date(year, month, day+1, 0, 0, 0, 0, japan).Sub(w.start) - w.Midnight
 	}
 	w.gateway, w.judge = newGateway(w), newJudge(w)
-	for _, name := range []string{"a", "b"} {
+	for _, name := range w.Accounts {
 		a := &account{name, w.newShop(name)}
 		w.accounts = append(w.accounts, a)
 		w.addMachine("w"+name, a)
