@@ -41,11 +41,11 @@ func tally(out io.Writer, tasks []orderqueue.Task, ledger []demoshop.Sale, press
 		var says, took []string
 		if task.Status == orderqueue.StatusSucceeded {
 			succeeded++
-			says = append(says, task.SiteOrderID+", "+amount(task.PayableYen)+" yen")
+			says = append(says, task.SiteOrderID+", "+yen(task.PayableYen)+" yen")
 		}
 		for _, sale := range ledger {
 			if sale.ItemURL == intent.Basket().Items[0].ItemURL {
-				took = append(took, sale.OrderNumber+", "+amount(&sale.TotalYen)+" yen")
+				took = append(took, sale.OrderNumber+", "+yen(&sale.TotalYen)+" yen")
 			}
 		}
 		agree = agree && slices.Equal(says, took)

@@ -10,7 +10,7 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -49,11 +49,11 @@ func (p page) amount(within *goquery.Selection, selector string) (int64, error) 
 	if found.Length() != 1 {
 		return 0, p.notUnderstood("it has %d of %s, not one", found.Length(), selector)
 	}
-	amount, err := yen.Parse(found.Text())
+	money, err := amount.Yen.Parse(found.Text())
 	if err != nil {
 		return 0, p.notUnderstood("%s: %v", selector, err)
 	}
-	return amount, nil
+	return money.Minor, nil
 }
 
 // moment reads a time element, and returns zero if there is none.

@@ -14,7 +14,7 @@ import (
 // wrong, and nobody would help if it did. Add a Crash to it.
 func Quiet(seed uint64, payment trading.Payment) Plan {
 	p := drawOrdinary(newDice(seed, 0), seed)
-	p.Person, p.Storm = Absent, 10*time.Minute
+	p.Person, p.Storm, p.Recover = Absent, 10*time.Minute, true
 	p.Shop.Payment, p.Shop.Payer = payment, true
 	return p
 }
@@ -56,7 +56,7 @@ func Stormy(seed uint64) Plan {
 func drawOrdinary(d dice, seed uint64) Plan {
 	p := Plan{
 		Seed:      seed,
-		Accounts: []string{"a", "b"},
+		Accounts:  []string{"a", "b"},
 		Scope:     pick(d, orderqueue.ScopeGlobal, orderqueue.ScopeAccount),
 		LeaseTTL:  pick(d, 20*time.Second, time.Minute, 5*time.Minute, 5*time.Minute),
 		JobsEvery: pick(d, 5*time.Minute, 20*time.Minute, 30*time.Minute, 30*time.Minute),

@@ -1,13 +1,21 @@
 package sim
 
 import (
+	"flag"
 	"maps"
+	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
+)
+
+var (
+	crashes  = flag.Uint64("crashes", 60, "how many crashes each measure of healing takes")
+	variants = flag.Bool("variants", false, "also measure healing under harsher terms")
 )
 
 func healed(result Result) bool {
@@ -35,44 +43,65 @@ func atRandomCall(d dice, moments []Moment) (Moment, time.Duration) {
 	return m, m.At + pick(d, -time.Microsecond, time.Microsecond)
 }
 
+// healing returns the share of single crashes after which every task succeeds, and
+// where the others struck.
+func healing(t *testing.T, draw func(seed uint64) Plan, when func(dice, []Moment) (Moment, time.Duration)) (share float64, left map[string]int) {
+	t.Helper()
+	good, left := 0, map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+*crashes; seed++ {
+		plan := draw(seed)
+		calm := play(t, plan, false)
+		if !healed(calm) || len(calm.Violations) > 0 {
+			t.Fatalf("seed %d goes wrong without a crash: %v %v", seed, calm.Statuses, calm.Violations)
+		}
+		moment, at := when(newDice(seed, 1), calm.Moments)
+		plan.Incidents = []Incident{{At: at, Mishap: Crash, Machine: moment.Machine}}
+		result := play(t, plan, *crashes == 1)
+		if len(result.Violations) > 0 || result.Counts[Crash.String()] != 1 {
+			t.Errorf("seed %d: %v after %d crashes", seed, result.Violations, result.Counts[Crash.String()])
+		}
+		if *crashes == 1 {
+			t.Log(strings.Join(result.Trace, "\n"))
+		}
+		switch {
+		case healed(result):
+			good++
+		case at < moment.At:
+			left["before "+string(moment.Op)]++
+		default:
+			left["after "+string(moment.Op)]++
+		}
+	}
+	return float64(good) / float64(*crashes), left
+}
+
 func TestMostSingleCrashesHealWithoutAPerson(t *testing.T) {
-	for _, c := range []struct {
+	for _, shop := range []struct {
 		name    string
 		payment trading.Payment
-		when    func(dice, []Moment) (Moment, time.Duration)
-		atLeast float64
+		aim     float64
 	}{
-		{"paid at the submit, killed at a random instant", trading.PaymentAtSubmit, atRandomInstant, 0.8},
-		{"paid at the submit, killed at a random call", trading.PaymentAtSubmit, atRandomCall, 0.8},
-		{"paid in a later step, killed at a random instant", trading.PaymentByWorker, atRandomInstant, 0.6},
-		{"paid in a later step, killed at a random call", trading.PaymentByWorker, atRandomCall, 0.6},
+		{"paid at the submit", trading.PaymentAtSubmit, 0.98},
+		{"paid in a later step", trading.PaymentByWorker, 0.90},
 	} {
-		runs, good, left := *schedules/10, 0, map[string]int{}
-		for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
-			plan := Quiet(seed, c.payment)
-			calm := play(t, plan, false)
-			if !healed(calm) || len(calm.Violations) > 0 {
-				t.Fatalf("seed %d goes wrong without a crash: %v %v", seed, calm.Statuses, calm.Violations)
-			}
-			moment, at := c.when(newDice(seed, 1), calm.Moments)
-			plan.Incidents = []Incident{{At: at, Mishap: Crash, Machine: moment.Machine}}
-			result := play(t, plan, false)
-			if len(result.Violations) > 0 || result.Counts[Crash.String()] != 1 {
-				t.Errorf("%s, seed %d: %v after %d crashes", c.name, seed, result.Violations, result.Counts[Crash.String()])
-			}
-			switch {
-			case healed(result):
-				good++
-			case at < moment.At:
-				left["before "+string(moment.Op)]++
-			default:
-				left["after "+string(moment.Op)]++
-			}
+		measure := func(name string, when func(dice, []Moment) (Moment, time.Duration), change func(*Plan)) float64 {
+			share, left := healing(t, func(seed uint64) Plan {
+				plan := Quiet(seed, shop.payment)
+				change(&plan)
+				return plan
+			}, when)
+			t.Logf("%s, %s: %.1f%% of %d healed; left for a person: %v", shop.name, name, 100*share, *crashes, left)
+			return share
 		}
-		share := float64(good) / float64(max(runs, 1))
-		t.Logf("%s: %d of %d healed (%.1f%%); left for a person: %v", c.name, good, runs, 100*share, left)
-		if share < c.atLeast && runs >= 30 {
-			t.Errorf("%s: only %.1f%% healed", c.name, 100*share)
+		// A sample may miss the aim by three standard errors.
+		share := measure("killed at a random instant", atRandomInstant, func(*Plan) {})
+		if share < shop.aim-3*math.Sqrt(shop.aim*(1-shop.aim)/float64(*crashes)) {
+			t.Errorf("%s: only %.1f%% healed, and the aim is %.0f%%", shop.name, 100*share, 100*shop.aim)
+		}
+		if *variants {
+			measure("without Recover", atRandomInstant, func(p *Plan) { p.Recover = false })
+			measure("with a slow click", atRandomInstant, func(p *Plan) { p.Click = Span{minSiteLatency, maxSiteLatency} })
+			measure("killed at a random call", atRandomCall, func(*Plan) {})
 		}
 	}
 }

@@ -20,8 +20,7 @@ const (
 	limitForgotten   limit = "limit: the gateway lost a permit and could not know"
 	limitBothRecords limit = "limit: a second press after both records were lost"
 	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
-	limitWrongWay    limit = "limit: a history of several pages ran the wrong way"
-	limitUndated     limit = "limit: a further order has no date, or one before the worker began"
+	limitWrongWay    limit = "limit: a history without times ran the wrong way"
 	limitFrozen      limit = "limit: a worker froze between its last check and a write"
 )
 
@@ -57,17 +56,16 @@ func (j *judge) whyUnnamed(o *order) limit {
 		return limitUnlisted
 	case o.visit.journal != o.visit.machine.disk():
 		return limitUnwatched
-	case j.w.Shop.Quirks.Dates == tradingtest.DatesNone || j.w.Shop.Quirks.ClockAhead < 0:
-		return limitUndated
 	case j.runsTheWrongWay(o.account):
 		return limitWrongWay
 	}
 	return ""
 }
 
-// runsTheWrongWay reports whether the first page of the history lacks the newest orders.
+// runsTheWrongWay reports whether the first page of the history lacks the newest orders,
+// and no times of day give that away.
 func (j *judge) runsTheWrongWay(a *account) bool {
-	if !j.w.Shop.Quirks.OldestFirst {
+	if !j.w.Shop.Quirks.OldestFirst || j.w.Shop.Quirks.Dates == tradingtest.DatesWithTime {
 		return false
 	}
 	rows := len(a.shop.Ledger())

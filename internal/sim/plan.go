@@ -37,7 +37,7 @@ type Plan struct {
 
 	// Accounts each have a worker of that kind.
 	Accounts []string
-	Workers Kind
+	Workers  Kind
 	// Standby runs a second worker on the first account.
 	Standby        bool
 	Recover        bool
