@@ -148,7 +148,7 @@ func (q *Queue) scout(ctx context.Context) {
 	} else if len(waiting) > 1 {
 		// An Update and not a View: it must wait for a caller's open transaction,
 		// whose SubmitIn has stirred the polls before its commit.
-		err = q.update(ctx, q.store, func(t *txn) error { return t.match(waiting, chosen) })
+		err = q.update(hintMatch(ctx, waiting), q.store, func(t *txn) error { return t.match(waiting, chosen) })
 	}
 	q.polls.wake(func(p *poll) bool { return chosen[p] })
 	q.polls.dismissScout(seen, err != nil && ctx.Err() != nil)

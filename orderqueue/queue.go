@@ -58,9 +58,11 @@ func (q *Queue) Submit(ctx context.Context, req Request) (Receipt, error) {
 // if that commits. store is the queue's own store, bound to the transaction, as
 // ordersql's Store.In returns it.
 //
-// The queue does not see the commit. A reader of the events may hear of the task
-// only at the next sweep, and [Config.Logger] logs even a submit that is rolled back.
+// The queue does not see the commit. On SQLite a reader of the events may hear of
+// the task only at the next sweep, and on PostgreSQL the receipt has no Seq yet.
+// [Config.Logger] logs even a submit that is rolled back.
 func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt, error) {
+	generated := req.ID == ""
 	content, err := req.prepare()
 	if err != nil {
 		return Receipt{}, err
@@ -74,13 +76,13 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 		d       *draft
 		created bool
 	)
-	err = q.update(ctx, store, func(t *txn) error {
+	err = q.update(q.hintSubmit(ctx, req.ID, generated), store, func(t *txn) error {
 		record, found, err := t.Task(req.ID)
 		if err != nil {
 			return err
 		}
 		if found {
-			d, err = t.applyTo(&record, func(d *draft) error { return d.resubmit(content) })
+			d, err = t.resubmit(&record, content)
 			return err
 		}
 		rate, err := q.quote(req.SettleCurrency)

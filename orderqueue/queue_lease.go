@@ -46,7 +46,7 @@ func (q *Queue) tryLease(ctx context.Context, req *LeaseRequest) (*Lease, error)
 	}
 	defer q.pending.leave()
 	var d *draft
-	err := q.update(ctx, q.store, func(t *txn) (err error) {
+	err := q.update(hintLease(ctx, req), q.store, func(t *txn) (err error) {
 		if err := t.heartbeat(req); err != nil {
 			return err
 		}
@@ -269,7 +269,7 @@ func (q *Queue) Report(ctx context.Context, r Report) (Ack, error) {
 
 // asHolder runs a worker's command on a task, and counts it as a heartbeat.
 func (q *Queue) asHolder(ctx context.Context, c Claim, rule func(*draft, Worker) error) (d *draft, err error) {
-	err = q.update(ctx, q.store, func(t *txn) error {
+	err = q.update(hintHolder(ctx, c), q.store, func(t *txn) error {
 		worker, known, err := findWorker(t, c.WorkerID)
 		if err != nil {
 			return err

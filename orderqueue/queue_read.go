@@ -118,8 +118,14 @@ func (q *Queue) Wait(ctx context.Context, id string) (Task, error) {
 	}
 }
 
-// Health reports the gateway's state. It returns an error only when the store fails.
+// Health reports the gateway's state. It returns an error only when the store
+// fails, which for a [WriteChecker] includes one that can be read and not written.
 func (q *Queue) Health(ctx context.Context) (Health, error) {
+	if checker, ok := q.store.(WriteChecker); ok {
+		if err := checker.CheckWrites(ctx); err != nil {
+			return Health{}, storeError(ctx, err)
+		}
+	}
 	if err := q.sweepIfDue(ctx); err != nil {
 		return Health{}, err
 	}

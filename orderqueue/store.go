@@ -41,6 +41,16 @@ type Shared interface {
 	Watch(ctx context.Context, changed func())
 }
 
+// WriteChecker is a [Store] that can tell whether a write would succeed. Without
+// it, [Queue.Health] notices a full disk only if a sweep has something to save.
+type WriteChecker interface {
+	Store
+
+	// CheckWrites returns an error while writes fail, and nil once they work
+	// again. Each request for the health calls it, so it must be cheap when repeated.
+	CheckWrites(ctx context.Context) error
+}
+
 // Reader reads inside a transaction. What it returns matches every field of the
 // query that is set. Wherever a Limit is 0, there is no limit: the default of 50
 // is the Queue's business.

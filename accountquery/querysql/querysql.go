@@ -64,7 +64,7 @@ func New(ctx context.Context, db *bun.DB) (*Store, error) {
 	if err := sqldb.Migrate(ctx, db, component, schema); err != nil {
 		return nil, err
 	}
-	return &Store{db: db}, nil
+	return &Store{db: sqldb.Bounded(db)}, nil
 }
 
 // Add saves a new query and returns its Seq, or 0 if the id is in use.

@@ -6,8 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-
-	"modernc.org/sqlite"
+	"io/fs"
 
 	"github.com/orderonce/orderonce/internal/wait"
 )
@@ -17,35 +16,47 @@ const maxStatements = 256
 
 var errLockWait = errors.New("the database is locked by another transaction of this process")
 
-// connector adds two things to the SQLite driver. A statement with arguments
-// is prepared once for each connection, as pgx does by itself. And this
-// process's writers queue for the lock in order: SQLite makes them sleep and
-// try again, so that a busy one starves the rest.
+// connector adds three things to the SQLite driver. A statement with arguments
+// is prepared once for each connection, as pgx does by itself. This process's
+// writers queue for the lock in order: SQLite makes them sleep and try again, so
+// that a busy one starves the rest. And a commit fails if its files are gone.
 type connector struct {
 	dsn    string
-	driver *sqlite.Driver
+	driver driver.Driver
 	// writing is held while a write transaction is open.
 	writing wait.Lock
+	files   *files
 }
 
-func newConnector(dsn string) *connector {
-	return &connector{dsn: dsn, driver: &sqlite.Driver{}, writing: wait.NewLock()}
+func newConnector(engine driver.Driver, dsn, path string) *connector {
+	return &connector{dsn: dsn, driver: engine, writing: wait.NewLock(), files: &files{path: path, opened: map[string]fs.FileInfo{}}}
 }
 
 func (c *connector) Driver() driver.Driver { return c }
 
 func (c *connector) Open(name string) (driver.Conn, error) { return c.driver.Open(name) }
 
-func (c *connector) Connect(context.Context) (driver.Conn, error) {
-	opened, err := c.driver.Open(c.dsn)
+func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
+	var inner driverConn
+	err := c.files.connect(func() error {
+		opened, err := c.driver.Open(c.dsn)
+		if err != nil {
+			return err
+		}
+		var ok bool
+		if inner, ok = opened.(driverConn); !ok {
+			return errors.Join(fmt.Errorf("the SQLite driver's %T lacks a method", opened), opened.Close())
+		}
+		// A new file gets its log with the first read.
+		if _, err := inner.ExecContext(ctx, "PRAGMA schema_version", nil); err != nil {
+			return errors.Join(err, inner.Close())
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	inner, ok := opened.(driverConn)
-	if !ok {
-		return nil, errors.Join(fmt.Errorf("the SQLite driver's %T lacks a method", opened), opened.Close())
-	}
-	return &conn{driverConn: inner, writing: c.writing, statements: map[string]*statement{}}, nil
+	return &conn{driverConn: inner, writing: c.writing, files: c.files, statements: map[string]*statement{}}, nil
 }
 
 type driverConn interface {
@@ -68,6 +79,7 @@ type driverStmt interface {
 type conn struct {
 	driverConn
 	writing    wait.Lock
+	files      *files
 	statements map[string]*statement
 	// args is reused from one statement to the next.
 	args []driver.NamedValue
@@ -91,33 +103,49 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 		c.writing.Unlock()
 		return nil, err
 	}
-	return writeTx{tx, c.writing}, nil
+	return writeTx{tx, c}, nil
 }
 
 func (c *conn) lockForWriting(ctx context.Context) error {
-	if c.writing.TryLock() {
-		return nil
+	if !c.writing.TryLock() {
+		bounded, cancel := context.WithTimeout(ctx, LockWait)
+		defer cancel()
+		if c.writing.Lock(bounded) != nil {
+			return cmp.Or(ctx.Err(), errLockWait)
+		}
 	}
-	bounded, cancel := context.WithTimeout(ctx, LockWait)
-	defer cancel()
-	if c.writing.Lock(bounded) != nil {
-		return cmp.Or(ctx.Err(), errLockWait)
+	err := c.checkFiles()
+	if err != nil {
+		c.writing.Unlock()
 	}
-	return nil
+	return err
+}
+
+// checkFiles needs c.writing and no transaction. The commits in a deleted log
+// were acknowledged, so it tries to move them into the database file.
+func (c *conn) checkFiles() error {
+	err := c.files.check()
+	if err != nil && c.files.logIsGone() {
+		_, _ = c.driverConn.ExecContext(context.Background(), "PRAGMA wal_checkpoint(FULL)", nil) // the next write tries again
+	}
+	return err
 }
 
 type writeTx struct {
-	tx      driver.Tx
-	writing wait.Lock
+	tx   driver.Tx
+	conn *conn
 }
 
 func (w writeTx) Commit() error {
-	defer w.writing.Unlock()
-	return w.tx.Commit()
+	defer w.conn.writing.Unlock()
+	if err := w.tx.Commit(); err != nil {
+		return err
+	}
+	return w.conn.checkFiles()
 }
 
 func (w writeTx) Rollback() error {
-	defer w.writing.Unlock()
+	defer w.conn.writing.Unlock()
 	return w.tx.Rollback()
 }
 
@@ -184,6 +212,7 @@ func (c *conn) dropStatements() {
 
 func (c *conn) Close() error {
 	c.dropStatements()
+	c.files.disconnect()
 	return c.driverConn.Close()
 }
 

@@ -10,8 +10,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/orderonce/orderonce/internal/sqldb"
 )
 
@@ -55,26 +53,24 @@ func TestAWriterGivesUpAsBusyAfterTheLockWait(t *testing.T) {
 }
 
 func TestARunnerCommitsOnlyOnSuccess(t *testing.T) {
-	bothDialects(t, func(t *testing.T, connect func() *bun.DB) {
-		db := connect()
-		must(t, sqldb.Migrate(t.Context(), db, "notes", notes))
-		for _, result := range []error{context.Canceled, nil} {
-			err := sqldb.WriteWith(t.Context(), db, "notes", func(r sqldb.Runner) error {
-				changed, err := r.Exec("INSERT INTO notes (id, name, at) VALUES (?, ?, ?)", []any{int64(1), "why?", nil})
-				must(t, err)
-				var got string
-				must(t, r.Query("SELECT id, name, at FROM notes WHERE name = ?", []any{"why?"}, func(row []driver.Value) { got += fmt.Sprint(row) }))
-				if changed != 1 || got != "[1 why? <nil>]" {
-					t.Errorf("%d rows changed, and the table has %s", changed, got)
-				}
-				return result
-			})
-			if !errors.Is(err, result) {
-				t.Errorf("got %v, want %v", err, result)
+	db := openSQLite(t, filepath.Join(t.TempDir(), "a.db"))
+	must(t, sqldb.Migrate(t.Context(), db, "notes", notes))
+	for _, result := range []error{context.Canceled, nil} {
+		err := sqldb.WriteWith(t.Context(), db, "notes", func(r sqldb.Runner) error {
+			changed, err := r.Exec("INSERT INTO notes (id, name, at) VALUES (?, ?, ?)", []any{int64(1), "why?", nil})
+			must(t, err)
+			var got string
+			must(t, r.Query("SELECT id, name, at FROM notes WHERE name = ?", []any{"why?"}, func(row []driver.Value) { got += fmt.Sprint(row) }))
+			if changed != 1 || got != "[1 why? <nil>]" {
+				t.Errorf("%d rows changed, and the table has %s", changed, got)
 			}
+			return result
+		})
+		if !errors.Is(err, result) {
+			t.Errorf("got %v, want %v", err, result)
 		}
-		if n := count(t, db, "notes"); n != 1 {
-			t.Errorf("%d rows", n)
-		}
-	})
+	}
+	if n := count(t, db, "notes"); n != 1 {
+		t.Errorf("%d rows", n)
+	}
 }

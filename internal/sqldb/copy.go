@@ -22,7 +22,7 @@ func Copy(ctx context.Context, from, to *bun.DB) (rows map[string]int, err error
 	}
 	rows = map[string]int{}
 	err = Read(ctx, from, func(_ context.Context, source bun.Tx) error {
-		return Write(ctx, to, "migrations", func(_ context.Context, target bun.Tx) error {
+		return writeLong(ctx, to, "migrations", func(_ context.Context, target bun.Tx) error {
 			tables, err := buildTables(ctx, source, target)
 			if err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +18,9 @@ var ErrNewerSchema = errors.New("the database was written by a newer version of 
 // migration's text, so that [Copy] can build the tables of every component
 // without knowing any.
 const VersionTable = "orderonce_migrations"
+
+// longWork bounds a migration or a copy on PostgreSQL.
+const longWork = 6 * time.Hour
 
 const createVersionTable = `CREATE TABLE IF NOT EXISTS ` + VersionTable + ` (
 	component  TEXT NOT NULL,
@@ -41,7 +45,7 @@ const createVersionTable = `CREATE TABLE IF NOT EXISTS ` + VersionTable + ` (
 //	{{sqlite}}    at the start of a line: the line is for SQLite only
 //	{{postgres}}  likewise
 func Migrate(ctx context.Context, db *bun.DB, component string, migrations ...string) error {
-	err := Write(ctx, db, "migrations", func(ctx context.Context, tx bun.Tx) error {
+	err := writeLong(ctx, db, "migrations", func(ctx context.Context, tx bun.Tx) error {
 		return migrate(ctx, tx, component, migrations)
 	})
 	if err != nil {
@@ -63,16 +67,57 @@ func migrate(ctx context.Context, tx bun.Tx, component string, migrations []stri
 		return fmt.Errorf("%w: its schema is version %d, and this program knows up to %d", ErrNewerSchema, have, len(migrations))
 	}
 	for i := have; i < len(migrations); i++ {
+		taken, err := takenNames(ctx, tx, migrations[i])
+		if err != nil {
+			return err
+		}
 		// Not through bun, which would take a question mark for a placeholder.
 		if _, err := tx.Tx.ExecContext(ctx, render(migrations[i], IsPostgres(tx))); err != nil {
+			if len(taken) > 0 {
+				return clash(taken, IsPostgres(tx), err)
+			}
 			return fmt.Errorf("version %d: %w", i+1, err)
 		}
-		_, err := tx.ExecContext(ctx, "INSERT INTO "+VersionTable+" VALUES (?, ?, ?, ?)", component, i+1, migrations[i], At(time.Now()))
+		_, err = tx.ExecContext(ctx, "INSERT INTO "+VersionTable+" VALUES (?, ?, ?, ?)", component, i+1, migrations[i], At(time.Now()))
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+var createdTable = regexp.MustCompile(`CREATE TABLE (\w+) \(`)
+
+// takenNames returns the tables that a migration creates and that exist already.
+func takenNames(ctx context.Context, tx bun.Tx, migration string) (taken []string, err error) {
+	var names []string
+	for _, match := range createdTable.FindAllStringSubmatch(migration, -1) {
+		names = append(names, match[1])
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	query := "SELECT name FROM sqlite_schema WHERE lower(name) IN (?) ORDER BY name"
+	if IsPostgres(tx) {
+		query = `SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+			WHERE nspname = current_schema() AND relname IN (?) ORDER BY relname`
+	}
+	err = tx.NewRaw(query, bun.List(names)).Scan(ctx, &taken)
+	return taken, err
+}
+
+func clash(tables []string, postgres bool, cause error) error {
+	wayOut := "give orderonce a database file of its own"
+	if postgres {
+		wayOut = "create a schema for orderonce and put it first in the search_path, as with ?search_path=orders,public in the URL"
+	}
+	return fmt.Errorf("the database has its own table named %s, and orderonce needs that name: rename yours, or %s (%w)",
+		strings.Join(tables, ", "), wayOut, cause)
+}
+
+// ForPostgres marks each line of a migration as being for PostgreSQL only.
+func ForPostgres(statements string) string {
+	return strings.ReplaceAll(statements, "\n", "\n{{postgres}} ") + "\n"
 }
 
 func render(migration string, postgres bool) string {

@@ -6,14 +6,11 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/uptrace/bun"
 )
 
-// Runner runs the statements of one transaction, for a path where speed
+// Runner runs the statements of one SQLite transaction, for a path where speed
 // matters. Placeholders are question marks, bound by the driver and not by bun,
 // so that a statement is prepared once. Arguments are strings, int64s or nil.
 type Runner interface {
@@ -23,19 +20,18 @@ type Runner interface {
 	Query(query string, args []any, each func([]driver.Value)) error
 }
 
-// silenceLimit frees a writer from a PostgreSQL server that has gone silent.
-const silenceLimit = time.Minute
-
 // WriteWith is [Write] for a Runner. On a database from [OpenSQLite] it speaks
 // to the driver directly: database/sql starts a goroutine for each transaction
 // and each query, which costs as much as a small query does.
 func WriteWith(ctx context.Context, db *bun.DB, component string, fn func(Runner) error) error {
 	if _, ours := db.Driver().(*connector); !ours {
-		return Write(ctx, db, component, func(ctx context.Context, tx bun.Tx) error { return fn(Through(ctx, tx.Tx, IsPostgres(tx))) })
+		return Write(ctx, db, component, func(ctx context.Context, tx bun.Tx) error { return fn(Through(ctx, tx.Tx)) })
 	}
-	held, err := db.DB.Conn(ctx)
+	waiting, cancel := DefaultLimits().Bound(ctx)
+	defer cancel()
+	held, err := db.DB.Conn(waiting)
 	if err != nil {
-		return err
+		return Explain(waiting, err)
 	}
 	defer held.Close()
 	return held.Raw(func(c any) error { return direct{c.(*conn)}.write(ctx, fn) })
@@ -62,9 +58,11 @@ func (d direct) write(ctx context.Context, fn func(Runner) error) (err error) {
 	if err := fn(d); err != nil {
 		return err
 	}
-	_, err = d.Exec("COMMIT", nil)
-	committed = err == nil
-	return err
+	if _, err := d.Exec("COMMIT", nil); err != nil {
+		return err
+	}
+	committed = true
+	return d.checkFiles()
 }
 
 func (d direct) Exec(query string, args []any) (int64, error) {
@@ -111,36 +109,15 @@ func (d direct) named(args []any) []driver.NamedValue {
 }
 
 // Through returns a Runner on a transaction of database/sql.
-func Through(ctx context.Context, tx *sql.Tx, postgres bool) Runner {
-	return through{ctx, tx, postgres}
-}
+func Through(ctx context.Context, tx *sql.Tx) Runner { return through{ctx, tx} }
 
 type through struct {
-	ctx      context.Context
-	tx       *sql.Tx
-	postgres bool
-}
-
-// adapt numbers the placeholders for PostgreSQL, and bounds the wait for it.
-func (t through) adapt(query string) (context.Context, context.CancelFunc, string) {
-	if !t.postgres {
-		return t.ctx, func() {}, query
-	}
-	var out strings.Builder
-	for i, part := range strings.Split(query, "?") {
-		if i > 0 {
-			out.WriteString("$" + strconv.Itoa(i))
-		}
-		out.WriteString(part)
-	}
-	ctx, cancel := context.WithTimeout(t.ctx, silenceLimit)
-	return ctx, cancel, out.String()
+	ctx context.Context
+	tx  *sql.Tx
 }
 
 func (t through) Exec(query string, args []any) (int64, error) {
-	ctx, cancel, query := t.adapt(query)
-	defer cancel()
-	result, err := t.tx.ExecContext(ctx, query, args...)
+	result, err := t.tx.ExecContext(t.ctx, query, args...)
 	if err != nil {
 		return 0, err
 	}
@@ -148,26 +125,5 @@ func (t through) Exec(query string, args []any) (int64, error) {
 }
 
 func (t through) Query(query string, args []any, each func([]driver.Value)) error {
-	ctx, cancel, query := t.adapt(query)
-	defer cancel()
-	rows, err := t.tx.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	if err != nil {
-		return err
-	}
-	row, targets := make([]driver.Value, len(names)), make([]any, len(names))
-	for i := range row {
-		targets[i] = (*any)(&row[i])
-	}
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
-		each(row)
-	}
-	return rows.Err()
+	return SQLQuery(t.tx)(t.ctx, query, args, each)
 }

@@ -2,7 +2,7 @@
 // opened so that a commit is durable, transactions that exclude each other on
 // SQLite and PostgreSQL alike, migrations, and a time column that sorts.
 //
-// It links no PostgreSQL driver.
+// It links no PostgreSQL driver, and with the build tag orderonce_nosqlite no SQLite.
 package sqldb
 
 import (
@@ -18,10 +18,7 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
-	"github.com/uptrace/bun/dialect"
 	"github.com/uptrace/bun/dialect/sqlitedialect"
-	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // LockWait is how long a write waits for another writer before it fails.
@@ -44,7 +41,17 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("the path must name a file")
 	}
+	engine, err := SQLiteDriver()
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckWhole(path); err != nil {
+		return nil, err
+	}
 	if err := createPrivate(path); err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
 	dsn, err := DSN(path, url.Values{
@@ -60,7 +67,7 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	pool := sql.OpenDB(newConnector(dsn))
+	pool := sql.OpenDB(newConnector(engine, dsn, RealPath(path)))
 	pool.SetMaxOpenConns(sqliteConns)
 	pool.SetMaxIdleConns(sqliteConns)
 
@@ -122,12 +129,3 @@ func CheckDurable(ctx context.Context, db *sql.DB) error {
 	}
 	return nil
 }
-
-// IsBusy reports whether SQLite gave up waiting for another connection's lock.
-func IsBusy(err error) bool {
-	e, ok := errors.AsType[*sqlite.Error](err)
-	return ok && e.Code()&0xff == sqlite3.SQLITE_BUSY || errors.Is(err, errLockWait)
-}
-
-// IsPostgres reports whether db speaks PostgreSQL, as opposed to SQLite.
-func IsPostgres(db bun.IDB) bool { return db.Dialect().Name() == dialect.PG }

@@ -3,7 +3,7 @@ package sqldb
 import (
 	"context"
 	"database/sql"
-	"fmt"
+	"errors"
 
 	"github.com/uptrace/bun"
 )
@@ -11,33 +11,59 @@ import (
 // Write runs fn in a transaction that no other Write for the same component
 // overlaps, in any process. A nil result means that it is committed.
 //
-// ctx bounds only the wait for the lock, and fn gets a context that is never
-// cancelled: SQLite answers a cancelled statement by rolling back, and would
-// then commit each later statement by itself.
+// ctx bounds only the wait for the lock, and does not end fn's context: SQLite
+// answers a cancelled statement by rolling back, and would then commit each
+// later statement by itself. On PostgreSQL the whole transaction has
+// [Limits.Answer], so split long work into several.
 func Write(ctx context.Context, db *bun.DB, component string, fn func(context.Context, bun.Tx) error) error {
-	conn, err := db.Conn(ctx)
+	whole := context.WithoutCancel(ctx)
+	if IsPostgres(db) {
+		var cancel context.CancelFunc
+		whole, cancel = LimitsOf(db).Bound(whole)
+		defer cancel()
+	}
+	return checkSilence(whole, db, write(ctx, whole, db, component, fn))
+}
+
+// writeLong is Write for work whose time grows with the tables, which only ctx
+// and longWork end.
+func writeLong(ctx context.Context, db *bun.DB, component string, fn func(context.Context, bun.Tx) error) error {
+	if !IsPostgres(db) {
+		return Write(ctx, db, component, fn)
+	}
+	whole, cancel := context.WithTimeoutCause(ctx, longWork, ErrSilent)
+	defer cancel()
+	return checkSilence(whole, db, write(ctx, whole, db, component, fn))
+}
+
+// write waits for the lock until ctx or whole ends, and gives whole to fn.
+func write(ctx, whole context.Context, db *bun.DB, component string, fn func(context.Context, bun.Tx) error) error {
+	txCtx, abandon := context.WithCancelCause(whole)
+	defer abandon(nil)
+	waiting, cancel := LimitsOf(db).Bound(ctx)
+	defer cancel()
+	keep := context.AfterFunc(waiting, func() { abandon(context.Cause(waiting)) })
+	defer keep()
+
+	conn, err := db.Conn(waiting)
 	if err != nil {
-		return err
+		return Explain(waiting, err)
 	}
 	defer conn.Close()
-
-	txCtx, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	keep := context.AfterFunc(ctx, abandon)
 	tx, err := conn.BeginTx(txCtx, &sql.TxOptions{Isolation: writeIsolation(db)})
 	if err == nil {
 		defer tx.Rollback() //nolint:errcheck // it has no effect after a commit, and fn's error matters more
 		if IsPostgres(db) {
-			_, err = tx.Tx.ExecContext(txCtx, LockStatement(component))
+			_, err = tx.Tx.ExecContext(txCtx, LimitsOf(db).LockStatement(component))
 		}
 	}
 	if !keep() {
-		return ctx.Err()
+		return Explain(waiting, waiting.Err())
 	}
 	if err != nil {
 		return err
 	}
-	if err := fn(context.WithoutCancel(ctx), tx); err != nil {
+	if err := fn(whole, tx); err != nil {
 		return err
 	}
 	return tx.Commit()
@@ -52,22 +78,28 @@ func writeIsolation(db *bun.DB) sql.IsolationLevel {
 	return sql.LevelDefault
 }
 
-// LockStatement returns the PostgreSQL statement that takes a component's write
-// lock until the transaction ends. Each schema has its own.
-func LockStatement(component string) string {
-	return fmt.Sprintf("SELECT pg_advisory_xact_lock(hashtext('orderonce.%s'), hashtext(coalesce(current_schema(), '')))", component)
-}
-
-// Read runs fn on one snapshot, and blocks no writer.
+// Read runs fn on one snapshot, and blocks no writer. On PostgreSQL the whole
+// transaction has [Limits.Answer].
 func Read(ctx context.Context, db *bun.DB, fn func(context.Context, bun.Tx) error) error {
 	options := &sql.TxOptions{ReadOnly: true}
 	if IsPostgres(db) {
 		options.Isolation = sql.LevelRepeatableRead
+		var cancel context.CancelFunc
+		ctx, cancel = LimitsOf(db).Bound(ctx)
+		defer cancel()
 	}
 	tx, err := db.BeginTx(ctx, options)
-	if err != nil {
-		return err
+	if err == nil {
+		defer tx.Rollback() //nolint:errcheck // nothing was written
+		err = fn(ctx, tx)
 	}
-	defer tx.Rollback() //nolint:errcheck // nothing was written
-	return fn(ctx, tx)
+	return checkSilence(ctx, db, err)
+}
+
+func checkSilence(bounded context.Context, db *bun.DB, err error) error {
+	err = Explain(bounded, err)
+	if errors.Is(err, ErrSilent) {
+		reconnect(db)
+	}
+	return err
 }

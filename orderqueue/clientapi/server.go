@@ -66,7 +66,7 @@ func New(ctx context.Context, db *bun.DB, cfg Config) (*Server, error) {
 		cfg.Now = time.Now
 	}
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	s := &Server{cfg: cfg, tables: tables{db}, passingOn: wait.NewLock()}
+	s := &Server{cfg: cfg, tables: tables{sqldb.Bounded(db)}, passingOn: wait.NewLock()}
 	jobs, err := periodic.New(periodic.Config{Logger: cfg.Logger},
 		periodic.Job{Name: "client-submissions", Every: 5 * time.Second, Run: s.passOnPending})
 	s.jobs = jobs

@@ -41,6 +41,7 @@ func New(ctx context.Context, db *bun.DB, cfg Config) (*Book, error) {
 	if err := sqldb.Migrate(ctx, db, component, schema); err != nil {
 		return nil, fmt.Errorf("fx: %w", err)
 	}
+	db = sqldb.Bounded(db)
 	quotes, err := loadQuotes(ctx, db)
 	if err != nil {
 		return nil, fmt.Errorf("fx: %w", err)

@@ -11,6 +11,8 @@ import (
 // queue_state's cache_stamp, so a write by another store empties the cache.
 type cache struct {
 	stamp int64
+	// contended is true if another store wrote just before the last batch.
+	contended bool
 
 	// lanes maps each lane to its task. It is nil until active is loaded.
 	lanes  map[string]string
@@ -42,9 +44,7 @@ func (t *txn) Task(id string) (orderqueue.Record, bool, error) {
 	if !found && err == nil {
 		t.absent = id
 		if id == t.lastHead && id != "" {
-			// Someone deleted the row by hand, and its route would wait for it for ever.
-			t.rebuildHeads()
-			t.recount = true
+			t.repairHeads()
 		}
 	}
 	return r, found, err

@@ -45,6 +45,9 @@ func (t *txn) count(r *orderqueue.Record, by int64) {
 	}
 }
 
+var countChanges = insertInto("task_counts", "ttti", 0,
+	"ON CONFLICT (scope, site, status) DO UPDATE SET tasks = task_counts.tasks + excluded.tasks")
+
 func (t *txn) saveCounts() {
 	if t.recount {
 		t.exec("DELETE FROM task_counts")
@@ -59,9 +62,7 @@ func (t *txn) saveCounts() {
 	}
 	for key, by := range sums {
 		if by != 0 {
-			t.exec(`INSERT INTO task_counts VALUES (?, ?, ?, ?)
-				ON CONFLICT (scope, site, status) DO UPDATE SET tasks = task_counts.tasks + excluded.tasks`,
-				key.scope, key.site, string(key.status), by)
+			t.put(countChanges, key.scope, key.site, string(key.status), by)
 		}
 	}
 }

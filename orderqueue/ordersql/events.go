@@ -2,6 +2,7 @@ package ordersql
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -10,21 +11,27 @@ import (
 // an index on them would dirty another page for every event. An event for an
 // id that has no task gets 0.
 
+const insertEvents = "INSERT INTO task_events (seq, type, task_id, at, data_json, task_seq) "
+
+// eventRows looks the task up if its Seq is NULL.
+var eventRows = &table{
+	one: insertEvents + "VALUES (?1, ?2, ?3, ?4, ?5, " + fmt.Sprintf(seqOfTask, "?6", "?3") + ")",
+	many: insertEvents + "SELECT e.seq, e.type, e.id, e.at, e.data, " + fmt.Sprintf(seqOfTask, "e.task", "e.id") +
+		" FROM " + unnest("itttti") + " AS e (seq, type, id, at, data, task)",
+}
+
+const seqOfTask = "CASE WHEN %[2]s IS NOT NULL THEN coalesce(%[1]s, (SELECT seq FROM tasks WHERE task_id = %[2]s), 0) END"
+
 func (t *txn) AppendEvents(events []orderqueue.Event) error {
-	const insert = "INSERT INTO task_events (seq, type, task_id, at, data_json, task_seq) VALUES (?, ?, ?, ?, ?, "
 	for i := range events {
 		e := &events[i]
 		t.lastEvent++
 		t.appended = true
-		query, task := insert+"?)", any(nil)
-		switch e.TaskID {
-		case "":
-		case t.lastPut.id:
+		var task any
+		if e.TaskID == t.lastPut.id {
 			task = t.lastPut.seq
-		default:
-			query, task = insert+"coalesce((SELECT seq FROM tasks WHERE task_id = ?), 0))", e.TaskID
 		}
-		t.exec(query, t.lastEvent, string(e.Type), nullText(e.TaskID), nullTime(e.At), t.encode(&e.Data), task)
+		t.put(eventRows, t.lastEvent, string(e.Type), nullText(e.TaskID), nullTime(e.At), t.encode(&e.Data), task)
 	}
 	return t.failure
 }

@@ -26,7 +26,7 @@ func lockFile(path string, alone bool) (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(realPath(path) + ".lock")
+	lock := flock.New(sqldb.RealPath(path) + ".lock")
 	try, holder := lock.TryRLock, "a restore or a copy is under way"
 	if alone {
 		try, holder = lock.TryLock, "stop the gateway first"
@@ -38,19 +38,17 @@ func lockFile(path string, alone bool) (*flock.Flock, error) {
 	return lock, err
 }
 
-// realPath follows links, as SQLite does.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
 // openExisting opens one connection to a file as it is: it creates nothing and
 // migrates nothing.
 func openExisting(ctx context.Context, path string, pragmas ...string) (*bun.DB, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
+	}
+	if _, err := sqldb.SQLiteDriver(); err != nil {
+		return nil, err
+	}
+	if err := sqldb.CheckWhole(path); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	dsn, err := sqldb.DSN(path, url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "synchronous(FULL)", "fullfsync(1)")})
 	if err != nil {

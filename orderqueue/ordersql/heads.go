@@ -1,7 +1,6 @@
 package ordersql
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -23,13 +22,32 @@ const (
 
 type head struct {
 	orderqueue.Head
-	// place is unassigned, rank and task_seq.
-	place [3]int64
+	place place
+}
+
+// place is unassigned, rank and task_seq.
+type place [3]int64
+
+func (p place) before(other place) bool { return slices.Compare(p[:], other[:]) < 0 }
+
+func compareHeads(a, b head) int { return slices.Compare(a.place[:], b.place[:]) }
+
+func headOf(r *orderqueue.Record) head {
+	return head{r.Head(), place{flag(r.AssignedWorker == ""), ^int64(r.Priority), r.Seq}}
+}
+
+func decodeHead(v row) head {
+	route := orderqueue.Route{Account: v.text(0), Site: v.text(1), AssignedWorker: v.text(2), Mode: orderqueue.Mode(v.text(3))}
+	return head{orderqueue.Head{TaskID: v.text(7), Route: route}, place{v.integer(4), v.integer(5), v.integer(6)}}
 }
 
 func (r reader) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
+	return r.headsAfter(accounts, place{-1})
+}
+
+func (r reader) headsAfter(accounts []string, start place) iter.Seq2[orderqueue.Head, error] {
 	return func(yield func(orderqueue.Head, error) bool) {
-		after := [3]int64{-1}
+		after := start
 		for limit := firstHeadPage; ; limit = min(limit*4, lastHeadPage) {
 			page, err := r.headPage(accounts, after, limit)
 			if err != nil {
@@ -50,9 +68,15 @@ func (r reader) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
 }
 
 func (t *txn) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
+	return t.noting(t.reader.Heads(accounts))
+}
+
+// noting keeps t.lastHead.
+func (t *txn) noting(heads iter.Seq2[orderqueue.Head, error]) iter.Seq2[orderqueue.Head, error] {
 	return func(yield func(orderqueue.Head, error) bool) {
-		for h, err := range t.reader.Heads(accounts) {
-			if t.lastHead = h.TaskID; !yield(h, err) {
+		for h, err := range heads {
+			t.lastHead = h.TaskID
+			if !yield(h, err) {
 				return
 			}
 		}
@@ -61,11 +85,8 @@ func (t *txn) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
 
 // headPage returns all the heads of the accounts, which are few, or else a
 // page of everyone's.
-func (r reader) headPage(accounts []string, after [3]int64, limit int) (page []head, err error) {
-	collect := func(v row) {
-		route := orderqueue.Route{Account: v.text(0), Site: v.text(1), AssignedWorker: v.text(2), Mode: orderqueue.Mode(v.text(3))}
-		page = append(page, head{orderqueue.Head{TaskID: v.text(7), Route: route}, [3]int64{v.integer(4), v.integer(5), v.integer(6)}})
-	}
+func (r reader) headPage(accounts []string, after place, limit int) (page []head, err error) {
+	collect := func(v row) { page = append(page, decodeHead(v)) }
 	var w where
 	switch {
 	case accounts == nil:
@@ -80,12 +101,25 @@ func (r reader) headPage(accounts []string, after [3]int64, limit int) (page []h
 			query = selectHeads + " WHERE account = ? UNION ALL " + selectHeads + " WHERE account = ?"
 		}
 		err = r.query(query, w.args, collect)
-		slices.SortFunc(page, func(a, b head) int {
-			return cmp.Or(cmp.Compare(a.place[0], b.place[0]), cmp.Compare(a.place[1], b.place[1]), cmp.Compare(a.place[2], b.place[2]))
-		})
+		slices.SortFunc(page, compareHeads)
 	}
 	return page, err
 }
+
+// changedRoutes finds the head of each route anew, and writes those that differ.
+var changedRoutes = &table{key: 4, many: `WITH found AS (
+		SELECT route.*, first.* FROM ` + unnest("tttt") + ` AS route (account, site, assigned_worker, mode) LEFT JOIN LATERAL (
+			SELECT ~priority AS rank, seq, task_id FROM tasks
+			WHERE status = 'queued' AND account = route.account AND site = route.site AND assigned_worker = route.assigned_worker AND mode = route.mode
+			ORDER BY priority DESC, seq LIMIT 1) AS first ON true
+	), emptied AS (
+		DELETE FROM route_heads AS h USING found WHERE found.seq IS NULL AND ` + sameRoute + `
+	)
+	INSERT INTO route_heads SELECT account, site, assigned_worker, mode, CASE WHEN assigned_worker = '' THEN 1 ELSE 0 END, rank, seq, task_id
+	FROM found WHERE seq IS NOT NULL AND NOT EXISTS (SELECT FROM route_heads AS h WHERE ` + sameRoute + ` AND h.task_seq + 0 = found.seq AND h.rank + 0 = found.rank)
+	ON CONFLICT (account, site, assigned_worker, mode) DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id`}
+
+const sameRoute = "h.account = found.account AND h.site = found.site AND h.assigned_worker = found.assigned_worker AND h.mode = found.mode"
 
 // moveHead follows a task's write, as it reads the new state of the table.
 func (t *txn) moveHead(r, old *orderqueue.Record) {
@@ -95,6 +129,14 @@ func (t *txn) moveHead(r, old *orderqueue.Record) {
 	}
 	was, is := old.Status == orderqueue.StatusQueued, r.Status == orderqueue.StatusQueued
 	if was && is && old.Head() == r.Head() && old.Priority == r.Priority {
+		return
+	}
+	if t.postgres {
+		for _, task := range []*orderqueue.Record{old, r} {
+			if task.Status == orderqueue.StatusQueued {
+				t.put(changedRoutes, task.Account, task.Site, task.AssignedWorker, string(task.Mode))
+			}
+		}
 		return
 	}
 	if was {
@@ -116,6 +158,13 @@ func (t *txn) moveHead(r, old *orderqueue.Record) {
 func (t *txn) isBehind(r *orderqueue.Record) bool {
 	priority, known := t.ahead[r.Head().Route]
 	return known && r.Seq == t.lastTask && r.Priority <= priority
+}
+
+// repairHeads is for a head whose row someone has deleted by hand. Its route
+// would wait for it for ever.
+func (t *txn) repairHeads() {
+	t.rebuildHeads()
+	t.recount = true
 }
 
 // rebuildHeads is for a damaged row, of which nobody knows the route that it was on.

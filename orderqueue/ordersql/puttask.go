@@ -10,7 +10,14 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-var insertTask = "INSERT INTO tasks (" + allColumns + ") VALUES (" + marks(colCount) + ")"
+var (
+	claimRows  = insertInto("task_claims", "ti", 0, "ON CONFLICT DO NOTHING")
+	orderRows  = insertInto("task_orders", "ti", 0, "ON CONFLICT DO NOTHING")
+	reportRows = insertInto("task_reports", "ttitttttit", 2, `ON CONFLICT (task_id, state) DO UPDATE SET
+		payable_yen = excluded.payable_yen, pay_deadline = excluded.pay_deadline, site_order_id = excluded.site_order_id,
+		evidence_ref = excluded.evidence_ref, detail = excluded.detail, reported_at = excluded.reported_at,
+		payable_minor = excluded.payable_minor, payable_currency = excluded.payable_currency`)
+)
 
 func (t *txn) PutTask(task, before *orderqueue.Record) (int64, error) {
 	r := *task
@@ -26,13 +33,13 @@ func (t *txn) PutTask(task, before *orderqueue.Record) (int64, error) {
 		r.Seq, old = t.lastTask, &orderqueue.Record{}
 		values := columns(&r)
 		values[colIntent], values[colRecord] = string(r.Intent), t.encode(remainder{Record: &r})
-		t.exec(insertTask, values[:]...)
+		t.put(newTasks, values[:]...)
 	} else {
 		r.Seq = before.Seq
 		t.updateTask(&r, before)
 	}
-	t.putKeys("task_claims", "claim_id", r.Seq, r.Claims(), old.Claims())
-	t.putKeys("task_orders", "site_order_id", r.Seq, orderNumbers(&r), orderNumbers(old))
+	t.putKeys(claimRows, "task_claims WHERE claim_id", r.Seq, r.Claims(), old.Claims())
+	t.putKeys(orderRows, "task_orders WHERE site_order_id", r.Seq, orderNumbers(&r), orderNumbers(old))
 	t.putReports(&r, old)
 	t.moveHead(&r, old)
 	t.moveCount(&r, before)
@@ -70,6 +77,12 @@ func (t *txn) updateTask(r, before *orderqueue.Record) {
 		values[colIntent] = string(r.Intent)
 	}
 
+	if t.postgres && before.Damage == "" {
+		t.put(changedTasks, values[:]...)
+		t.pending[len(t.pending)-1].oldLane = old[colLane]
+		return
+	}
+
 	var query strings.Builder
 	query.Grow(256)
 	query.WriteString("UPDATE tasks SET ")
@@ -100,15 +113,15 @@ func orderNumbers(r *orderqueue.Record) []string {
 }
 
 // putKeys keeps a table by which a task is found under several values.
-func (t *txn) putKeys(table, column string, seq int64, keys, old []string) {
+func (t *txn) putKeys(rows *table, tableAndKey string, seq int64, keys, old []string) {
 	for _, key := range keys {
 		if !slices.Contains(old, key) {
-			t.exec("INSERT INTO "+table+" VALUES (?, ?) ON CONFLICT DO NOTHING", key, seq)
+			t.put(rows, key, seq)
 		}
 	}
 	for _, key := range old {
 		if !slices.Contains(keys, key) {
-			t.exec("DELETE FROM "+table+" WHERE "+column+" = ? AND task_seq = ?", key, seq)
+			t.exec("DELETE FROM "+tableAndKey+" = ? AND task_seq = ?", key, seq)
 		}
 	}
 }
@@ -127,10 +140,7 @@ func (t *txn) putReports(r, old *orderqueue.Record) {
 		if !report.Payable.IsZero() {
 			minor = report.Payable.Minor
 		}
-		t.exec(`INSERT INTO task_reports VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (task_id, state) DO UPDATE SET
-			payable_yen = excluded.payable_yen, pay_deadline = excluded.pay_deadline, site_order_id = excluded.site_order_id,
-			evidence_ref = excluded.evidence_ref, detail = excluded.detail, reported_at = excluded.reported_at,
-			payable_minor = excluded.payable_minor, payable_currency = excluded.payable_currency`,
+		t.put(reportRows,
 			r.ID, string(report.State), yen, nullTime(report.PayDeadline), nullText(report.SiteOrderID),
 			nullText(report.EvidenceRef), nullText(report.Detail), sqldb.FormatTime(report.ReportedAt),
 			minor, nullText(report.Payable.Currency))

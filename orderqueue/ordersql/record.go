@@ -45,6 +45,8 @@ const (
 	readColumns = "seq, task_id, site, account, assigned_worker, mode, priority, status, lane, lease_owner, " +
 		"lease_expires_at, lease_count, site_order_id, due_at, created_at, updated_at, intent_json, record_json"
 	allColumns = readColumns + ", handover, held, ordered_at, recent_at"
+	// columnTypes has an i for each of allColumns that is an integer, and a t for text.
+	columnTypes = "itttttittttittttttiitt"
 )
 
 var columnNames = strings.Split(allColumns, ", ")

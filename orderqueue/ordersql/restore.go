@@ -39,7 +39,7 @@ func Restore(ctx context.Context, file, path string) (Restored, error) {
 		return Restored{}, err
 	}
 	defer lock.Close()
-	path = realPath(path)
+	path = sqldb.RealPath(path)
 
 	fresh, err := snapshot(ctx, file, path)
 	if err != nil {
@@ -128,6 +128,9 @@ func (s *Store) MarkRestored(ctx context.Context) error {
 		return err
 	})
 	if err != nil {
+		return err
+	}
+	if err := s.takeInAll(ctx); err != nil {
 		return err
 	}
 	queue, err := orderqueue.New(s, orderqueue.Config{})

@@ -1,10 +1,12 @@
 package ordersql
 
+import "github.com/orderonce/orderonce/internal/sqldb"
+
 // component names the queue's migrations and its write lock.
 const component = "orderqueue"
 
 // migrations are the schema's versions, in their order.
-func migrations() []string { return []string{schemaV1, schemaV2} }
+func migrations() []string { return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction)} }
 
 // schemaV2 goes with the fields that a gateway of version 1 would drop from
 // record_json. Such a gateway refuses to start on it. One that is still running
@@ -14,6 +16,17 @@ ALTER TABLE queue_state RENAME COLUMN revision TO cache_stamp;
 ALTER TABLE task_reports ADD COLUMN payable_minor BIGINT;
 ALTER TABLE task_reports ADD COLUMN payable_currency TEXT;
 UPDATE task_reports SET payable_minor = payable_yen, payable_currency = 'JPY' WHERE payable_yen IS NOT NULL;
+
+CREATE TABLE task_inbox (
+	task_id     {{key}} NOT NULL PRIMARY KEY,
+{{sqlite}}   place BIGINT,
+{{postgres}} place BIGSERIAL,
+	intent_json TEXT,
+	entry_json  TEXT
+);
+CREATE INDEX idx_task_inbox_place ON task_inbox (place) WHERE place > 0;
+
+CREATE TABLE queue_probe (filler TEXT);
 `
 
 // schemaV1 is released: a change to the schema is a further migration.

@@ -2,8 +2,6 @@ package ordersql
 
 import (
 	"bytes"
-	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
@@ -16,8 +14,10 @@ import (
 
 // session runs statements in one transaction, for one update after another.
 type session struct {
-	runner   sqldb.Runner
 	postgres bool
+	// runner is for SQLite, and pipeline for PostgreSQL.
+	runner sqldb.Runner
+	pipeline
 
 	// pending holds the writes of the current update. Most updates read first
 	// and write last, so holding the writes back until it has succeeded spares
@@ -39,10 +39,10 @@ type write struct {
 	args  []any
 	// oneRow is true for a write that has failed unless it changes a row.
 	oneRow bool
-}
-
-func newSession(ctx context.Context, tx *sql.Tx, postgres bool) *session {
-	return &session{runner: sqldb.Through(ctx, tx, postgres), postgres: postgres}
+	// table is set for a row that PostgreSQL can write together with others.
+	table *table
+	// oldLane is the column lane of a changed task, as it was before.
+	oldLane any
 }
 
 // exec adds a write to the current update. An error shows in s.failure.
@@ -90,7 +90,11 @@ func (s *session) check(err error) error {
 	return s.failure
 }
 
+// flush ends an update's writes. Only SQLite gets them now.
 func (s *session) flush() error {
+	if s.postgres {
+		return s.failure
+	}
 	for _, w := range s.pending {
 		if s.failure != nil {
 			break
@@ -108,6 +112,9 @@ func (s *session) flush() error {
 
 // savepoint sends the pending writes now, in such a way that they can be undone.
 func (s *session) savepoint() error {
+	if s.postgres {
+		return s.send()
+	}
 	if !s.guarded && s.failure == nil {
 		_, err := s.runner.Exec("SAVEPOINT orderonce", nil)
 		s.guarded = s.check(err) == nil
@@ -117,6 +124,10 @@ func (s *session) savepoint() error {
 
 // endUpdate keeps the current update's writes, or undoes them.
 func (s *session) endUpdate(keep bool) {
+	if s.postgres {
+		s.endPipedUpdate(keep)
+		return
+	}
 	s.pending, s.failure = s.pending[:0], nil
 	if !s.guarded {
 		return
@@ -134,10 +145,16 @@ func (s *session) endUpdate(keep bool) {
 
 // query calls each for every row. The row is valid only during the call.
 func (s *session) query(query string, args []any, each func(row)) error {
+	if !storable(args) { // such text matches no row
+		return s.failure
+	}
+	if s.postgres {
+		return s.send(occasional(query, each, args...))
+	}
 	if len(s.pending) > 0 {
 		_ = s.savepoint()
 	}
-	if s.failure != nil || !storable(args) { // such text matches no row
+	if s.failure != nil {
 		return s.failure
 	}
 	return s.check(s.runner.Query(query, args, func(values []driver.Value) { each(values) }))

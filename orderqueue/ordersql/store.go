@@ -22,6 +22,7 @@ import (
 	"github.com/uptrace/bun/dialect"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -36,12 +37,10 @@ type Store struct {
 	file   *flock.Flock
 	writer writer
 	// views holds a value for each View under way.
-	views chan struct{}
+	views   chan struct{}
+	commits commitWatch
+	probe   probe
 }
-
-// maxViews is below the size of our pools, so that a flood of reads leaves a
-// connection for the renewals.
-const maxViews = 8
 
 // Open opens the SQLite file at path, in WAL mode with synchronous=FULL, and
 // brings its tables up to date. It creates the file and its folder if need be,
@@ -73,7 +72,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 // Open a SQLite database with _txlock=immediate and a busy_timeout. [Open] is
 // faster, as its connections keep their prepared statements.
 func New(ctx context.Context, db *bun.DB) (*Store, error) {
-	if err := checkDurable(ctx, db); err != nil {
+	if err := checkSettings(ctx, db); err != nil {
 		return nil, err
 	}
 	if err := sqldb.Migrate(ctx, db, component, migrations()...); err != nil {
@@ -83,25 +82,42 @@ func New(ctx context.Context, db *bun.DB) (*Store, error) {
 }
 
 func newStore(db *bun.DB) *Store {
-	return &Store{db: db, writer: writer{db: db}, views: make(chan struct{}, maxViews)}
+	return &Store{
+		db: db, writer: writer{db: db}, views: make(chan struct{}, maxViews),
+		commits: commitWatch{db: db}, probe: probe{running: wait.NewLock()},
+	}
 }
 
-func checkDurable(ctx context.Context, db *bun.DB) error {
+func checkSettings(ctx context.Context, db *bun.DB) error {
 	switch name := db.Dialect().Name(); name {
 	case dialect.SQLite:
 		return sqldb.CheckDurable(ctx, db.DB)
 	case dialect.PG:
-		var setting string
-		if err := db.QueryRowContext(ctx, "SHOW synchronous_commit").Scan(&setting); err != nil {
-			return err
-		}
-		if setting == "off" {
-			return errors.New("synchronous_commit is off, so a crash could lose a permit that was granted")
-		}
-		return nil
+		return checkPostgres(ctx, db)
 	default:
 		return fmt.Errorf("the %s dialect is not supported: use SQLite or PostgreSQL", name)
 	}
+}
+
+func checkPostgres(ctx context.Context, db *bun.DB) error {
+	var commits, encoding string
+	db = sqldb.Bounded(db)
+	err := db.QueryRowContext(ctx, "SELECT current_setting('synchronous_commit'), current_setting('server_encoding')").Scan(&commits, &encoding)
+	switch {
+	case err != nil:
+		return err
+	case commits == "off":
+		return errors.New("synchronous_commit is off, so a crash could lose a permit that was granted")
+	case encoding == "UTF8":
+		return nil
+	}
+	// An encoding of single bytes may keep UTF-8 as it is, and databases in use rely on that.
+	const sample = "注文 é 🛒"
+	var back string
+	if err := db.QueryRowContext(ctx, "SELECT CAST(? AS TEXT)", sample).Scan(&back); err != nil || back != sample {
+		return errors.Join(fmt.Errorf("the database's encoding is %s, which cannot hold every text: create one with ENCODING 'UTF8'", encoding), err)
+	}
+	return nil
 }
 
 // DB returns the database, for the caller's own tables and for the gateway's
@@ -111,24 +127,12 @@ func (s *Store) DB() *bun.DB { return s.db }
 // Close waits for the updates under way and refuses further ones. It closes
 // the database if [Open] opened it.
 func (s *Store) Close() error {
+	s.commits.close()
 	s.writer.close()
 	if s.file != nil {
 		return errors.Join(s.db.Close(), s.file.Close())
 	}
 	return nil
-}
-
-// View implements [orderqueue.Store]. It neither waits for a writer nor holds one up.
-func (s *Store) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
-	select {
-	case s.views <- struct{}{}:
-		defer func() { <-s.views }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return sqldb.Read(ctx, s.db, func(ctx context.Context, tx bun.Tx) error {
-		return fn(reader{newSession(ctx, tx.Tx, sqldb.IsPostgres(tx))})
-	})
 }
 
 // Update implements [orderqueue.Store]. Once fn has started, the end of ctx no

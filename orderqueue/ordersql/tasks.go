@@ -113,13 +113,16 @@ func (r reader) Active() ([]orderqueue.ActiveTask, error) { return r.active(map[
 
 // active also notes in lanes which task holds each.
 func (r reader) active(lanes map[string]string) (active []orderqueue.ActiveTask, err error) {
-	err = r.query(`SELECT task_id, site, account, lease_owner, lease_expires_at, handover, lane
-		FROM tasks WHERE status IN ('leased', 'running')`, nil, func(v row) {
-		active = append(active, orderqueue.ActiveTask{
-			TaskID: v.text(0), Site: v.text(1), Account: v.text(2), WorkerID: v.text(3),
-			LeaseExpiresAt: v.time(4), Handover: v.integer(5) != 0,
-		})
-		lanes[v.text(6)] = v.text(0)
-	})
+	err = r.query(selectActive, nil, func(v row) { active = append(active, decodeActive(v, lanes)) })
 	return active, err
+}
+
+const selectActive = "SELECT task_id, site, account, lease_owner, lease_expires_at, handover, lane FROM tasks WHERE status IN ('leased', 'running')"
+
+func decodeActive(v row, lanes map[string]string) orderqueue.ActiveTask {
+	lanes[v.text(6)] = v.text(0)
+	return orderqueue.ActiveTask{
+		TaskID: v.text(0), Site: v.text(1), Account: v.text(2), WorkerID: v.text(3),
+		LeaseExpiresAt: v.time(4), Handover: v.integer(5) != 0,
+	}
 }

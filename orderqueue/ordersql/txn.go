@@ -41,21 +41,35 @@ type tally struct {
 	recount bool
 }
 
-// begin needs the write lock. Under it, counting up from the highest Seq gives
-// numbers in the order of commit and without gaps, which a sequence would not.
+var errNoState = errors.New("the table queue_state has lost its row")
+
+func newTxn(s *session, c *cache) *txn {
+	return &txn{reader: reader{s}, cache: c, ahead: map[orderqueue.Route]int{}}
+}
+
+// begin starts a transaction's work on SQLite. It needs the write lock.
 func begin(s *session, c *cache) (*txn, error) {
-	t, found := &txn{reader: reader{s}, cache: c, ahead: map[orderqueue.Route]int{}}, false
-	err := s.query(`SELECT cache_stamp, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)
-		FROM queue_state WHERE id = 1`, nil, func(r row) {
+	t, found := newTxn(s, c), false
+	err := s.query("SELECT "+stateColumns+" FROM queue_state WHERE id = 1", nil, func(r row) {
 		if stamp := r.integer(0); stamp != c.stamp {
 			*c = cache{stamp: stamp}
 		}
-		t.lastEvent, t.lastTask, found = max(r.integer(1), r.integer(2)), r.integer(3), true
+		t.startFrom(r)
+		found = true
 	})
 	if err == nil && !found {
-		err = errors.New("the table queue_state has lost its row")
+		err = errNoState
 	}
 	return t, err
+}
+
+const stateColumns = "cache_stamp, event_floor, (SELECT max(seq) FROM task_events), (SELECT max(seq) FROM tasks)"
+
+// startFrom takes the stateColumns. Under the write lock, counting up from the
+// highest Seq gives numbers in the order of commit and without gaps, which a
+// sequence would not.
+func (t *txn) startFrom(state row) {
+	t.lastEvent, t.lastTask = max(state.integer(1), state.integer(2)), state.integer(3)
 }
 
 // run runs one update, and undoes its writes if it fails or panics.
@@ -92,10 +106,9 @@ func (t *txn) finish() error {
 	if t.cacheEdits > 0 {
 		// Random, because after a fail-over a counter could reach the same number by other writes.
 		t.cache.stamp = rand.Int64()
-		t.execOne("UPDATE queue_state SET cache_stamp = ? WHERE id = 1", t.cache.stamp)
 	}
-	if t.appended && t.postgres {
-		t.exec("SELECT pg_notify('orderonce', current_schema())")
+	if t.cacheEdits > 0 && !t.postgres { // there it goes with the commit
+		t.execOne("UPDATE queue_state SET cache_stamp = ? WHERE id = 1", t.cache.stamp)
 	}
 	return t.flush()
 }

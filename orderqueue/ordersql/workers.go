@@ -7,23 +7,31 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
+const (
+	selectWorkers = "SELECT worker_id, last_seen_at, registration_json FROM workers"
+	selectPauses  = "SELECT account, since FROM queue_pauses ORDER BY place"
+)
+
+var workerRows = insertInto("workers", "ttt", 1,
+	"ON CONFLICT (worker_id) DO UPDATE SET last_seen_at = excluded.last_seen_at, registration_json = excluded.registration_json")
+
 func (r reader) Workers(id string) (workers []orderqueue.Worker, err error) {
 	var w where
 	w.addIf("worker_id = ?", nullText(id))
-	err = r.query("SELECT worker_id, last_seen_at, registration_json FROM workers"+w.String()+" ORDER BY worker_id", w.args, func(v row) {
-		worker := orderqueue.Worker{LastSeenAt: v.time(1)}
-		// The worker's next registration replaces a damaged one.
-		_ = json.Unmarshal([]byte(v.text(2)), &worker.Registration)
-		worker.WorkerID = v.text(0)
-		workers = append(workers, worker)
-	})
+	err = r.query(selectWorkers+w.String()+" ORDER BY worker_id", w.args, func(v row) { workers = append(workers, decodeWorker(v)) })
 	return workers, err
 }
 
+func decodeWorker(v row) orderqueue.Worker {
+	worker := orderqueue.Worker{LastSeenAt: v.time(1)}
+	// The worker's next registration replaces a damaged one.
+	_ = json.Unmarshal([]byte(v.text(2)), &worker.Registration)
+	worker.WorkerID = v.text(0)
+	return worker
+}
+
 func (t *txn) PutWorker(w orderqueue.Worker) error {
-	t.exec(`INSERT INTO workers VALUES (?, ?, ?) ON CONFLICT (worker_id)
-		DO UPDATE SET last_seen_at = excluded.last_seen_at, registration_json = excluded.registration_json`,
-		w.WorkerID, sqldb.FormatTime(w.LastSeenAt), t.encode(&w.Registration))
+	t.put(workerRows, w.WorkerID, sqldb.FormatTime(w.LastSeenAt), t.encode(&w.Registration))
 	t.cacheEdits++
 	t.cache.putWorkers(w.WorkerID, []orderqueue.Worker{{Registration: w.Registration, LastSeenAt: w.LastSeenAt}})
 	delete(t.cache.workers, "")
@@ -31,10 +39,12 @@ func (t *txn) PutWorker(w orderqueue.Worker) error {
 }
 
 func (r reader) Pauses() (pauses []orderqueue.Pause, err error) {
-	err = r.query("SELECT account, since FROM queue_pauses ORDER BY place", nil, func(v row) {
-		pauses = append(pauses, orderqueue.Pause{Account: v.text(0), Since: v.time(1)})
-	})
+	err = r.query(selectPauses, nil, func(v row) { pauses = append(pauses, decodePause(v)) })
 	return pauses, err
+}
+
+func decodePause(v row) orderqueue.Pause {
+	return orderqueue.Pause{Account: v.text(0), Since: v.time(1)}
 }
 
 func (t *txn) PutPauses(pauses []orderqueue.Pause) error {

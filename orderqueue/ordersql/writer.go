@@ -3,13 +3,16 @@ package ordersql
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/uptrace/bun"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/internal/storehint"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -19,6 +22,8 @@ const maxBatch = 256
 var (
 	errClosed  = errors.New("the store is closed")
 	errAborted = errors.New("an update in the same transaction ended its goroutine")
+	// errTryLater is for an update that has not run, as a caller's transaction holds its task's id.
+	errTryLater = errors.New("the update must wait")
 )
 
 // writer lets updates share commits, with no goroutine and no timer of its own.
@@ -29,27 +34,48 @@ type writer struct {
 	db *bun.DB
 	// cache belongs to the leader.
 	cache cache
+	// failures counts the batches that failed.
+	failures atomic.Int64
 
 	mu      sync.Mutex
 	waiting []*update
-	leading bool
-	closed  bool
-	callers sync.WaitGroup
+	// expected is how many callers there were at the last commit.
+	expected int
+	leading  bool
+	closed   bool
+	callers  sync.WaitGroup
 }
 
 type update struct {
-	fn func(orderqueue.Tx) error
+	fn   func(orderqueue.Tx) error
+	hint storehint.Hint
 	// wake gets true for the lead, or false once the outcome is set.
 	wake     chan bool
 	err      error
 	panicked any
 }
 
+// update waits outside the line while a caller's transaction holds its task's
+// id, so that no other update waits with it.
 func (w *writer) update(ctx context.Context, fn func(orderqueue.Tx) error) error {
+	start, pause := time.Now(), wait.Backoff{First: 2 * time.Millisecond, Max: 250 * time.Millisecond}
+	for {
+		err := w.try(ctx, fn)
+		if !errors.Is(err, errTryLater) {
+			return err
+		}
+		if time.Since(start) > sqldb.LimitsOf(w.db).Lock {
+			return errIDHeld
+		}
+		_ = pause.Sleep(ctx, nil) // the next try sees ctx end
+	}
+}
+
+func (w *writer) try(ctx context.Context, fn func(orderqueue.Tx) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	u := &update{fn: fn, wake: make(chan bool, 1)}
+	u := &update{fn: fn, hint: storehint.From(ctx), wake: make(chan bool, 1)}
 	if !w.join(u) {
 		return errClosed
 	}
@@ -100,25 +126,35 @@ func (w *writer) withdraw(u *update) bool {
 	return i >= 0
 }
 
-// next takes the first in line, or returns nil.
-func (w *writer) next() *update {
+// next takes the first in line that fits, or returns nil.
+func (w *writer) next(fits func(storehint.Hint) bool) *update {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	i := slices.IndexFunc(w.waiting, func(u *update) bool { return fits(u.hint) })
+	if i < 0 {
+		return nil
+	}
+	u := w.waiting[i]
+	copy(w.waiting[1:], w.waiting[:i])
+	w.waiting[0] = u
 	return w.pop()
 }
 
-// more returns the next update for a batch of that size, or nil to commit it.
-func (w *writer) more(size int) *update {
-	if size == maxBatch {
-		return nil
+// hints returns those of the leader and of as many in line as a batch holds.
+func (w *writer) hints(leader *update) []storehint.Hint {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	hints := append(make([]storehint.Hint, 0, min(len(w.waiting)+1, maxBatch)), leader.hint)
+	for _, u := range w.waiting[:cap(hints)-1] {
+		hints = append(hints, u.hint)
 	}
-	u := w.next()
-	if u == nil {
-		// A caller that the last commit answered, or a poll that this batch woke, may be about to join.
-		runtime.Gosched()
-		u = w.next()
-	}
-	return u
+	return hints
+}
+
+func (w *writer) lineLength() (now, expected int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.waiting), w.expected
 }
 
 func (w *writer) pop() *update {
@@ -130,47 +166,18 @@ func (w *writer) pop() *update {
 	return u
 }
 
-func (w *writer) lead(ctx context.Context, first *update) {
-	batch, err, began := []*update{first}, errAborted, false
-	defer func() {
-		if err != nil {
-			w.cache = cache{}
-		}
-		// Those in line behind a database that is locked or down would each wait
-		// as long again for the same answer.
-		if err != nil && !began && ctx.Err() == nil {
-			for u := w.next(); u != nil; u = w.next() {
-				batch = append(batch, u)
-			}
-		}
-		w.answer(batch, err)
-	}()
-
-	err = sqldb.WriteWith(ctx, w.db, component, func(runner sqldb.Runner) error {
-		began = true
-		t, err := begin(&session{runner: runner, postgres: sqldb.IsPostgres(w.db)}, &w.cache)
-		if err != nil {
-			return err
-		}
-		for u := first; t.broken == nil; batch = append(batch, u) {
-			u.run(t)
-			if u = w.more(len(batch)); u == nil {
-				break
-			}
-		}
-		return t.finish()
-	})
-}
-
 // run keeps a panic for the update's own caller, who may not be the leader.
-func (u *update) run(t *txn) {
+func (u *update) run(run func(*update) error) {
 	defer func() { u.panicked = recover() }()
-	u.err = t.run(u.fn)
+	u.err = run(u)
 }
 
 // answer gives a failed commit's error even to an update that had its own:
 // that one may rest on writes that are now undone.
 func (w *writer) answer(batch []*update, err error) {
+	w.mu.Lock()
+	w.expected = len(batch) + len(w.waiting)
+	w.mu.Unlock()
 	for _, u := range batch {
 		if err != nil {
 			u.err = err

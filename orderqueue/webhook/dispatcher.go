@@ -52,7 +52,7 @@ func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Dispatcher,
 	if err != nil {
 		return nil, err
 	}
-	d := &Dispatcher{queue: queue, db: db, cfg: cfg}
+	d := &Dispatcher{queue: queue, db: sqldb.Bounded(db), cfg: cfg}
 	for i, endpoint := range cfg.Endpoints {
 		t, err := endpoint.target()
 		if err != nil {
@@ -73,14 +73,14 @@ func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Dispatcher,
 	if err != nil {
 		return nil, err
 	}
-	if err := d.prepare(ctx); err != nil {
+	if err := d.prepare(ctx, db); err != nil {
 		return nil, fmt.Errorf("webhook: %w", err)
 	}
 	return d, nil
 }
 
-func (d *Dispatcher) prepare(ctx context.Context) error {
-	if err := sqldb.Migrate(ctx, d.db, component, schema); err != nil {
+func (d *Dispatcher) prepare(ctx context.Context, db *bun.DB) error {
+	if err := sqldb.Migrate(ctx, db, component, schema); err != nil {
 		return err
 	}
 	for _, t := range d.targets {

@@ -2,12 +2,12 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"sync"
 	"time"
 
-	"github.com/uptrace/bun"
-
+	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/internal/wait"
 )
 
@@ -22,7 +22,7 @@ type clock struct {
 	server, local time.Time
 }
 
-func startClock(ctx context.Context, db *bun.DB) (*clock, error) {
+func startClock(ctx context.Context, db *sql.DB) (*clock, error) {
 	c := &clock{}
 	if err := c.read(ctx, db); err != nil {
 		return nil, fmt.Errorf("read the database's clock: %w", err)
@@ -38,8 +38,8 @@ func startClock(ctx context.Context, db *bun.DB) (*clock, error) {
 	return c, nil
 }
 
-func (c *clock) read(ctx context.Context, db *bun.DB) error {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+func (c *clock) read(ctx context.Context, db *sql.DB) error {
+	ctx, cancel := sqldb.DefaultLimits().Bound(ctx)
 	defer cancel()
 	var server time.Time
 	if err := db.QueryRowContext(ctx, "SELECT clock_timestamp()").Scan(&server); err != nil {

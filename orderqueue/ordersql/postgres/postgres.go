@@ -6,39 +6,30 @@
 // has no gaps. After the server restarts, calls fail as busy until it is back.
 //
 // Writes take turns under one lock, so more gateways add availability and not
-// throughput. A fail-over to a replica that lags can lose a permit: treat it as
-// a restore, or replicate synchronously.
+// throughput. A submit in a caller's transaction does not take that lock.
+//
+// It works through PgBouncer in transaction mode, and follows a fail-over to
+// whichever of the URL's hosts takes writes. A replica that lagged can lack a
+// permit: treat that fail-over as a restore, or replicate synchronously.
 package postgres
 
 import (
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-	"github.com/uptrace/bun"
-	"github.com/uptrace/bun/dialect/pgdialect"
 
-	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
-)
-
-const (
-	poolSize       = 12
-	connectTimeout = 10 * time.Second
-	// frozenAfter is how long a gateway that hangs in a transaction can keep
-	// the write lock from the others.
-	frozenAfter = 30 * time.Second
 )
 
 // Store is an [ordersql.Store] that implements [orderqueue.Shared].
 type Store struct {
 	*ordersql.Store
-	clock *clock
+	database *database
+	clock    *clock
 }
 
 // Open connects to the database at url, such as
@@ -46,57 +37,51 @@ type Store struct {
 // Gateways may do so at the same time. The tables go in the first schema of the
 // search_path, which url can set.
 func Open(ctx context.Context, url string) (*Store, error) {
-	db, err := connect(ctx, url)
+	database, err := connect(ctx, url)
 	if err != nil {
 		return nil, err
 	}
+	db := database.shared
 	store, err := ordersql.New(ctx, db)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	clock, err := startClock(ctx, db)
+	clock, err := startClock(ctx, database.reserved)
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{Store: store, clock: clock}, nil
+	return &Store{Store: store, database: database, clock: clock}, nil
 }
 
 // Copy is [ordersql.Copy] into the database at url.
 func Copy(ctx context.Context, path, url string) (rows map[string]int, err error) {
-	db, err := connect(ctx, url)
+	database, err := connect(ctx, url)
 	if err != nil {
 		return nil, err
 	}
-	defer db.Close()
-	return ordersql.Copy(ctx, path, db)
+	defer database.shared.Close()
+	return ordersql.Copy(ctx, path, database.shared)
 }
 
-func connect(ctx context.Context, url string) (*bun.DB, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil || url == "" {
-		// The parser's error quotes the URL, and cannot always find the password in a malformed one.
-		return nil, errors.New("the PostgreSQL URL is not valid: write it as postgres://user:password@host:5432/database")
-	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	for name, value := range map[string]string{
-		"application_name":                    "orderonce",
-		"lock_timeout":                        strconv.FormatInt(sqldb.LockWait.Milliseconds(), 10),
-		"idle_in_transaction_session_timeout": strconv.FormatInt(frozenAfter.Milliseconds(), 10),
-	} {
-		if _, set := config.RuntimeParams[name]; !set {
-			config.RuntimeParams[name] = value
+// InPgx is [ordersql.Store.In] for a transaction of pgx's own, such as one from
+// a pgxpool. It must be on the same database, with the same search_path.
+func (s *Store) InPgx(tx pgx.Tx) orderqueue.Store {
+	return s.InFunc(func(ctx context.Context, query string, args []any, each func([]driver.Value)) error {
+		rows, err := tx.Query(ctx, query, append([]any{pgx.QueryExecModeExec}, args...)...)
+		if err != nil {
+			return err
 		}
-	}
-
-	pool := sql.OpenDB(connector{stdlib.GetConnector(*config), config})
-	pool.SetMaxOpenConns(poolSize)
-	pool.SetMaxIdleConns(poolSize)
-	if err := pool.PingContext(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("connect to PostgreSQL: %w", err), pool.Close())
-	}
-	return bun.NewDB(pool, pgdialect.New()), nil
+		defer rows.Close()
+		for each != nil && rows.Next() {
+			row := make([]driver.Value, len(rows.RawValues()))
+			for i, text := range rows.RawValues() { // this mode asks for text
+				row[i] = fromText(rows.FieldDescriptions()[i].DataTypeOID, text)
+			}
+			each(row)
+		}
+		rows.Close()
+		return rows.Err()
+	})
 }
 
 // Now returns the database's time. It asks the server only every few seconds,
@@ -106,7 +91,7 @@ func (s *Store) Now() time.Time { return s.clock.now() }
 // Watch calls changed after any gateway has appended events, until ctx ends.
 // It also calls it every few seconds, in case a notification was lost.
 func (s *Store) Watch(ctx context.Context, changed func()) {
-	sqldb.Listen(ctx, s.DB(), "orderonce", changed)
+	s.database.watch(ctx, changed)
 }
 
 // Close waits for the updates under way, and closes the connections.

@@ -1,0 +1,46 @@
+package orderqueue
+
+import (
+	"context"
+
+	"github.com/orderonce/orderonce/internal/storehint"
+)
+
+// The frequent updates tell the store what they will read. On PostgreSQL that
+// lets a whole batch of them share two round trips.
+
+func (q *Queue) hintSubmit(ctx context.Context, id string, generated bool) context.Context {
+	return storehint.With(ctx, &storehint.Hint{Task: id, Submit: true, Generated: generated, Waiters: waiters{q}})
+}
+
+func hintLease(ctx context.Context, req *LeaseRequest) context.Context {
+	return storehint.With(ctx, &storehint.Hint{Worker: req.WorkerID, Claim: req.ClaimID, Leases: 1, Accounts: accountsFor(req)})
+}
+
+func hintMatch(ctx context.Context, waiting []*poll) context.Context {
+	requests := make([]*LeaseRequest, len(waiting))
+	for i, p := range waiting {
+		requests[i] = p.req
+	}
+	return storehint.With(ctx, &storehint.Hint{Leases: 1, Accounts: accountsFor(requests...)})
+}
+
+func hintHolder(ctx context.Context, c Claim) context.Context {
+	return storehint.With(ctx, &storehint.Hint{Task: c.TaskID, Worker: c.WorkerID})
+}
+
+// waiters are a queue's waiting calls.
+type waiters struct{ q *Queue }
+
+func (w waiters) Wake() { w.q.wakeAll() }
+
+// resubmit answers a submit whose id has a task. An inbox cannot change that
+// task, so what time has done to it is shown, and saved by a later call.
+func (t *txn) resubmit(record *Record, content string) (*draft, error) {
+	if _, inbox := t.Tx.(storehint.Inbox); inbox {
+		d := newDraft(*record, t.cfg, t.now)
+		d.passTime()
+		return d, d.resubmit(content)
+	}
+	return t.applyTo(record, func(d *draft) error { return d.resubmit(content) })
+}
