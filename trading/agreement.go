@@ -122,7 +122,8 @@ func (e *Entry) compare(order Order, m Marker) (a agreement) {
 	switch {
 	case order.Total.IsZero() || most.IsZero():
 	case order.Total == m.total():
-		a.agrees, a.identified = append(a.agrees, "its total is the one that was checked, "+show(most)), true
+		a.agrees = append(a.agrees, "its total is the one that was checked, "+show(most))
+		a.identified = a.identified || !namesUnknownItem(order.Lines, wanted)
 	case order.Total.Currency != most.Currency || order.Total.Minor > most.Minor:
 		a.differs = append(a.differs, fmt.Sprintf("its total is %s, and the task allowed %s", show(order.Total), show(most)))
 	default:

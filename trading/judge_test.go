@@ -118,7 +118,11 @@ func TestTheVerdictIsDoubtUnlessEveryConditionHolds(t *testing.T) {
 		"another task's page closed":     {beside(func(t *orderqueue.Task) { t.Status, t.ErrorCode = orderqueue.StatusNeedsHuman, 5105 }), adopt},
 		"another task's challenge":       {beside(func(t *orderqueue.Task) { t.Status, t.ErrorCode = orderqueue.StatusNeedsHuman, 5104 }), "task other"},
 
-		"no baseline":                 {both(own, elsewhere), adopt},
+		"no baseline": {both(own, elsewhere), adopt},
+		"no baseline, and a title that means nothing here": {both(listed(func(o *Order) { o.Lines = []Line{{Title: "Cup"}} }), func(c *trial) {
+			elsewhere(c)
+			c.marker.Total = orderqueue.Yen(2000)
+		}), "too little"},
 		"no baseline, and no date":    {both(listed(func(o *Order) { o.PlacedAt = time.Time{} }), elsewhere), "no date"},
 		"no baseline, and early":      {both(listed(func(o *Order) { o.PlacedAt = minute(-2) }), elsewhere), "dated before"},
 		"no baseline, and older ones": {elsewhere, "draft, old"},

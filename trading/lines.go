@@ -113,6 +113,16 @@ func mayHold(shown, wanted []Line) bool {
 	})
 }
 
+// namesUnknownItem reports whether some line names its item in a way that cannot be
+// compared: by a title, say, when only the URLs of the wanted items are known.
+func namesUnknownItem(shown, wanted []Line) bool {
+	return slices.ContainsFunc(shown, func(s Line) bool {
+		return s.ItemURL+s.SKU+s.Title != "" && !slices.ContainsFunc(wanted, func(w Line) bool {
+			return s.ItemURL != "" && w.ItemURL != "" || s.SKU != "" && w.SKU != "" || s.Title != "" && w.Title != ""
+		})
+	})
+}
+
 func describe(lines ...Line) string {
 	if len(lines) == 0 {
 		return "nothing"
