@@ -94,14 +94,6 @@ func (t *tab) await(ctx context.Context, use func(view) error, sets ...marks) er
 	})
 }
 
-// visit loads a page of the shop, and awaits it.
-func (t *tab) visit(ctx context.Context, address string, use func(view) error, sets ...marks) error {
-	if err := t.navigate(ctx, t.site.resolve(address)); err != nil {
-		return err
-	}
-	return t.await(ctx, use, sets...)
-}
-
 // navigate starts to load a page afresh. How that went, the next look tells.
 func (t *tab) navigate(ctx context.Context, address string) error {
 	if err := t.site.hosts.checkText(address); err != nil {
