@@ -19,6 +19,7 @@ func TestAnAmountInYenHasBothFormsAndAnyOtherHasNoYenForm(t *testing.T) {
 		{Facts{}, dollars},
 		{Facts{Payable: Yen(980)}, Yen(980)},
 		{Facts{Payable: Yen(5), PayableYen: new(int64(5))}, Yen(5)},
+		{Facts{Payable: Yen(5), PayableYen: new(int64(6))}, Yen(6)}, // the task's facts, with the older form changed
 	} {
 		s.report(c, Report{State: StateInCart, Facts: step.given})
 		task, events := s.get("a"), s.events("a")
@@ -34,8 +35,8 @@ func TestAnAmountInYenHasBothFormsAndAnyOtherHasNoYenForm(t *testing.T) {
 func TestAnAmountThatMakesNoSenseIsRefused(t *testing.T) {
 	s := newScene(t, Config{})
 	c := s.doubted()
+	s.refused(s.decide("a", DecisionOrdered, func(r *Resolution) { r.Payable, r.PayableYen = Yen(5), new(int64(6)) }), ErrInvalid)
 	for _, f := range []Facts{
-		{Payable: Yen(5), PayableYen: new(int64(6))},
 		{Payable: Money{Minor: 5, Currency: "USD"}, PayableYen: new(int64(5))},
 		{Payable: Money{Minor: 5}},
 		{Payable: Money{Minor: 5, Currency: "usd"}},

@@ -143,8 +143,9 @@ type Facts struct {
 	ErrorCode      Reason `json:"error_code,omitzero"`
 	// Detail is for people. More than 4 KiB is cut.
 	Detail string `json:"detail,omitzero"`
-	// Payable is PayableYen in any currency. A report may give either, or both if
-	// they agree. In a task both are set for yen, and PayableYen is otherwise nil.
+	// Payable is PayableYen in any currency. A report may give either. Of two
+	// amounts in yen, PayableYen counts. In a task both are set for yen, and
+	// PayableYen is otherwise nil.
 	Payable Money `json:"payable,omitzero"`
 }
 

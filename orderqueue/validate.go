@@ -127,6 +127,9 @@ func (r *Report) prepare() (string, error) {
 	} else {
 		r.Result = jsontext.Scrub(r.Result)
 	}
+	if r.PayableYen != nil && r.Payable.Yen() != nil {
+		r.Payable = Yen(*r.PayableYen) // the sender may have copied a task's facts, and know only this form
+	}
 
 	if err := cmp.Or(
 		r.check(),

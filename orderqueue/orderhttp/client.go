@@ -162,7 +162,7 @@ func (c *Client) Resolve(ctx context.Context, decision orderqueue.Resolution) (o
 }
 
 // preferYenField moves an amount in yen to the field that every gateway knows.
-// Two forms that disagree are left for the gateway to refuse.
+// Two forms that disagree are left for the gateway to judge.
 func preferYenField(amount *orderqueue.Money, yen **int64) {
 	if amount.Yen() != nil && (*yen == nil || **yen == amount.Minor) {
 		*amount, *yen = orderqueue.Money{}, amount.Yen()

@@ -57,7 +57,7 @@ components:
         evidence_sha256: {type: string, nullable: true}
         error_code: {type: integer, nullable: true, description: '5001, 5004, or 5101 to 5111.'}
         detail: {type: string, nullable: true, description: 'For people. More than 4 KiB is cut.'}
-        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen. If both are given, they must agree.'}
+        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen. If both are given in yen, payable_yen counts.'}
         suspect_orders: {type: array, items: {type: string}, nullable: true, description: 'Replaces the task''s list. An earlier holder can only add to it.'}
         suspect_details: {type: array, items: {$ref: '#/components/schemas/Suspect'}, nullable: true, description: 'With suspect_orders.'}
         accepted: {type: boolean, nullable: true, description: 'The shop showed its done page.'}
