@@ -16,6 +16,9 @@ const (
 	AlertLateOrder      AlertKind = "late_order"
 	AlertDuplicateOrder AlertKind = "duplicate_order"
 	AlertBadRecord      AlertKind = "bad_record"
+	// AlertStepSkipped says that a handler called [Job.Once] a second time, so a
+	// step that it meant to take was not taken.
+	AlertStepSkipped AlertKind = "step_skipped"
 )
 
 // The kinds that workers and optional parts raise. The queue ends
@@ -35,7 +38,7 @@ func AlertKinds() []AlertKind {
 	return []AlertKind{
 		AlertWorkerOffline, AlertWorkerNotReady, AlertTaskUnclaimed, AlertTaskStale,
 		AlertNeedsHuman, AlertLateOrder, AlertDuplicateOrder, AlertBadRecord, AlertPaymentDue,
-		AlertOrderDrift, AlertOrphanOrder, AlertReportParked, AlertWebhookDead, AlertFXStale,
+		AlertOrderDrift, AlertOrphanOrder, AlertReportParked, AlertWebhookDead, AlertFXStale, AlertStepSkipped,
 	}
 }
 
@@ -85,7 +88,7 @@ type AlertFilter struct {
 func (a Alert) TaskID() string {
 	switch a.Kind {
 	case AlertTaskStale, AlertNeedsHuman, AlertLateOrder, AlertDuplicateOrder,
-		AlertBadRecord, AlertPaymentDue, AlertOrderDrift, AlertReportParked:
+		AlertBadRecord, AlertPaymentDue, AlertOrderDrift, AlertReportParked, AlertStepSkipped:
 		return a.Subject
 	}
 	return ""

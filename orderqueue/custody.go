@@ -50,8 +50,11 @@ type custody struct {
 	Withdrawn []withdrawal  `json:"withdrawn,omitzero"`
 	// CrossRates are those of [Config.CrossRates] at the submit.
 	CrossRates map[string]string `json:"cross_rates,omitzero"`
-	// Recoveries counts the leases that took the task, when stale, with Recover.
+	// Recoveries counts the leases that took the task, when stale, with Recover,
+	// and those that skipped their look.
 	Recoveries int `json:"recoveries,omitzero"`
+	// LookedAt is when a worker first looked, since the last release, and did not find the effect.
+	LookedAt time.Time `json:"looked_at,omitzero"`
 
 	extras
 }
@@ -79,6 +82,13 @@ type holder struct {
 	Recovers bool `json:"recovers,omitzero"`
 	// Account is the one that the worker declared.
 	Account string `json:"account,omitzero"`
+	// BeganAt is set for a lease that began after a first look.
+	BeganAt time.Time `json:"began_at,omitzero"`
+	// EndedAt is set when a Suspect lease ends without a final report.
+	EndedAt time.Time `json:"ended_at,omitzero"`
+	// Unheard is true when the policy released the task although this lease had
+	// the permit and never said that it had stopped.
+	Unheard bool `json:"unheard,omitzero"`
 }
 
 // lastHolder returns the latest lease, or a blank one if there was none.

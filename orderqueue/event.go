@@ -18,7 +18,7 @@ type Event struct {
 // EventType names what happened.
 type EventType string
 
-// The types of event. A report that ends a task has the type of that ending,
+// The types of event. A report that ends a lease has the type of the new status,
 // in place of EventReported. Renewals and heartbeats are not logged.
 const (
 	EventSubmitted       EventType = "task.submitted"
@@ -41,6 +41,12 @@ const (
 	EventPaused          EventType = "queue.paused"
 	EventResumed         EventType = "queue.resumed"
 	EventRestored        EventType = "queue.restored"
+
+	EventHeld      EventType = "task.held"
+	EventApproved  EventType = "task.approved"
+	EventScheduled EventType = "task.scheduled"
+	// EventDue is logged when a scheduled task becomes queued.
+	EventDue EventType = "task.due"
 )
 
 // EventTypes lists every type of event.
@@ -50,6 +56,7 @@ func EventTypes() []EventType {
 		EventCancelRequested, EventResolved, EventRequeued, EventStale, EventNeedsHuman,
 		EventSucceeded, EventRehearsed, EventFailed, EventCancelled, EventExpired,
 		EventAlertRaised, EventAlertClosed, EventPaused, EventResumed, EventRestored,
+		EventHeld, EventApproved, EventScheduled, EventDue,
 	}
 }
 
@@ -66,6 +73,7 @@ type EventData struct {
 	Pause      *Pause      `json:"pause,omitzero"`
 	// Cancellation is set when a cancel named its actor.
 	Cancellation *Cancellation `json:"cancellation,omitzero"`
+	Approval     *Approval     `json:"approval,omitzero"`
 }
 
 // Summary is a task without its intent and its history.
@@ -92,6 +100,11 @@ type Summary struct {
 	SuspectOrders    []string          `json:"suspect_orders,omitzero"`
 	Accepted         bool              `json:"accepted,omitzero"`
 	Shipments        []Shipment        `json:"shipments,omitzero"`
+	Kind             string            `json:"kind,omitzero"`
+	NotBefore        time.Time         `json:"not_before,omitzero"`
+	Hold             *Hold             `json:"hold,omitzero"`
+	Attempts         int               `json:"attempts,omitzero"`
+	AwaitsWorker     bool              `json:"awaits_worker,omitzero"`
 }
 
 func (r *Record) summary() *Summary {
@@ -102,6 +115,7 @@ func (r *Record) summary() *Summary {
 		ErrorCode: r.ErrorCode, Detail: r.Detail,
 		Settlement: r.settlement(), Metadata: r.Metadata, Result: r.Result,
 		Revision: r.Revision, Payable: r.Payable, SuspectOrders: r.SuspectOrders, Accepted: r.Accepted, Shipments: r.Shipments,
+		Kind: r.Kind, NotBefore: r.NotBefore, Hold: r.Hold, Attempts: r.Attempts, AwaitsWorker: r.awaitsWorker(),
 	}
 }
 

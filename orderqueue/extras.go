@@ -1,6 +1,9 @@
 package orderqueue
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // extras are the fields of a [Task] that a store need not know. They are kept in
 // its [Custody], so that a store with a column for each of the other fields
@@ -17,6 +20,14 @@ type extras struct {
 	Reopens        int        `json:"reopens,omitzero"`
 	RecheckOrder   bool       `json:"recheck_order,omitzero"`
 
+	Kind       string    `json:"kind,omitzero"`
+	NotBefore  time.Time `json:"not_before,omitzero"`
+	Hold       *Hold     `json:"hold,omitzero"`
+	ApprovedBy string    `json:"approved_by,omitzero"`
+	ApprovedAt time.Time `json:"approved_at,omitzero"`
+	Attempts   int       `json:"attempts,omitzero"`
+	VerifyAt   time.Time `json:"verify_at,omitzero"`
+
 	// The amounts are here only if they are not in yen.
 	Payable       Money           `json:"payable,omitzero"`
 	ApprovedTotal Money           `json:"approved_total,omitzero"`
@@ -28,6 +39,8 @@ func (r *Record) pack() {
 	x := extras{
 		Revision: r.Revision, SuspectOrders: r.SuspectOrders, SuspectDetails: r.SuspectDetails, ClearedOrders: r.ClearedOrders,
 		Accepted: r.Accepted, Shipments: r.Shipments, Reopens: r.Reopens, RecheckOrder: r.RecheckOrder,
+		Kind: r.Kind, NotBefore: r.NotBefore, Hold: r.Hold, ApprovedBy: r.ApprovedBy, ApprovedAt: r.ApprovedAt,
+		Attempts: r.Attempts, VerifyAt: r.VerifyAt,
 		Payable: unlessYen(r.Payable), ApprovedTotal: unlessYen(r.ApprovedTotal),
 	}
 	for _, row := range r.Reports {
@@ -49,6 +62,8 @@ func (r Record) unpacked() Record {
 	r.Revision = max(x.Revision, 1) // a decision cannot name 0
 	r.SuspectOrders, r.SuspectDetails, r.ClearedOrders = x.SuspectOrders, x.SuspectDetails, x.ClearedOrders
 	r.Accepted, r.Shipments, r.Reopens, r.RecheckOrder = x.Accepted, x.Shipments, x.Reopens, x.RecheckOrder
+	r.Kind, r.NotBefore, r.Hold, r.ApprovedBy, r.ApprovedAt = x.Kind, x.NotBefore, x.Hold, x.ApprovedBy, x.ApprovedAt
+	r.Attempts, r.VerifyAt = x.Attempts, x.VerifyAt
 	r.Payable, r.PayableYen = bothForms(x.Payable, r.PayableYen)
 	r.ApprovedTotal, r.ApprovedTotalYen = bothForms(x.ApprovedTotal, r.ApprovedTotalYen)
 	r.Reports = slices.Clone(r.Reports)

@@ -32,6 +32,9 @@ type LeaseRequest struct {
 	// CannotVerify limits Recover to tasks that cannot have been submitted. It is
 	// for a worker that has no way to look for an earlier holder's order.
 	CannotVerify bool
+	// Verify also asks for stale tasks whose [Task.VerifyAt] has come. It needs a
+	// ClaimID. The worker answers with the effect that it found, or a [Report.Look].
+	Verify bool
 }
 
 // Lease is a task in a worker's hands.
@@ -39,6 +42,8 @@ type Lease struct {
 	Task
 	// TTLSeconds is how long a renewal or a grant keeps the lease alive.
 	TTLSeconds float64 `json:"lease_ttl_seconds"`
+	// Scope is the gateway's.
+	Scope Scope `json:"scope,omitzero"`
 }
 
 // TTL returns TTLSeconds as a duration.
@@ -65,6 +70,8 @@ type PermitRequest struct {
 	// RequestID must live only in the worker's memory: the same id gets the same
 	// grant, so a process that stored it could press again after a restart.
 	RequestID string `json:"request_id"`
+	// Kind must be the task's, so that a worker cannot run a kind that it does not know.
+	Kind string `json:"kind,omitzero" wire:"sparse"`
 }
 
 // Grant is the permit. It also renews the lease.
@@ -106,7 +113,43 @@ type Report struct {
 	// Reopens is [Task.Reopens] as the worker last saw it. It tells a new report
 	// of an order number that a person took back from an old one.
 	Reopens int `json:"reopens,omitzero" wire:"sparse"`
+
+	// Retry sends the task back, and spends one of its MaxAttempts (10 by
+	// default). GiveBack does so and spends none. Each needs a ClaimID, NoOrder,
+	// and the Outcome failed or needs_human for a gateway that does not know it.
+	Retry    bool `json:"retry,omitzero" wire:"sparse"`
+	GiveBack bool `json:"give_back,omitzero" wire:"sparse"`
+	// AfterSeconds is how long the task is then scheduled: ten years at most.
+	AfterSeconds float64 `json:"after_seconds,omitzero" wire:"sparse"`
+	MaxAttempts  int     `json:"max_attempts,omitzero" wire:"sparse"`
+	// Look says that the worker did not find the effect of a task in doubt. It
+	// needs a ClaimID and the Outcome needs_human, which the gateway puts off
+	// until a second look.
+	Look Look `json:"look,omitzero" wire:"sparse"`
+	// ReleaseAbsent asks that LookAbsent, at the second look, be a release and a Retry.
+	ReleaseAbsent bool `json:"release_absent,omitzero" wire:"sparse"`
+	// StepSkipped raises AlertStepSkipped.
+	StepSkipped bool `json:"step_skipped,omitzero" wire:"sparse"`
 }
+
+// Look is what came of looking for a task's effect, when it was not found.
+type Look string
+
+// The ways not to find an effect.
+const (
+	// LookAbsent means that the other system answered, and does not have it.
+	LookAbsent Look = "absent"
+	// LookUnsure means that there was no clear answer.
+	LookUnsure Look = "unsure"
+	// LookSkipped leaves the look to another worker, and counts as a recovery.
+	LookSkipped Look = "skipped"
+)
+
+// The actors that the log names for a release that no person decided.
+const (
+	ActorHandler       = "policy:handler"
+	ActorReleaseAbsent = "policy:release_absent"
+)
 
 // Ack answers a report.
 type Ack struct {
@@ -211,6 +254,9 @@ type Worker struct {
 	// LastSeenSeconds and Offline are worked out at each read.
 	LastSeenSeconds float64 `json:"last_seen_seconds"`
 	Offline         bool    `json:"offline"`
+	// SignedOff is true from [Queue.SignOff] until the worker's next call. It is
+	// then Offline too, with no alert.
+	SignedOff bool `json:"signed_off,omitzero"`
 }
 
 // WorkerTaskFilter selects the tasks of a registered worker's account and sites.

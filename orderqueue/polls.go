@@ -127,6 +127,8 @@ func (q *Queue) awaitOffer(ctx context.Context, req *LeaseRequest, seen uint64, 
 			return true
 		case <-q.polls.summon:
 			q.scout(ctx)
+		case <-time.After(q.alarm.left(q.now())):
+			_ = q.wakeDue(ctx) // if the store fails, the alarm rings again
 		case <-timeout:
 			q.polls.leave(p)
 			return false

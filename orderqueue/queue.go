@@ -26,6 +26,7 @@ type Queue struct {
 	waiting gauge
 	pending gauge
 	sweeper *periodic.Runner
+	alarm   alarm
 	sweptAt atomic.Int64 // by cfg.Now, in microseconds
 }
 
@@ -93,7 +94,9 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 		if rate != nil && q.cfg.CrossRates != nil {
 			d.Custody.c.CrossRates = maps.Clone(q.cfg.CrossRates(rate.Currency))
 		}
-		q.polls.wakeFirst(d.Head().Route)
+		if d.Status == StatusQueued {
+			q.polls.wakeFirst(d.Head().Route)
+		}
 		return t.save(d, nil)
 	})
 	if err != nil {

@@ -16,6 +16,9 @@ func (q *Queue) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 	if err := req.prepare(); err != nil {
 		return nil, err
 	}
+	if err := q.wakeDue(ctx); err != nil {
+		return nil, err
+	}
 	seen := q.polls.version()
 	lease, err := q.tryLease(ctx, &req)
 	if lease != nil || err != nil || req.Wait == 0 {
@@ -81,13 +84,18 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 	if d, err := t.recover(req, traffic); d != nil || err != nil {
 		return d, err
 	}
+	var passed []string
 	for !traffic.standstill() {
-		id, err := t.next(req, traffic)
+		id, err := t.next(req, traffic, passed)
 		if id == "" || err != nil {
 			return nil, err
 		}
 		d, err := t.apply(id, func(d *draft) error {
-			if d.Status == StatusQueued { // and not just found to be expired or damaged
+			switch {
+			case d.Status != StatusQueued: // it was just found to be expired or damaged
+			case d.Kind != "" && req.ClaimID == "": // such a worker takes no permit, so nothing would stop it
+				passed = append(passed, id)
+			default:
 				d.lease(req)
 			}
 			return nil
@@ -95,7 +103,7 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 		if err != nil || d.Status == StatusLeased {
 			return d, err
 		}
-		if !d.changed {
+		if !d.changed && d.Status != StatusQueued {
 			return nil, coded.New(coded.Internal, "the store lists task %s as queued, and it is %s", id, d.Status)
 		}
 	}
@@ -103,9 +111,9 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 }
 
 // next returns the id of the first queued task that the worker may start.
-func (t *txn) next(req *LeaseRequest, traffic traffic) (string, error) {
+func (t *txn) next(req *LeaseRequest, traffic traffic, passed []string) (string, error) {
 	for head, err := range t.Heads(accountsFor(req)) {
-		if err != nil || traffic.admits(req, head.Route) {
+		if err != nil || traffic.admits(req, head.Route) && !slices.Contains(passed, head.TaskID) {
 			return head.TaskID, err
 		}
 	}

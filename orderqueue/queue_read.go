@@ -98,12 +98,12 @@ func (q *Queue) list(ctx context.Context, query TaskQuery) (Page[Task], error) {
 }
 
 // Wait returns the task once it has ended or is stale: in either case no worker
-// is on it. It waits until ctx ends.
+// is on it. It waits on while [Task.AwaitsWorker] is set, and until ctx ends.
 func (q *Queue) Wait(ctx context.Context, id string) (Task, error) {
 	for {
 		changed, done := q.readers.watch(id)
 		task, err := q.Get(ctx, id)
-		if err != nil || task.Status.Ended() || task.Status == StatusStale {
+		if err != nil || task.Status.Ended() || task.Status == StatusStale && !task.AwaitsWorker {
 			done()
 			return task, err
 		}
@@ -152,7 +152,7 @@ func (q *Queue) Health(ctx context.Context) (Health, error) {
 		if err != nil {
 			return err
 		}
-		h.Queued, h.OldestQueuedAt = h.Tasks[StatusQueued], oldest.CreatedAt
+		h.Queued, h.OldestQueuedAt = h.Tasks[StatusQueued], latest(oldest.CreatedAt, oldest.NotBefore, oldest.ApprovedAt)
 		h.Alerts, h.OpenAlerts = own(alerts.Items), alerts.Total
 		h.Active, h.Pauses = own(active), own(pauses)
 		h.Workers, err = q.workers(r)
@@ -178,7 +178,7 @@ func oldestQueued(r Reader) (Record, error) {
 	if len(records) == 0 {
 		return Record{}, err
 	}
-	return records[0], err
+	return records[0].unpacked(), err
 }
 
 // own copies a store's slice for a caller. It is never nil, so it is [] in JSON.

@@ -4,14 +4,14 @@ import "iter"
 
 // recover leases the oldest stale task that the worker may recover, if there is one.
 func (t *txn) recover(req *LeaseRequest, traffic traffic) (*draft, error) {
-	if !req.Recover || traffic.standstill() {
+	if !req.Recover && !req.Verify || traffic.standstill() {
 		return nil, nil
 	}
 	for record, err := range t.stale(req) {
 		if err != nil {
 			return nil, err
 		}
-		if !record.recoverableBy(req) || !traffic.admits(req, record.Head().Route) {
+		if !record.recoverableBy(req, t.now) || !traffic.admits(req, record.Head().Route) {
 			continue
 		}
 		d, err := t.apply(record.ID, func(d *draft) error {
@@ -58,7 +58,7 @@ func (t *txn) stale(requests ...*LeaseRequest) iter.Seq2[*Record, error] {
 func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, traffic traffic) error {
 	var requests []*LeaseRequest
 	for _, p := range waiting {
-		if p.req.Recover {
+		if p.req.Recover || p.req.Verify {
 			requests = append(requests, p.req)
 		}
 	}
@@ -70,7 +70,7 @@ func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, traffic traffic
 			return err
 		}
 		for _, p := range waiting {
-			if !chosen[p] && record.recoverableBy(p.req) && traffic.admits(p.req, record.Head().Route) {
+			if !chosen[p] && record.recoverableBy(p.req, t.now) && traffic.admits(p.req, record.Head().Route) {
 				chosen[p] = true
 				traffic.occupy(record.ID, record.Site, accountOf(record.Account, p.req.Account))
 				break

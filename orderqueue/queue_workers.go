@@ -24,6 +24,9 @@ func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) 
 		if err := t.checkAccount(worker, reg.Account); err != nil {
 			return err
 		}
+		if reg.NotReady == signedOff {
+			return invalid("not_ready: %q is kept for a sign-off", signedOff)
+		}
 		if reg.NotReady != worker.NotReady {
 			if _, err := t.notify(Notice{
 				Kind: AlertWorkerNotReady, Subject: reg.WorkerID, Ended: reg.NotReady == "",
@@ -44,6 +47,31 @@ func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) 
 	return worker, nil
 }
 
+// signedOff is the NotReady of a worker that has left. Every store keeps that field.
+const signedOff = "(signed off)"
+
+// SignOff says that a worker has stopped on purpose, so that its silence raises
+// no alert. Its leases are not touched, and its next call signs it on again.
+// Repeating the call is harmless, and so is an id that is not known.
+func (q *Queue) SignOff(ctx context.Context, workerID string) error {
+	if err := ids.Check("worker_id", workerID); err != nil {
+		return err
+	}
+	return q.update(ctx, q.store, func(t *txn) error {
+		worker, known, err := findWorker(t, workerID)
+		if !known || err != nil {
+			return err
+		}
+		for _, kind := range []AlertKind{AlertWorkerOffline, AlertWorkerNotReady} {
+			if _, err := t.notify(Notice{Kind: kind, Subject: workerID, Ended: true}); err != nil {
+				return err
+			}
+		}
+		worker.NotReady, worker.LastSeenAt = signedOff, t.now
+		return t.PutWorker(worker)
+	})
+}
+
 // Workers returns every worker that the gateway has heard from, ordered by id.
 func (q *Queue) Workers(ctx context.Context) (workers []Worker, err error) {
 	err = q.view(ctx, func(r Reader) (err error) { workers, err = q.workers(r); return err })
@@ -58,6 +86,9 @@ func (q *Queue) workers(r Reader) ([]Worker, error) {
 		silence := max(now.Sub(w.LastSeenAt), 0)
 		w.LastSeenSeconds, w.Offline = silence.Round(time.Millisecond).Seconds(), silence > q.cfg.OfflineAfter
 		w.Sites = slices.Clone(w.Sites)
+		if w.NotReady == signedOff {
+			w.NotReady, w.SignedOff, w.Offline = "", true, true
+		}
 	}
 	return workers, err
 }
@@ -100,7 +131,7 @@ func findWorker(r Reader, id string) (worker Worker, known bool, err error) {
 // shared an id would each look for the other's orders on the wrong account.
 func (t *txn) checkAccount(w Worker, declared string) error {
 	free := w.LastSeenAt.Add(t.cfg.OfflineAfter)
-	if !otherAccount(w.Account, declared) || t.now.After(free) {
+	if !otherAccount(w.Account, declared) || t.now.After(free) || w.NotReady == signedOff {
 		return nil
 	}
 	return coded.New(coded.Conflict, "worker_id: %s serves account %s; give the worker of account %s an id of its own, or stop the other and wait until %s",
@@ -128,6 +159,9 @@ func (t *txn) heartbeat(req *LeaseRequest) error {
 // seen saves w as heard from now. A busy worker calls many times a second, and
 // one write in that time is enough.
 func (t *txn) seen(w Worker, changed bool) error {
+	if w.NotReady == signedOff {
+		w.NotReady, changed = "", true
+	}
 	silence := t.now.Sub(w.LastSeenAt)
 	if !changed && silence.Abs() < min(time.Second, t.cfg.OfflineAfter/10) {
 		return nil

@@ -69,6 +69,9 @@ func (d *draft) moveTo(status Status) {
 	if !status.Active() {
 		d.lastHolder().Handover = false
 	}
+	if status != StatusStale {
+		d.VerifyAt = time.Time{}
+	}
 	if !status.Active() && status != StatusStale {
 		d.LeaseExpiresAt = time.Time{}
 	}
@@ -128,8 +131,12 @@ func (d *draft) finished() *Record {
 	switch {
 	case d.Status.Active():
 		d.Lane = d.cfg.Scope.lane(d.Site, d.Account).String()
-	case d.Status == StatusQueued:
+	case d.Status == StatusScheduled && (d.ExpiresAt.IsZero() || d.NotBefore.Before(d.ExpiresAt)):
+		d.DueAt = d.NotBefore
+	case d.Status.Waiting():
 		d.DueAt = d.ExpiresAt
+	case d.VerifyAt.After(d.now):
+		d.DueAt = d.VerifyAt
 	}
 	onItsWay := d.KnownState.Placed() && d.KnownState != StateDelivered && d.Status == StatusSucceeded
 	d.Open = !d.Status.Ended() || d.Status == StatusNeedsHuman || onItsWay

@@ -11,11 +11,15 @@ func (d *draft) passTime() {
 		d.LeaseExpiresAt, d.changed = d.now.Add(d.LeaseExpiresAt.Sub(d.UpdatedAt)), true
 	case d.Status.Active() && !d.now.Before(d.LeaseExpiresAt):
 		// Never back to queued: the worker may have bought, and only lost its link.
+		d.noteLapse()
 		d.moveTo(d.unlessInDoubt(d.afterRefusal(StatusStale), false))
 		d.emit(d.statusEvent(), EventData{})
-	case d.Status == StatusQueued && d.passed(d.ExpiresAt):
+	case d.Status.Waiting() && d.passed(d.ExpiresAt):
 		d.moveTo(d.unlessInDoubt(StatusExpired, false))
 		d.emit(d.statusEvent(), EventData{})
+	case d.Status == StatusScheduled && d.waitingStatus() == StatusQueued:
+		d.moveTo(StatusQueued)
+		d.emit(EventDue, EventData{})
 	case d.Status == StatusStale && d.passed(d.Custody.c.AlertAt):
 		d.changed = true
 		d.alertStale()

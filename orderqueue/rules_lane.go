@@ -93,7 +93,15 @@ func (t traffic) obstacle(r Route, workers []Worker) *Obstacle {
 	found := &Obstacle{Kind: ObstacleNoWorker, Message: "No worker that may take this task is online."}
 	for _, w := range workers {
 		req := LeaseRequest{WorkerID: w.WorkerID, Account: w.Account, Mode: w.Mode}
-		if w.Offline || !req.fits(r) || len(w.Sites) > 0 && !slices.Contains(w.Sites, r.Site) {
+		if w.Offline || len(w.Sites) > 0 && !slices.Contains(w.Sites, r.Site) {
+			continue
+		}
+		if !req.fits(r) {
+			req.Account = AnyAccount
+			if w.Account == "" && req.fits(r) && found.Kind == ObstacleNoWorker {
+				found.Message = fmt.Sprintf("The task names account %s, and worker %s declares none, so it takes only tasks without one. "+
+					"Give the worker that account, or %s for any.", r.Account, w.WorkerID, AnyAccount)
+			}
 			continue
 		}
 		if w.NotReady != "" {
@@ -115,6 +123,9 @@ func (t traffic) blocks(site, account string) *Obstacle {
 		return &Obstacle{Kind: ObstaclePaused, Message: "The gateway is paused."}
 	case t.paused(account):
 		return &Obstacle{Kind: ObstaclePaused, Message: fmt.Sprintf("Account %s is paused.", account)}
+	case holder != "" && t.scope == ScopeGlobal:
+		return &Obstacle{Kind: ObstacleLaneBusy, TaskID: holder, Message: fmt.Sprintf(
+			"Task %s holds the lane. The gateway's scope is global, so it runs one task at a time.", holder)}
 	case holder != "":
 		return &Obstacle{Kind: ObstacleLaneBusy, TaskID: holder, Message: fmt.Sprintf("Task %s holds the lane.", holder)}
 	}

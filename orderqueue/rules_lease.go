@@ -15,6 +15,9 @@ func (d *draft) lease(req *LeaseRequest) {
 func (d *draft) begin(h holder, account string) {
 	h.Suspect = h.Claim == "" // it takes no permit, so nothing says when it submits
 	h.Account = account
+	if !d.Custody.c.LookedAt.IsZero() {
+		h.BeganAt = d.now
+	}
 	d.Custody.c.Holders = append(d.Custody.c.Holders, h)
 	d.Custody.c.LastReport = ""
 	d.MayHaveSubmitted = d.MayHaveSubmitted || h.Suspect
@@ -36,7 +39,7 @@ func (d *draft) extend() {
 }
 
 func (d *draft) asLease() *Lease {
-	return &Lease{Task: d.detached(), TTLSeconds: d.cfg.LeaseTTL.Seconds()}
+	return &Lease{Task: d.detached(), TTLSeconds: d.cfg.LeaseTTL.Seconds(), Scope: d.cfg.Scope}
 }
 
 // holds refuses unless c names the task's live lease.

@@ -1,6 +1,7 @@
 package orderqueue
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
@@ -19,6 +20,8 @@ func (d *draft) permit(req PermitRequest) error {
 	switch {
 	case req.ClaimID == "":
 		return refuse("the request has no claim_id")
+	case req.Kind != d.Kind:
+		return refuse(fmt.Sprintf("its kind is %q, and the request names %q", d.Kind, scrub(req.Kind, 128)))
 	case d.OrderKnown() && !h.Ordered:
 		// Before the repeat below: if the first answer was lost and an earlier
 		// holder's order has turned up since, there is still time to stop.

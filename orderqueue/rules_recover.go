@@ -7,10 +7,14 @@ const maxRecoveries = 5
 
 // recoverableBy reports whether a lease call may be answered with this task,
 // if its lane is free.
-func (r *Record) recoverableBy(req *LeaseRequest) bool {
-	inDoubt := r.MayHaveSubmitted || r.OrderKnown() || len(r.SuspectOrders) > 0
+func (r *Record) recoverableBy(req *LeaseRequest, now time.Time) bool {
+	inDoubt, look := r.inDoubt(), !r.VerifyAt.IsZero()
 	switch {
-	case !req.Recover, r.Status != StatusStale, r.Custody.c.Recoveries >= maxRecoveries:
+	case r.Status != StatusStale:
+		return false
+	case look && (!req.Verify || now.Before(r.VerifyAt)):
+		return false
+	case !look && (!req.Recover || r.Custody.c.Recoveries >= maxRecoveries):
 		return false
 	case inDoubt && req.CannotVerify:
 		return false
@@ -23,13 +27,19 @@ func (r *Record) recoverableBy(req *LeaseRequest) bool {
 // recover gives a stale task to a worker that asked for one. The flag stays as
 // it is, so a task that may have been submitted gets no permit.
 func (d *draft) recover(req *LeaseRequest) {
-	d.Custody.c.Recoveries++
-	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID, Recovers: true}, req.Account)
+	if d.VerifyAt.IsZero() {
+		d.Custody.c.Recoveries++
+	}
+	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID, Recovers: req.Recover}, req.Account)
 	d.emit(EventReclaimed, EventData{})
 }
 
 // noteStale calls a person, unless a worker can be expected to recover the task.
 func (d *draft) noteStale() {
+	if !d.VerifyAt.IsZero() {
+		d.Custody.c.AlertAt = d.VerifyAt.Add(d.cfg.UnclaimedAfter)
+		return
+	}
 	due := d.LeaseExpiresAt.Add(d.cfg.UnclaimedAfter)
 	if d.lastHolder().Recovers && d.Custody.c.Recoveries < maxRecoveries && !d.passed(due) {
 		d.Custody.c.AlertAt = due
@@ -38,8 +48,14 @@ func (d *draft) noteStale() {
 	d.alertStale()
 }
 
+func (r *Record) awaitsWorker() bool { return r.Status == StatusStale && !r.Custody.c.AlertAt.IsZero() }
+
 func (d *draft) alertStale() {
 	d.Custody.c.AlertAt = time.Time{}
+	if !d.VerifyAt.IsZero() {
+		d.raise(AlertTaskStale, "", "may have taken effect, and no worker has come to look again.")
+		return
+	}
 	more := ""
 	switch {
 	case d.Custody.c.Recoveries >= maxRecoveries:

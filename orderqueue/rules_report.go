@@ -80,19 +80,26 @@ func (d *draft) report(r Report, digest string, w Worker) (late bool, err error)
 	if d.isWithdrawn(&r) {
 		counted = r.doubtsOnly()
 	}
+	d.noteUnheard(&counted, h)
 	// A requeued task is on a new round, which its last holder has no part in.
-	d.takeIn(&counted, h, from == lastHold && d.Status != StatusQueued)
+	d.takeIn(&counted, h, from == lastHold && !d.Status.Waiting())
 	if !late && d.Status.Active() {
 		d.moveTo(StatusRunning)
 	}
 
 	kind := EventReported
-	if d.Status != before && d.Status.Ended() {
+	if d.Status != before && !d.Status.Active() {
 		kind = d.statusEvent()
 	}
 	d.Custody.c.LastReport = digest
 	r.ClaimID, r.Account = "", cmp.Or(r.Account, w.Account)
 	d.emit(kind, EventData{Report: &r, Late: late})
+	if r.StepSkipped {
+		d.raise(AlertStepSkipped, "", "has a handler that called Once twice. The second step was not taken: make it a task of its own.")
+	}
+	if d.Status.Waiting() {
+		d.passTime() // it may have expired during the attempt
+	}
 	return late, err
 }
 
@@ -112,6 +119,10 @@ func (d *draft) takeIn(r *Report, h *holder, inCharge bool) {
 	}
 
 	switch {
+	case closes && (r.Retry || r.GiveBack):
+		d.retry(r, h)
+	case closes && r.Look != "":
+		d.noteLook(r, h)
 	case closes:
 		d.moveTo(d.ending(r, h))
 	case newOrder && denied:
@@ -143,7 +154,7 @@ func (d *draft) updateCall(again bool) {
 
 // deniesOrder reports whether the status tells the caller that there is no order.
 func (d *draft) deniesOrder() bool {
-	return d.Status == StatusQueued || d.Status.clean() || d.statusEvent() == EventRehearsed
+	return d.Status.Waiting() || d.Status.clean() || d.statusEvent() == EventRehearsed
 }
 
 // closedBy reports whether a report from the last holder sets the status.

@@ -135,6 +135,7 @@ func (d *draft) release() {
 	d.MayHaveSubmitted, d.Custody.c.Unaccounted = false, false
 	d.ClearedOrders = union(d.ClearedOrders, d.SuspectOrders)
 	d.SuspectOrders, d.SuspectDetails, d.Accepted = nil, nil, false
+	d.Custody.c.LookedAt = time.Time{}
 	d.Releases++
 }
 
@@ -142,11 +143,20 @@ func (d *draft) forgetPermits() {
 	d.PermitGrantedAt = time.Time{}
 	for i := range d.Custody.c.Holders {
 		h := &d.Custody.c.Holders[i]
-		h.PermitRequest, h.FinalAt = "", time.Time{}
+		h.PermitRequest, h.FinalAt, h.EndedAt = "", time.Time{}, time.Time{}
 	}
 }
 
+// requeue is a person's new round.
 func (d *draft) requeue(r Resolution) {
+	if r.Account != "" && r.Account != d.Account || !r.ApprovedTotal.IsZero() {
+		d.ApprovedBy, d.ApprovedAt = "", time.Time{} // this is no longer what was approved
+	}
+	d.Attempts = 0
+	d.newRound(r)
+}
+
+func (d *draft) newRound(r Resolution) {
 	switch {
 	case r.Account != "":
 		d.Account, d.Custody.c.AccountTaken = r.Account, false
@@ -163,7 +173,7 @@ func (d *draft) requeue(r Resolution) {
 	d.ExpiresAt = cmp.Or(r.ExpiresAt, d.ExpiresAt)
 	d.Facts, d.Result, d.Shipments, d.CancelRequested = Facts{}, nil, nil, false
 	d.Round++
-	d.moveTo(StatusQueued)
+	d.moveTo(d.waitingStatus())
 }
 
 func (d *draft) movedOn(revision int64) error {

@@ -12,13 +12,18 @@ func submitted(req Request, content string, rate *Settlement, cfg *Config, now t
 	d.Task = Task{
 		ID: req.ID, Site: req.Site, Intent: req.Intent, Priority: req.Priority, Mode: req.Mode,
 		Account: req.Account, AssignedWorker: req.AssignedWorker, ExpiresAt: req.ExpiresAt,
-		Metadata: req.Metadata, Settlement: rate, CreatedAt: now, Status: StatusQueued,
+		Metadata: req.Metadata, Settlement: rate, CreatedAt: now,
+		Kind: req.Kind, NotBefore: req.NotBefore, Hold: req.Hold,
 	}
+	d.Status = d.waitingStatus()
 	if d.ExpiresAt.IsZero() && cfg.OrderTTL > 0 {
-		d.ExpiresAt = now.Add(cfg.OrderTTL)
+		d.ExpiresAt = latest(now, req.NotBefore).Add(cfg.OrderTTL)
 	}
 	d.Custody.c.Content = content
 	d.emit(EventSubmitted, EventData{})
+	if d.Status != StatusQueued {
+		d.emit(d.statusEvent(), EventData{})
+	}
 	d.passTime()
 	return d
 }

@@ -17,15 +17,23 @@ const (
 	StatusFailed     Status = "failed"
 	StatusCancelled  Status = "cancelled"
 	StatusExpired    Status = "expired"
+
+	// StatusHeld waits for [Queue.Approve], and StatusScheduled for [Task.NotBefore].
+	StatusHeld      Status = "held"
+	StatusScheduled Status = "scheduled"
 )
 
 // Statuses lists every status, in the order of a task's life.
 func Statuses() []Status {
 	return []Status{
-		StatusQueued, StatusLeased, StatusRunning, StatusStale, StatusNeedsHuman,
+		StatusHeld, StatusScheduled, StatusQueued, StatusLeased, StatusRunning, StatusStale, StatusNeedsHuman,
 		StatusSucceeded, StatusFailed, StatusCancelled, StatusExpired,
 	}
 }
+
+// Waiting reports whether the task is held, scheduled or queued. Such a task has
+// no order, and cannot have been submitted.
+func (s Status) Waiting() bool { return s == StatusHeld || s == StatusScheduled || s == StatusQueued }
 
 // Active reports whether a worker holds a live lease.
 func (s Status) Active() bool { return s == StatusLeased || s == StatusRunning }

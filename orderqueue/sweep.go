@@ -1,6 +1,7 @@
 package orderqueue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -33,10 +34,11 @@ func (q *Queue) wakeAll() {
 	q.readers.wakeAll()
 }
 
-// Sweep does once what the clock has made due: it ends leases, expires tasks,
-// and raises and ends the alerts about silent workers and a backlog.
+// Sweep does once what the clock has made due: it ends leases, queues and
+// expires tasks, and raises and ends the alerts about silent workers and a backlog.
 func (q *Queue) Sweep(ctx context.Context) error {
-	if err := q.catchUp(ctx); err != nil {
+	q.alarm.reset(q.now(), q.cfg.horizon(), true)
+	if err := cmp.Or(q.lookAhead(ctx), q.catchUp(ctx)); err != nil {
 		return err
 	}
 	waiting, _ := q.polls.snapshot()
@@ -44,7 +46,7 @@ func (q *Queue) Sweep(ctx context.Context) error {
 		if err := t.checkWorkers(waiting); err != nil {
 			return err
 		}
-		return t.checkBacklog()
+		return q.checkBacklog(t)
 	})
 	if err == nil {
 		q.sweptAt.Store(q.now().UnixMicro())
@@ -84,6 +86,7 @@ func (q *Queue) catchUp(ctx context.Context) error {
 			}
 			due, err := t.Tasks(dueBy(t.now, batch))
 			behind = len(due) == batch
+			t.stirred = t.stirred || len(due) > 0 // a look may have become due
 			for i := 0; i < len(due) && err == nil; i++ {
 				// Saving works DueAt out anew, so even a damaged row is not due twice.
 				_, err = t.applyTo(&due[i], func(d *draft) error { d.changed = true; return nil })
@@ -119,7 +122,8 @@ func (t *txn) checkWorkers(waiting []*poll) error {
 	for i := 0; i < len(workers) && err == nil; i++ {
 		w := workers[i]
 		silence := t.now.Sub(w.LastSeenAt)
-		switch offline := silence > t.cfg.OfflineAfter; {
+		offline := silence > t.cfg.OfflineAfter && w.NotReady != signedOff
+		switch {
 		case polling[w.WorkerID] && silence > t.cfg.OfflineAfter/2:
 			err = t.seen(w, true)
 		case offline != alerted[w.WorkerID]:
@@ -133,7 +137,7 @@ func (t *txn) checkWorkers(waiting []*poll) error {
 }
 
 // checkBacklog keeps one alert for all the tasks that nobody takes.
-func (t *txn) checkBacklog() error {
+func (q *Queue) checkBacklog(t *txn) error {
 	oldest, err := waitingSince(t, t.now.Add(-t.cfg.UnclaimedAfter))
 	if err != nil {
 		return err
@@ -146,6 +150,13 @@ func (t *txn) checkBacklog() error {
 		}
 		notice.Ended = false
 		notice.Message = fmt.Sprintf("%d queued. The oldest, task %s, has waited since %s.", count, oldest.ID, since.Format(time.RFC3339))
+		obstacle, err := q.obstacle(t, oldest.Head().Route)
+		if err != nil {
+			return err
+		}
+		if obstacle != nil {
+			notice.Message += " " + obstacle.Message
+		}
 	}
 	_, err = t.notify(notice)
 	return err

@@ -31,6 +31,14 @@ type Request struct {
 	Metadata map[string]string `json:"metadata,omitzero"`
 	// SettleCurrency asks for an exchange rate to be locked; see [Config.Quote].
 	SettleCurrency string `json:"settle_currency,omitzero"`
+
+	// NotBefore keeps the task scheduled until then. It holds up no other task.
+	NotBefore time.Time `json:"not_before,omitzero" wire:"sparse"`
+	// Hold keeps the task held until a second person calls [Queue.Approve].
+	Hold *Hold `json:"hold,omitzero" wire:"sparse"`
+	// Kind chooses the handler; see [Kind]. It is written like an ID. Only a
+	// worker that names it gets the permit.
+	Kind string `json:"kind,omitzero" wire:"sparse"`
 }
 
 // Receipt answers a submit.
@@ -59,9 +67,10 @@ type Task struct {
 	UpdatedAt      time.Time         `json:"updated_at"`
 
 	Status Status `json:"status"`
-	// Round counts the times that a person sent the task back to the queue.
+	// Round counts the times that the task was sent back to the queue.
 	Round int `json:"round"`
-	// Releases counts the times that a person allowed another submit.
+	// Releases counts the times that another submit was allowed: by a person,
+	// on a handler's word, or by [WorkConfig.ReleaseAbsent].
 	Releases int `json:"releases"`
 	// LeaseOwner is the last holder. It outlives the lease.
 	LeaseOwner     string    `json:"lease_owner,omitzero"`
@@ -114,6 +123,22 @@ type Task struct {
 	// RecheckOrder asks the worker to read the order again and to report its
 	// state, changed or not. A person has abandoned it, perhaps without seeing it.
 	RecheckOrder bool `json:"recheck_order,omitzero"`
+
+	Kind string `json:"kind,omitzero"`
+	// NotBefore is the submit's, or the time of the latest retry.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	Hold      *Hold     `json:"hold,omitzero"`
+	// ApprovedBy is who lifted the Hold, or empty.
+	ApprovedBy string    `json:"approved_by,omitzero"`
+	ApprovedAt time.Time `json:"approved_at,omitzero"`
+	// Attempts counts those that were spent towards [WorkConfig.MaxAttempts]. It
+	// is 0 during the first, and again after a person sends the task back.
+	Attempts int `json:"attempts,omitzero"`
+	// VerifyAt is when a stale task is due for its next look; see [WorkConfig.Verify].
+	VerifyAt time.Time `json:"verify_at,omitzero"`
+	// AwaitsWorker is true while the task is stale and no person has been called,
+	// because a worker is expected to recover it or to look again.
+	AwaitsWorker bool `json:"awaits_worker,omitzero"`
 }
 
 // OrderKnown reports whether some report gave an order number, or a state from
@@ -128,6 +153,11 @@ func (t *Task) OrderKnown() bool {
 		}
 	}
 	return false
+}
+
+// inDoubt reports whether a worker must look for the task's effect, and not cause it.
+func (t *Task) inDoubt() bool {
+	return t.MayHaveSubmitted || t.OrderKnown() || len(t.SuspectOrders) > 0
 }
 
 // Facts is what a worker says about an order and its attempt. A field that a
@@ -217,7 +247,7 @@ func (r *Record) detached() Task {
 	out.Intent, out.Result = bytes.Clone(t.Intent), bytes.Clone(t.Result)
 	out.Metadata, out.OtherOrderIDs = maps.Clone(t.Metadata), slices.Clone(t.OtherOrderIDs)
 	out.PayableYen, out.ApprovedTotalYen = clone(t.PayableYen), clone(t.ApprovedTotalYen)
-	out.Settlement = r.settlement()
+	out.Settlement, out.Hold, out.AwaitsWorker = r.settlement(), clone(t.Hold), r.awaitsWorker()
 	out.SuspectOrders, out.ClearedOrders = slices.Clone(t.SuspectOrders), slices.Clone(t.ClearedOrders)
 	out.SuspectDetails, out.Shipments = cloneSuspects(t.SuspectDetails), slices.Clone(t.Shipments)
 	out.Reports = slices.Clone(t.Reports)

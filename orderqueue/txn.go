@@ -18,6 +18,8 @@ type txn struct {
 	events []Event
 	// stirred is true when a waiting lease might now get a task.
 	stirred bool
+	// alarm is the queue's.
+	alarm *alarm
 }
 
 // update runs fn in a transaction. A refusal is returned after a commit, since
@@ -28,7 +30,7 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 		refusal error
 	)
 	err := store.Update(ctx, func(tx Tx) error {
-		t = txn{Tx: tx, cfg: &q.cfg, now: q.now()}
+		t = txn{Tx: tx, cfg: &q.cfg, now: q.now(), alarm: &q.alarm}
 		if refusal = fn(&t); coded.Transient(refusal) {
 			return refusal
 		}
@@ -111,6 +113,9 @@ func (t *txn) save(d *draft, before *Record) (err error) {
 	if d.changed {
 		if d.Seq, err = t.PutTask(d.finished(), before); err != nil {
 			return err
+		}
+		if at := d.startsAt(); at.After(t.now) {
+			t.alarm.expect(at)
 		}
 		t.events = append(t.events, d.events...)
 		t.stirred = t.stirred || before == nil || before.Status != d.Status && d.Status != StatusRunning

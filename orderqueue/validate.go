@@ -26,6 +26,9 @@ const (
 	maxDetail   = 4 << 10
 	maxLabel    = 512
 
+	// longest caps a duration from outside, so that sums of them do not overflow.
+	longest = 10 * 365 * 24 * time.Hour
+
 	defaultLimit = 50
 	maxLimit     = 500
 )
@@ -47,6 +50,9 @@ func (r *Request) prepare() (content string, err error) {
 		optional(ids.Check, "assigned_worker", r.AssignedWorker),
 		checkTime("expires_at", &r.ExpiresAt),
 		checkMetadata(r.Metadata),
+		checkTime("not_before", &r.NotBefore),
+		optional(ids.Check, "kind", r.Kind),
+		r.prepareHold(),
 	); err != nil {
 		return "", err
 	}
@@ -56,6 +62,8 @@ func (r *Request) prepare() (content string, err error) {
 		return "", invalid("priority: must fit in 32 bits")
 	case r.SettleCurrency != "" && (len(r.SettleCurrency) != 3 || strings.ContainsFunc(r.SettleCurrency, notLetter)):
 		return "", invalid("settle_currency: must be a code of three letters, such as USD")
+	case !r.ExpiresAt.IsZero() && !r.NotBefore.IsZero() && !r.NotBefore.Before(r.ExpiresAt):
+		return "", invalid("not_before: must be before expires_at")
 	case len(intent) == 0, string(intent) == "null":
 		return "", invalid("intent: is required")
 	case len(intent) > maxIntent:
@@ -70,8 +78,18 @@ func (r *Request) prepare() (content string, err error) {
 	r.Intent, r.Metadata = bytes.Clone(bytes.TrimSpace(r.Intent)), maps.Clone(r.Metadata)
 
 	// The digest is stored: this form must never change. No name can hold a line break.
-	return digest(fmt.Appendf(meaning[:], "%s\n%d\n%s\n%s\n%s\n%d\n%s",
-		r.Site, r.Priority, r.Mode, r.Account, r.AssignedWorker, r.ExpiresAt.UnixMicro(), r.SettleCurrency)), nil
+	form := fmt.Appendf(meaning[:], "%s\n%d\n%s\n%s\n%s\n%d\n%s",
+		r.Site, r.Priority, r.Mode, r.Account, r.AssignedWorker, r.ExpiresAt.UnixMicro(), r.SettleCurrency)
+	if !r.NotBefore.IsZero() {
+		form = fmt.Appendf(form, "\nnot_before %d", r.NotBefore.UnixMicro())
+	}
+	if r.Kind != "" {
+		form = fmt.Appendf(form, "\nkind %s", r.Kind)
+	}
+	if r.Hold != nil {
+		form = fmt.Appendf(form, "\nhold %x %x", r.Hold.RequestedBy, r.Hold.Reason)
+	}
+	return digest(form), nil
 }
 
 func digest(data []byte) string {
@@ -96,6 +114,9 @@ func checkMetadata(metadata map[string]string) error {
 func (r *LeaseRequest) prepare() error {
 	if r.Recover && r.ClaimID == "" {
 		return invalid("recover: needs a claim_id")
+	}
+	if r.Verify && r.ClaimID == "" {
+		return invalid("verify: needs a claim_id")
 	}
 	return cmp.Or(
 		ids.Check("worker_id", r.WorkerID),
@@ -136,6 +157,7 @@ func (r *Report) prepare() (string, error) {
 		checkAmount("payable", &r.Payable, &r.PayableYen),
 		checkTime("pay_deadline", &r.PayDeadline),
 		checkTime("ordered_at", &r.OrderedAt),
+		r.checkNextStep(),
 	); err != nil {
 		return "", err
 	}
@@ -160,6 +182,23 @@ func (r *Report) prepare() (string, error) {
 		return "", invalid("report: %v", err)
 	}
 	return digest(encoded), nil
+}
+
+// checkNextStep checks the fields by which a report asks for a retry or another look.
+func (r *Report) checkNextStep() error {
+	goesBack := r.Retry || r.GiveBack
+	switch {
+	case goesBack && (r.ClaimID == "" || !r.NoOrder || r.Outcome != StatusFailed && r.Outcome != StatusNeedsHuman):
+		return invalid("retry, give_back: need a claim_id, no_order, and the outcome failed or needs_human")
+	case !slices.Contains([]Look{"", LookAbsent, LookUnsure, LookSkipped}, r.Look):
+		return invalid("look: %q is not absent, unsure or skipped", scrub(string(r.Look), 64))
+	case r.Look != "" && (r.ClaimID == "" || r.Outcome != StatusNeedsHuman || goesBack):
+		return invalid("look: needs a claim_id and the outcome needs_human, without retry or give_back")
+	case r.AfterSeconds < 0 || math.IsNaN(r.AfterSeconds):
+		return invalid("after_seconds: must not be negative")
+	}
+	r.AfterSeconds = min(r.AfterSeconds, longest.Seconds())
+	return notNegative("max_attempts", r.MaxAttempts)
 }
 
 func checkResult(result json.RawMessage) error {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"slices"
 
 	"github.com/orderonce/orderonce/internal/jsontext"
@@ -55,7 +56,7 @@ func (b *batch) add(ctx context.Context, e entry) (repeated *order, err error) {
 	case o.derived:
 		// One order pasted twice, or two orders? Either guess can be wrong.
 		return nil, fmt.Errorf("is the same order as %s; to buy it twice give each its own task_id, or else remove one", first.place())
-	case o.content != first.content || !maps.Equal(o.Metadata, first.Metadata):
+	case o.content != first.content || !reflect.DeepEqual(o.Hold, first.Hold) || !maps.Equal(o.Metadata, first.Metadata):
 		return nil, fmt.Errorf("task_id: %s is also on %s, with other content", o.ID, first.place())
 	default:
 		return first, nil
@@ -85,8 +86,13 @@ func (b *batch) check(ctx context.Context, e entry) (*order, error) {
 	}
 	// Derived ids are stored: if this form changed, an old file would buy again.
 	o := &order{entry: e, Request: req, derived: given.ID == nil}
-	o.content = sha256.Sum256(fmt.Appendf(nil, "%x %q %d %q %q %q %d %q",
-		intent, req.Site, req.Priority, req.Mode, req.Account, req.AssignedWorker, req.ExpiresAt.UnixMicro(), req.SettleCurrency))
+	form := fmt.Appendf(nil, "%x %q %d %q %q %q %d %q",
+		intent, req.Site, req.Priority, req.Mode, req.Account, req.AssignedWorker, req.ExpiresAt.UnixMicro(), req.SettleCurrency)
+	if req.Kind != "" || !req.NotBefore.IsZero() {
+		form = fmt.Appendf(form, " %q %d", req.Kind, req.NotBefore.UnixMicro())
+	}
+	// The hold is left out, so that the same file from a second requester is a conflict, and no new order.
+	o.content = sha256.Sum256(form)
 	if o.derived {
 		o.ID = fmt.Sprintf("%s-%x", b.name, o.content[:10])
 	}
@@ -139,5 +145,6 @@ func rehearseSubmit(ctx context.Context, body []byte) (req orderqueue.Request, e
 	t := answer.Data
 	req.ID, req.Site, req.Intent, req.Priority, req.Mode = t.ID, t.Site, t.Intent, t.Priority, t.Mode
 	req.Account, req.AssignedWorker, req.ExpiresAt, req.Metadata = t.Account, t.AssignedWorker, t.ExpiresAt, t.Metadata
+	req.Kind, req.NotBefore, req.Hold = t.Kind, t.NotBefore, t.Hold
 	return req, nil
 }

@@ -26,7 +26,7 @@ func (c column) ofItem() bool {
 }
 
 const plainColumns = "task_id, site, item_url, quantity, variant_id, expected_title, max_total, currency, max_total_yen, pay, " +
-	"mode, account, assigned_worker, priority, expires_at, settle_currency"
+	"mode, account, assigned_worker, priority, expires_at, not_before, kind, settle_currency"
 
 var (
 	namedColumn = regexp.MustCompile(`(?is)^(option|checkout|metadata)s?\s*[:：.](.+)$`)

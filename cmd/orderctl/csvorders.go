@@ -162,7 +162,7 @@ func (r csvReader) canonical(c column, text string) (string, error) {
 		return strconv.FormatBool(pay), err
 	case "mode":
 		return columnKey(text), nil
-	case "expires_at":
+	case "expires_at", "not_before":
 		moment, err := parseMoment(text, r.zone)
 		return moment.Format(time.RFC3339Nano), err
 	}
@@ -259,6 +259,10 @@ func (o *csvOrder) body(defaultSite string) (_ []byte, err error) {
 			req.Priority, err = strconv.Atoi(text)
 		case "expires_at":
 			req.ExpiresAt, err = time.Parse(time.RFC3339Nano, text)
+		case "not_before":
+			req.NotBefore, err = time.Parse(time.RFC3339Nano, text)
+		case "kind":
+			req.Kind = text
 		case "metadata":
 			req.Metadata = withValue(req.Metadata, c.name, text)
 		case "max_total":

@@ -104,14 +104,11 @@ type manyTasks struct {
 }
 
 func (c *resolveCommand) Run(ctx context.Context, a *app) error {
-	if c.Actor == "" {
-		me, err := user.Current()
-		if err != nil {
-			return usagef("--actor: is required, as your login name is unknown")
-		}
-		c.Actor = me.Username
+	actor, err := nameOrLogin("--actor", c.Actor)
+	if err != nil {
+		return err
 	}
-	decision := orderqueue.Resolution{Decision: c.Decision, Actor: c.Actor, Note: c.Note, Account: c.ToAccount, ExpiresAt: c.ExpiresAt}
+	decision := orderqueue.Resolution{Decision: c.Decision, Actor: actor, Note: c.Note, Account: c.ToAccount, ExpiresAt: c.ExpiresAt}
 	switch {
 	case c.ID != "" && c.Many != manyTasks{}:
 		return usagef("--error-code, --failed, --check, --site and --account select many tasks, so they do not go with an id")
@@ -123,6 +120,18 @@ func (c *resolveCommand) Run(ctx context.Context, a *app) error {
 		return usagef("--error-code goes only with a plain retry: a release, force, an order or an amount is decided for one task at a time")
 	}
 	return c.Many.retry(ctx, a, decision)
+}
+
+// nameOrLogin returns the name that the flag gave, or else the user's own.
+func nameOrLogin(flag, given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	me, err := user.Current()
+	if err != nil {
+		return "", usagef("%s: is required, as your login name is unknown", flag)
+	}
+	return me.Username, nil
 }
 
 func (o oneTask) resolve(ctx context.Context, a *app, id string, r orderqueue.Resolution) error {

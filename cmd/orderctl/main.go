@@ -30,6 +30,7 @@ type commandLine struct {
 	Cancel   cancelCommand   `cmd:"" help:"Cancel a task that cannot have bought anything."`
 	Reclaim  reclaimCommand  `cmd:"" help:"Hand a stale task to a worker, which checks the shop first."`
 	Resolve  resolveCommand  `cmd:"" help:"Decide a task, or retry all that stopped with one error code."`
+	Approve  approveCommand  `cmd:"" help:"Let a held task run. Its requester cannot."`
 	Pause    pauseCommand    `cmd:"" help:"Stop new leases."`
 	Resume   resumeCommand   `cmd:"" help:"End a pause."`
 	Query    queryCommand    `cmd:"" help:"Ask a worker what its account holds now."`

@@ -119,7 +119,7 @@ func (workersCommand) Run(ctx context.Context, a *app) error {
 const workerHeader = "WORKER NAME SITES ACCOUNT MODE VERSION SEEN STATE"
 
 func (s *screen) workerRow(w orderqueue.Worker) []string {
-	state := cmp.Or(when(w.Offline, "offline"), when(w.NotReady != "", "not ready: "+w.NotReady), "ready")
+	state := cmp.Or(when(w.SignedOff, "signed off"), when(w.Offline, "offline"), when(w.NotReady != "", "not ready: "+w.NotReady), "ready")
 	return []string{w.WorkerID, w.Name, strings.Join(w.Sites, ","), w.Account, string(w.Mode), w.Version, s.time(w.LastSeenAt), state}
 }
 

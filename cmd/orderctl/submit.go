@@ -36,6 +36,10 @@ type orderFlags struct {
 	Worker         string          `help:"Give it only to this worker."`
 	Priority       int             `help:"Higher goes first."`
 	ExpiresAt      time.Time       `placeholder:"TIME" help:"Do not buy after this, as in 2026-08-01T12:00:00+09:00."`
+	NotBefore      time.Time       `placeholder:"TIME" help:"Do not start before this."`
+	Kind           string          `help:"The label that chooses the worker's handler."`
+	Hold           string          `placeholder:"REASON" help:"Hold the task until someone else approves it."`
+	RequestedBy    string          `placeholder:"NAME" help:"With --hold: who may not approve. The default is your login name."`
 	SettleCurrency string          `placeholder:"CODE" help:"Lock the exchange rate of this currency."`
 	Metadata       []string        `sep:"none" placeholder:"NAME=VALUE" help:"Your own note on the task. Repeatable."`
 
@@ -151,10 +155,26 @@ func (f orderFlags) body(defaultSite, currency string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	hold, err := f.hold()
+	if err != nil {
+		return nil, err
+	}
 	return encode(orderqueue.Request{
 		ID: f.ID, Site: cmp.Or(f.Site, defaultSite), Intent: intent, Priority: f.Priority, Mode: f.Mode, Account: f.Account,
 		AssignedWorker: f.Worker, ExpiresAt: f.ExpiresAt, Metadata: metadata, SettleCurrency: f.SettleCurrency,
+		NotBefore: f.NotBefore, Kind: f.Kind, Hold: hold,
 	})
+}
+
+func (f orderFlags) hold() (*orderqueue.Hold, error) {
+	switch {
+	case f.Hold == "" && f.RequestedBy != "":
+		return nil, errors.New("--requested-by goes only with --hold")
+	case f.Hold == "":
+		return nil, nil
+	}
+	requester, err := nameOrLogin("--requested-by", f.RequestedBy)
+	return &orderqueue.Hold{RequestedBy: requester, Reason: f.Hold}, err
 }
 
 func (f orderFlags) intent(currency string) (json.RawMessage, error) {

@@ -63,6 +63,11 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Shipments", shipments(t),
 		"Settlement", settlement(t.Settlement),
 		"Detail", cause(t.ErrorCode, t.Detail),
+		"Kind", t.Kind,
+		"Hold", hold(t),
+		"Not before", s.time(t.NotBefore),
+		"Attempts spent", when(t.Attempts > 0, strconv.Itoa(t.Attempts)),
+		"Next look", s.time(t.VerifyAt),
 		"Site", t.Site,
 		"Account", t.Account,
 		"Intent", compact(t.Intent),
@@ -79,6 +84,13 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Evidence", join(" sha256:", t.EvidenceRef, t.EvidenceSHA256),
 		"Result", compact(t.Result),
 	)
+}
+
+func hold(t orderqueue.Task) string {
+	if t.Hold == nil {
+		return ""
+	}
+	return join("; ", t.Hold.Reason, "requested by "+t.Hold.RequestedBy, when(t.ApprovedBy != "", "approved by "+t.ApprovedBy))
 }
 
 func settlement(rate *orderqueue.Settlement) string {
@@ -125,8 +137,11 @@ func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
 	if payable(t.Facts).Yen() != nil {
 		total = "--payable-yen YEN"
 	}
-	if t.Status == orderqueue.StatusStale {
+	switch t.Status {
+	case orderqueue.StatusStale:
 		commands = append(commands, "reclaim "+t.ID)
+	case orderqueue.StatusHeld:
+		commands = append(commands, join(" ", "approve", t.ID, revision))
 	}
 	for _, choice := range t.Choices {
 		commands = append(commands, join(" ",
@@ -144,7 +159,7 @@ func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
 // status keeps a dry run that succeeded from being read as a purchase.
 func status(t orderqueue.Task) string {
 	return join(" ", string(t.Status), when(t.Mode == orderqueue.ModeDryRun, "(dry run)"),
-		when(t.CancelRequested && t.Status.Active(), "(cancel requested)"))
+		when(t.CancelRequested && t.Status.Active(), "(cancel requested)"), when(t.AwaitsWorker, "(awaits a worker)"))
 }
 
 func orderOf(t orderqueue.Task) string {
@@ -199,9 +214,23 @@ func (c *listCommand) Run(ctx context.Context, a *app) (err error) {
 		return err
 	}
 	amounts := amountsOf(page.Items, func(t orderqueue.Task) orderqueue.Money { return payable(t.Facts) })
-	return showPage(a.screen, page, "tasks", "TASK STATUS SITE ACCOUNT ORDER "+amounts.header()+" SUBMITTED ERROR", func(t orderqueue.Task) []string {
-		return []string{t.ID, status(t), t.Site, t.Account, orderOf(t), amounts.cell(payable(t.Facts)), a.time(t.CreatedAt), reason(t.ErrorCode)}
+	header := "TASK STATUS SITE ACCOUNT ORDER " + amounts.header() + " SUBMITTED ERROR"
+	wide := slices.ContainsFunc(page.Items, func(t orderqueue.Task) bool { return t.Kind != "" || a.waitsFor(t) != "" })
+	return showPage(a.screen, page, "tasks", header+when(wide, " KIND WAITS"), func(t orderqueue.Task) []string {
+		row := []string{t.ID, status(t), t.Site, t.Account, orderOf(t), amounts.cell(payable(t.Facts)), a.time(t.CreatedAt), reason(t.ErrorCode)}
+		if wide {
+			row = append(row, t.Kind, a.waitsFor(t))
+		}
+		return row
 	})
+}
+
+// waitsFor says what a held or scheduled task waits for.
+func (s *screen) waitsFor(t orderqueue.Task) string {
+	if t.Status == orderqueue.StatusScheduled {
+		return "until " + s.time(t.NotBefore)
+	}
+	return when(t.Status == orderqueue.StatusHeld, hold(t))
 }
 
 func (a *app) tasks(ctx context.Context, filter orderqueue.Filter, most int) (orderqueue.Page[orderqueue.Task], error) {

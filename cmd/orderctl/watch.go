@@ -106,7 +106,7 @@ func (c *watchCommand) awaitTasks(ctx context.Context, a *app) error {
 // awaitTask tells of a task's events until it has ended or gone stale.
 func awaitTask(ctx context.Context, a *app, id string) (orderqueue.Task, error) {
 	t, err := a.orders.Get(ctx, id)
-	if err != nil || stopped(t.Status) {
+	if err != nil || stopped(t.Status, t.AwaitsWorker) {
 		return t, err
 	}
 	if t.WaitingFor != nil {
@@ -119,14 +119,19 @@ func awaitTask(ctx context.Context, a *app, id string) (orderqueue.Task, error) 
 		}
 		a.notef("%s", a.narrate(event))
 		// The log starts with earlier attempts, whose endings a person has undone.
-		if then := event.Data.Task; then != nil && stopped(then.Status) && then.Round >= round && then.LeaseCount >= leases {
+		if then := event.Data.Task; then != nil && stopped(then.Status, then.AwaitsWorker) && then.Round >= round && then.LeaseCount >= leases {
 			break
+		}
+		if event.Type == orderqueue.EventAlertRaised && event.Data.Alert.Kind == orderqueue.AlertTaskStale && event.At.After(t.UpdatedAt) {
+			break // the worker that it awaited did not come
 		}
 	}
 	return a.orders.Wait(ctx, id)
 }
 
-func stopped(s orderqueue.Status) bool { return s.Ended() || s == orderqueue.StatusStale }
+func stopped(s orderqueue.Status, awaitsWorker bool) bool {
+	return s.Ended() || s == orderqueue.StatusStale && !awaitsWorker
+}
 
 func (s *screen) narrate(e orderqueue.Event) string {
 	var what string
@@ -137,6 +142,8 @@ func (s *screen) narrate(e orderqueue.Event) string {
 		what = fmt.Sprintf("%s decided %s%s: %s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force"), d.Resolution.Note)
 	case d.Cancellation != nil:
 		what = "by " + d.Cancellation.Actor
+	case d.Approval != nil:
+		what = join(": ", d.Approval.Actor+" approved", d.Approval.Note)
 	case d.Report != nil:
 		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), when(d.Late, "late"))
 	case d.Pause != nil:

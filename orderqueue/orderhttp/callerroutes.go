@@ -2,6 +2,7 @@ package orderhttp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -27,6 +28,11 @@ func (h handler) submit(r *httpapi.Request) (any, error) {
 	in.Request.ID = id
 	if in.Mode != nil {
 		in.Request.Mode = *in.Mode
+	}
+	if in.Hold != nil {
+		// A service may name an operator here without that operator's token: the name only takes a right away.
+		known, _ := h.actor(r, "")
+		in.Hold.RequestedBy = cmp.Or(known, in.Hold.RequestedBy)
 	}
 	return h.queue.Submit(r.Context(), in.Request)
 }

@@ -161,6 +161,11 @@ func (c *Client) Resolve(ctx context.Context, decision orderqueue.Resolution) (o
 	return onTask[orderqueue.Task](ctx, c, postOnce(pathResolve, decision.TaskID, decision))
 }
 
+// Approve lets a held task run.
+func (c *Client) Approve(ctx context.Context, approval orderqueue.Approval) (orderqueue.Task, error) {
+	return onTask[orderqueue.Task](ctx, c, post(pathApprove, approval.TaskID, approval))
+}
+
 // preferYenField moves an amount in yen to the field that every gateway knows.
 // Two forms that disagree are left for the gateway to judge.
 func preferYenField(amount *orderqueue.Money, yen **int64) {
@@ -188,6 +193,14 @@ func (c *Client) Register(ctx context.Context, reg orderqueue.Registration) (ord
 	return do[orderqueue.Worker](ctx, c, httpapi.Call{
 		Method: http.MethodPut, Path: pathWorker, ID: reg.WorkerID, In: reg, Repeatable: true,
 	})
+}
+
+// SignOff says that a worker has stopped on purpose.
+func (c *Client) SignOff(ctx context.Context, workerID string) error {
+	if err := ids.Check("worker_id", workerID); err != nil {
+		return err
+	}
+	return c.api.Do(ctx, post(pathSignOff, workerID, nil), nil)
 }
 
 // Workers returns every worker that the gateway has seen, ordered by id.

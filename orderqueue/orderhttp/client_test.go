@@ -50,6 +50,7 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 		lease := orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c1", Site: "楽天", Account: "a&b, c", Mode: orderqueue.ModeLive}
 		facts := orderqueue.Facts{SiteOrderID: "o+1", PayableYen: new(int64(0)), OrderedAt: tokyo, Detail: "x\x00\xff" + strings.Repeat("長", 1<<22)}
 		dollars := orderqueue.Money{Minor: 1250, Currency: "USD"}
+		third, fourth := orderqueue.Claim{TaskID: "h", WorkerID: "w3", ClaimID: "c3"}, orderqueue.Claim{TaskID: "h", WorkerID: "w3", ClaimID: "c4"}
 		const wait = "time passes"
 		called := map[string]bool{}
 		for i, c := range []struct {
@@ -107,6 +108,21 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 			{0, step{"Acknowledge", int64(1)}},
 			{1004, step{"Acknowledge", int64(99)}},
 			{0, step{"Alerts", orderqueue.AlertFilter{All: true}}},
+			{0, step{"Submit", orderqueue.Request{
+				ID: "h", Site: "bank", Intent: []byte("{}"), Kind: "payout", NotBefore: time.Now(), Hold: &orderqueue.Hold{RequestedBy: "one", Reason: "large"},
+			}}},
+			{1002, step{"Submit", orderqueue.Request{ID: "x", Site: "bank", Intent: []byte("{}"), Hold: &orderqueue.Hold{}}}},
+			{6003, step{"Approve", orderqueue.Approval{TaskID: "h", Actor: "One"}}},
+			{0, step{"Approve", orderqueue.Approval{TaskID: "h", Actor: "two", Note: "fine", Revision: 2}}},
+			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c3", Verify: true}}},
+			{0, step{"Report", orderqueue.Report{Claim: third, Outcome: "failed", NoOrder: true, Retry: true, AfterSeconds: 1.5, MaxAttempts: 2}}},
+			{0, step{wait}},
+			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c4"}}},
+			{6008, step{"Permit", orderqueue.PermitRequest{Claim: fourth, RequestID: "r1"}}},
+			{0, step{"Permit", orderqueue.PermitRequest{Claim: fourth, RequestID: "r1", Kind: "payout"}}},
+			{0, step{"Report", orderqueue.Report{Claim: fourth, Outcome: "needs_human", Look: orderqueue.LookAbsent, ReleaseAbsent: true, StepSkipped: true}}},
+			{0, step{"Get", "h"}},
+			{0, step{"SignOff", "w3"}},
 			{0, step{"Workers"}},
 			{0, step{"Events", orderqueue.EventFilter{After: 1, Limit: 500}}},
 		} {

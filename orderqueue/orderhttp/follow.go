@@ -39,13 +39,14 @@ func (c *Client) Follow(ctx context.Context, f orderqueue.EventFilter) iter.Seq2
 	}
 }
 
-// Wait returns the task once it has ended or gone stale. After it has seen the
-// task once, it waits out a gateway that is busy or away, until ctx ends.
+// Wait returns the task once it has ended or gone stale, as
+// [orderqueue.Queue.Wait] does. After it has seen the task once,
+// it waits out a gateway that is busy or away, until ctx ends.
 func (c *Client) Wait(ctx context.Context, id string) (orderqueue.Task, error) {
 	look, cursor := get(pathOrder, id, nil), orderqueue.EventFilter{TaskID: id}
 	for {
 		task, err := onTask[orderqueue.Task](ctx, c, look)
-		if err != nil || task.Status.Ended() || task.Status == orderqueue.StatusStale {
+		if err != nil || task.Status.Ended() || task.Status == orderqueue.StatusStale && !task.AwaitsWorker {
 			return task, err
 		}
 		// The cursor starts at 0, so a change just after the look is not missed.

@@ -111,10 +111,12 @@ func (h handler) routes() []httpapi.Route {
 		{Method: post, Path: pathReport, Admit: worker, Handle: h.report, Cut: "detail"},
 		{Method: post, Path: pathReclaim, Admit: worker | operator, Handle: h.reclaim},
 		{Method: put, Path: pathWorker, Admit: worker, Handle: h.register},
+		{Method: post, Path: pathSignOff, Admit: worker, Handle: h.signOff},
 		{Method: get, Path: pathWorkerTasks, Admit: worker, Handle: h.workerTasks},
 		{Method: post, Path: pathAlerts, Admit: worker, Handle: h.raise},
 
 		{Method: post, Path: pathResolve, Admit: operator, Handle: h.resolve},
+		{Method: post, Path: pathApprove, Admit: operator, Handle: h.approve},
 		{Method: post, Path: pathPause, Admit: operator, Handle: h.pause},
 		{Method: post, Path: pathResume, Admit: operator, Handle: h.resume},
 		{Method: post, Path: pathAck, Admit: operator, Handle: h.acknowledge},

@@ -27,6 +27,19 @@ func (h handler) resolve(r *httpapi.Request) (any, error) {
 	return h.queue.Resolve(r.Context(), in.Resolution)
 }
 
+func (h handler) approve(r *httpapi.Request) (any, error) {
+	var in orderqueue.Approval
+	if err := decodeAbout(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
+		return nil, err
+	}
+	actor, err := h.actor(r, in.Actor)
+	if err != nil {
+		return nil, err
+	}
+	in.Actor = actor
+	return h.queue.Approve(r.Context(), in)
+}
+
 func (h handler) pause(r *httpapi.Request) (any, error) { return setPaused(r, true, h.queue.Pause) }
 
 func (h handler) resume(r *httpapi.Request) (any, error) { return setPaused(r, false, h.queue.Resume) }

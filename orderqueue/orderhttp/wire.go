@@ -17,10 +17,12 @@ const (
 	pathReclaim     = "/api/orders/{id}/reclaim"
 	pathResolve     = "/api/orders/{id}/resolve"
 	pathCancel      = "/api/orders/{id}/cancel"
+	pathApprove     = "/api/orders/{id}/approve"
 	pathEvents      = "/api/events"
 	pathWorkers     = "/api/workers"
 	pathWorker      = "/api/workers/{id}"
 	pathWorkerTasks = "/api/workers/{id}/tasks"
+	pathSignOff     = "/api/workers/{id}/sign-off"
 	pathPause       = "/api/pause"
 	pathResume      = "/api/resume"
 	pathAlerts      = "/api/alerts"
@@ -48,6 +50,7 @@ type leaseParams struct {
 	Wait         time.Duration   `json:"wait"`
 	Recover      bool            `json:"recover" wire:"sparse"`
 	CannotVerify bool            `json:"cannot_verify" wire:"sparse"`
+	Verify       bool            `json:"verify" wire:"sparse"`
 }
 
 type eventParams struct {

@@ -71,6 +71,16 @@ func (h handler) register(r *httpapi.Request) (any, error) {
 	return h.queue.Register(r.Context(), in)
 }
 
+func (h handler) signOff(r *httpapi.Request) (any, error) {
+	if err := r.CheckBody(); err != nil {
+		return nil, err
+	}
+	out := struct {
+		WorkerID string `json:"worker_id"`
+	}{r.ID}
+	return out, h.queue.SignOff(r.Context(), r.ID)
+}
+
 func (h handler) workerTasks(r *httpapi.Request) (any, error) {
 	var in workerTaskParams
 	if err := r.Decode(&in, httpapi.Lenient); err != nil {

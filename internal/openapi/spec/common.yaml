@@ -50,6 +50,11 @@ components:
       content:
         application/json:
           schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Worker'}}}
+    SignedOff:
+      description: The worker that has left.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/SignedOff'}}}
     Paused:
       description: The pause as it now is.
       content:
@@ -181,7 +186,7 @@ components:
     Status:
       type: string
       description: 'Failed, cancelled and expired mean that the task has no live order. Doubt is stale or needs_human.'
-      enum: [queued, leased, running, stale, needs_human, succeeded, failed, cancelled, expired]
+      enum: [held, scheduled, queued, leased, running, stale, needs_human, succeeded, failed, cancelled, expired]
     State:
       type: string
       description: 'How far the order has come. The last two describe the attempt, and are never a known_state.'
@@ -192,9 +197,10 @@ components:
     AlertKind:
       type: string
       enum: [worker_offline, worker_not_ready, task_unclaimed, task_stale, needs_human, late_order, duplicate_order,
-        bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale]
+        bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale, step_skipped]
     EventType:
       type: string
       enum: [task.submitted, task.leased, task.reclaimed, task.permitted, task.reported, task.cancel_requested,
         task.resolved, task.requeued, task.stale, task.needs_human, task.succeeded, task.rehearsed, task.failed,
-        task.cancelled, task.expired, alert.raised, alert.closed, queue.paused, queue.resumed, queue.restored]
+        task.cancelled, task.expired, alert.raised, alert.closed, queue.paused, queue.resumed, queue.restored,
+        task.held, task.approved, task.scheduled, task.due]

@@ -21,7 +21,8 @@ components:
         created_at, updated_at, status, round, releases, lease_owner, lease_expires_at, lease_count, may_have_submitted,
         permit_granted_at, cancel_requested, approved_total_yen, known_state, other_order_ids, result, reports,
         waiting_for, choices, cancellable, revision, approved_total, suspect_orders, suspect_details, cleared_orders,
-        accepted, shipments, reopens, recheck_order]
+        accepted, shipments, reopens, recheck_order, kind, not_before, hold, approved_by, approved_at, attempts,
+        verify_at, awaits_worker]
       properties:
         task_id: {$ref: '#/components/schemas/ID'}
         seq: {type: integer, format: int64, description: 'Grows with each submit.'}
@@ -37,8 +38,8 @@ components:
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
         status: {$ref: '#/components/schemas/Status'}
-        round: {type: integer, description: 'How often a person sent the task back to the queue.'}
-        releases: {type: integer, description: 'How often a person allowed another submit.'}
+        round: {type: integer, description: 'How often the task was sent back to the queue.'}
+        releases: {type: integer, description: 'How often another submit was allowed.'}
         lease_owner: {type: string, nullable: true, description: 'The last holder. It outlives the lease.'}
         lease_expires_at: {type: string, format: date-time, nullable: true}
         lease_count: {type: integer}
@@ -62,6 +63,20 @@ components:
         shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}}
         reopens: {type: integer, description: 'How often a person took back the decision ordered.'}
         recheck_order: {type: boolean, description: 'The worker is to read the order again and report its state, changed or not.'}
+        kind: {type: string, nullable: true}
+        not_before: {type: string, format: date-time, nullable: true, description: 'The submit''s, or the time of the latest retry.'}
+        hold:
+          type: object
+          nullable: true
+          required: [requested_by]
+          properties:
+            requested_by: {type: string}
+            reason: {type: string, nullable: true}
+        approved_by: {type: string, nullable: true}
+        approved_at: {type: string, format: date-time, nullable: true}
+        attempts: {type: integer, description: 'Those spent towards max_attempts.'}
+        verify_at: {type: string, format: date-time, nullable: true, description: 'When a stale task is due for its next look.'}
+        awaits_worker: {type: boolean, description: 'The task is stale, a worker is expected to take it, and no person has been called.'}
     ReportRow:
       type: object
       allOf: [{$ref: '#/components/schemas/Facts'}]
@@ -106,8 +121,9 @@ components:
     Lease:
       type: object
       allOf: [{$ref: '#/components/schemas/Task'}]
-      required: [lease_ttl_seconds]
+      required: [lease_ttl_seconds, scope]
       properties:
+        scope: {type: string, enum: [global, site, account], description: 'Which tasks share a lane.'}
         lease_ttl_seconds: {type: number}
     Renewal:
       type: object
@@ -127,6 +143,11 @@ components:
       properties:
         status: {$ref: '#/components/schemas/Status'}
         late: {type: boolean, description: 'The report''s lease was over.'}
+    SignedOff:
+      type: object
+      required: [worker_id]
+      properties:
+        worker_id: {$ref: '#/components/schemas/ID'}
     Paused:
       type: object
       required: [account, paused]
@@ -141,7 +162,7 @@ components:
         since: {type: string, format: date-time}
     Worker:
       type: object
-      required: [worker_id, name, sites, account, mode, version, not_ready, last_seen_at, last_seen_seconds, offline]
+      required: [worker_id, name, sites, account, mode, version, not_ready, last_seen_at, last_seen_seconds, offline, signed_off]
       properties:
         worker_id: {$ref: '#/components/schemas/ID'}
         name: {type: string, nullable: true}
@@ -153,6 +174,7 @@ components:
         last_seen_at: {type: string, format: date-time}
         last_seen_seconds: {type: number}
         offline: {type: boolean}
+        signed_off: {type: boolean, description: 'It stopped on purpose, and raises no alert.'}
     Alert:
       type: object
       description: 'Without a token, /health gives only the kind.'
@@ -186,6 +208,7 @@ components:
         alert: {$ref: '#/components/schemas/Alert'}
         pause: {$ref: '#/components/schemas/Pause'}
         cancellation: {$ref: '#/components/schemas/Cancellation'}
+        approval: {$ref: '#/components/schemas/Approval'}
     TaskSummary:
       type: object
       description: 'The task just after the event.'
@@ -213,6 +236,11 @@ components:
         suspect_orders: {type: array, items: {type: string}}
         accepted: {type: boolean}
         shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}}
+        kind: {type: string}
+        not_before: {type: string, format: date-time}
+        hold: {type: object, properties: {requested_by: {type: string}, reason: {type: string}}}
+        attempts: {type: integer}
+        awaits_worker: {type: boolean}
     EventPage:
       type: object
       required: [items, next]

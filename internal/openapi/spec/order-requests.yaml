@@ -15,6 +15,17 @@ components:
         expires_at: {type: string, format: date-time, nullable: true, description: 'After this, the task is neither started nor permitted.'}
         metadata: {type: object, additionalProperties: {type: string}, nullable: true, description: 'The caller''s own. A repeated submit ignores it.'}
         settle_currency: {type: string, nullable: true, description: 'An ISO 4217 code, for an exchange rate to be locked.'}
+        not_before: {type: string, format: date-time, nullable: true, description: 'The task is scheduled until then.'}
+        hold:
+          type: object
+          nullable: true
+          description: 'The task is held until someone other than the requester approves it.'
+          additionalProperties: false
+          required: [requested_by]
+          properties:
+            requested_by: {type: string}
+            reason: {type: string, nullable: true}
+        kind: {type: string, nullable: true, description: 'Written like an id. Only a worker that names it gets the permit.'}
     LeaseRequest:
       type: object
       properties:
@@ -26,6 +37,7 @@ components:
         wait: {type: number, nullable: true, description: 'Seconds. The default is 30.'}
         recover: {type: boolean, nullable: true, description: 'Also asks for stale tasks. It needs a claim_id.'}
         cannot_verify: {type: boolean, nullable: true, description: 'Limits recover to tasks that cannot have been submitted.'}
+        verify: {type: boolean, nullable: true, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
     Claim:
       type: object
       properties:
@@ -38,6 +50,7 @@ components:
       required: [request_id]
       properties:
         request_id: {allOf: [{$ref: '#/components/schemas/ID'}], description: 'Random, and held in memory only. The same id gets the same grant, and any other a refusal.'}
+        kind: {type: string, nullable: true, description: 'Must be the task''s.'}
     Report:
       type: object
       description: 'A field that is left out keeps its earlier value.'
@@ -64,6 +77,22 @@ components:
         may_have_submitted: {type: boolean, nullable: true, description: 'True raises the task''s flag. False changes nothing.'}
         shipments: {type: array, items: {$ref: '#/components/schemas/Shipment'}, nullable: true, description: 'Replaces the task''s list.'}
         reopens: {type: integer, nullable: true, description: 'The task''s count as the worker last saw it.'}
+        retry: {type: boolean, nullable: true, description: 'Sends the task back, and spends an attempt. It needs a claim_id, no_order, and the outcome failed or needs_human.'}
+        give_back: {type: boolean, nullable: true, description: 'As retry, but spends no attempt.'}
+        after_seconds: {type: number, minimum: 0, nullable: true, description: 'How long the task is then scheduled.'}
+        max_attempts: {type: integer, minimum: 0, nullable: true, description: 'The task fails when it has spent so many. The default is 10.'}
+        look: {type: string, enum: [absent, unsure, skipped, null], nullable: true, description: 'The effect of a task in doubt was not found. It needs a claim_id and the outcome needs_human, which is put off until a second look.'}
+        release_absent: {type: boolean, nullable: true, description: 'Asks that absent, at the second look, be a release and a retry.'}
+        step_skipped: {type: boolean, nullable: true, description: 'Raises the alert of that name.'}
+    Approval:
+      type: object
+      additionalProperties: false
+      required: [actor]
+      properties:
+        task_id: {type: string, nullable: true, description: 'If given, the same as in the path.'}
+        actor: {type: string, description: 'Anyone but the requester.'}
+        note: {type: string, nullable: true}
+        revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
     Cancellation:
       type: object
       properties:

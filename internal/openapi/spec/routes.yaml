@@ -66,6 +66,7 @@ paths:
         - {name: mode, in: query, schema: {$ref: '#/components/schemas/Mode'}}
         - {name: recover, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks. It needs a claim_id.'}
         - {name: cannot_verify, in: query, schema: {type: boolean}, description: 'Limits recover to tasks that cannot have been submitted.'}
+        - {name: verify, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
         - {$ref: '#/components/parameters/wait'}
       responses:
         '200': {$ref: '#/components/responses/Lease'}
@@ -181,6 +182,19 @@ paths:
       responses:
         '200': {$ref: '#/components/responses/Task'}
         default: {$ref: '#/components/responses/Error'}
+  /api/orders/{id}/approve:
+    post:
+      operationId: approveOrder
+      tags: [operator]
+      summary: Let a held task run
+      description: 'Safe to repeat. 6003 for the requester, and for a task that is not held.'
+      security: [{operator: []}]
+      parameters:
+        - {$ref: '#/components/parameters/id'}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Approval'}}}}
+      responses:
+        '200': {$ref: '#/components/responses/Task'}
+        default: {$ref: '#/components/responses/Error'}
   /api/events:
     get:
       operationId: listEvents
@@ -216,6 +230,18 @@ paths:
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Registration'}}}}
       responses:
         '200': {$ref: '#/components/responses/Worker'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/workers/{id}/sign-off:
+    post:
+      operationId: signOffWorker
+      tags: [worker]
+      summary: Say that a worker has stopped on purpose
+      description: 'Its silence raises no alert. Its next call signs it on again.'
+      security: [{worker: []}]
+      parameters:
+        - {$ref: '#/components/parameters/id'}
+      responses:
+        '200': {$ref: '#/components/responses/SignedOff'}
         default: {$ref: '#/components/responses/Error'}
   /api/workers/{id}/tasks:
     get:
