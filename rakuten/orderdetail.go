@@ -58,7 +58,7 @@ func ReadOrder(page evidence.Page, number string) (trading.OrderDetail, error) {
 	stage := slowestParcel(parcels)
 	order := trading.Order{
 		Number: number, ShopID: parsed.shopID, PlacedAt: placedAt.UTC(), Total: total, TotalYen: total.Yen(),
-		State: stage.state, StateUnsure: stage.state == "", Shipments: shipments(parcels),
+		State: stage.state, StateLabel: stage.label, StateUnsure: stage.state == "", Shipments: shipments(parcels),
 	}
 	return trading.OrderDetail{Found: true, Order: order, StageLabel: stage.label, Raw: doc.state(), Page: page}, nil
 }

@@ -47,7 +47,7 @@ func TestAnOrderPageGivesItsTimeItsTotalAndItsStateUntouched(t *testing.T) {
 	}
 	want := trading.Order{
 		Number: mugOrder, ShopID: 400001, PlacedAt: time.Date(2026, 3, 9, 15, 30, 0, 0, time.UTC),
-		State: orderqueue.StateDelivered, TotalYen: new(int64(4510)), Total: orderqueue.Yen(4510),
+		State: orderqueue.StateDelivered, StateLabel: "配達完了", TotalYen: new(int64(4510)), Total: orderqueue.Yen(4510),
 	}
 	if diff := cmp.Diff(want, got.Order); diff != "" {
 		t.Error(diff)

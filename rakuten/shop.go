@@ -19,7 +19,11 @@ type shop struct{ *Site }
 
 var _ trading.Catalog = shop{}
 
-func (s shop) Terms() trading.Terms { return s.browser.Shop().Terms() }
+func (s shop) Terms() trading.Terms {
+	terms := s.browser.Shop().Terms()
+	terms.Tracking = true // The order's page is read here, whatever the profile says.
+	return terms
+}
 
 func (s shop) Normalize(basket trading.Basket) (trading.Basket, error) {
 	items := make([]trading.BasketItem, len(basket.Items))
