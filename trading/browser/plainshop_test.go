@@ -255,9 +255,13 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 			_, err := purchase.Confirm(t.Context())
 			wantError(t, err, trading.ErrMismatch, tc.says, "profile line")
 		}
+		rig.page("GET /confirm", edited(t, plainConfirmation, "$2,054.00", "$20<sup>54</sup>"))
+		_, err := purchase.Confirm(t.Context())
+		wantError(t, err, trading.ErrNotUnderstood, "checkout.total", "more than one number")
+
 		rig.page("GET /confirm", plainConfirmation)
 		basket.Checkout = map[string]string{"coupon": "OLD"}
-		_, err := rig.purchase(t, basket).Confirm(t.Context())
+		_, err = rig.purchase(t, basket).Confirm(t.Context())
 		wantError(t, err, trading.ErrInvalidIntent, `rejects the value for "coupon"`)
 		rig.wantOrders(t, 1)
 	})

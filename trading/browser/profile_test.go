@@ -67,6 +67,7 @@ func TestAMistakeInAProfileIsNamedWithItsLine(t *testing.T) {
 		{"  steps:", "  values: {city: {default: Kobe}}\n  steps:", "checkout.values.city.shown: is missing"},
 		{"  steps:\n    - click: \"#checkout\"", "  steps: {click: '#{city}'}\n  values: {city: {shown: p}}\n  x:", "checkout.steps: a checkout value cannot stand in a selector"},
 		{"  steps:\n    - click: \"#checkout\"", "  steps: {choose: p, value: '{town}'}\n  values: {city: {shown: p}}\n  x:", "checkout.steps: {town} is not among checkout.values"},
+		{"  steps:\n    - click: \"#checkout\"", "  steps: {click: {text: '{city}'}}\n  values: {city: {shown: p}}\n  x:", "checkout.steps: a task could name anything"},
 		{"history:\n", "---\nhistory:\n", "a second YAML document"},
 	} {
 		line := 1 + strings.Count(good[:strings.Index(good, "\n"+tc.old)+1], "\n")

@@ -168,6 +168,10 @@ func (u valueUses) condition(s *section, key string) string {
 
 func (u valueUses) noteStep(at value, st step) {
 	u.note(at, st.value)
+	if l := st.target; l != nil && len(u.declared) > 0 && l.CSS+l.Role+l.ClassPrefix == "" && l.Within == nil &&
+		slices.ContainsFunc(l.texts(), func(text *string) bool { return placeholder.MatchString(*text) }) {
+		at.fail("a task could name anything on the page here; add css, role or within")
+	}
 	u.alone[strings.Trim(st.value, "{}")] = true
 	for l := st.target; l != nil; l = l.Within {
 		u.alone[strings.Trim(l.Text+l.Name, "{}")] = true

@@ -13,6 +13,8 @@ type query struct {
 	Without   string   `json:"without,omitzero"`
 	Path      []string `json:"path,omitzero"`
 	Beside    bool     `json:"beside,omitzero"`
+	// Amount keeps raised digits apart, as "12" and a raised "50" are not 1250.
+	Amount bool `json:"amount,omitzero"`
 	// Each is asked of everything that is found. Its keys are the profile's.
 	Each map[string]query `json:"each,omitzero"`
 }
@@ -35,7 +37,7 @@ func (q query) with(fields ...*field) query {
 	}
 	for _, f := range fields {
 		if f != nil {
-			q.Each[f.at.key] = query{Find: f.locator, Attribute: f.attribute, Without: f.without, Path: f.path}
+			q.Each[f.at.key] = query{Find: f.locator, Attribute: f.attribute, Without: f.without, Amount: f.amountFormat == asText, Path: f.path}
 		}
 	}
 	return q

@@ -145,14 +145,22 @@ function besideOf(element) {
   });
 }
 
+// replacedIn returns the parts of an element that a query reads otherwise than as they are drawn.
+function replacedIn(element, {attribute, amount, without}) {
+  if (attribute) return new Map();
+  const isRaised = part => /^\d/.test(textOf(part)) && (part.matches('sup') || /super|top/.test(getComputedStyle(part).verticalAlign));
+  const raised = amount ? select('*', element).filter(isRaised) : [];
+  return new Map([...raised.map(part => [part, ` ${textOf(part)}`]), ...(without ? select(without, element) : []).map(part => [part, ' '])]);
+}
+
 function read(query, root = document, forGuard = false) {
   const elements = query.find ? find(query.find, root, query.attribute && root !== document) : [root === document ? document.body : root];
   return elements.flatMap(element => {
     if (query.each) {
       return {each: Object.fromEntries(Object.entries(query.each).map(([name, inner]) => [name, read(inner, query.find ? element : root, forGuard)]))};
     }
-    const leftOut = query.without && new Map(select(query.without, element).map(part => [part, ' ']));
-    const text = leftOut ? drawnText(element, leftOut) : valueOf(element, query.attribute, forGuard);
+    const replaced = replacedIn(element, query);
+    const text = replaced.size ? drawnText(element, replaced) : valueOf(element, query.attribute, forGuard);
     return text === null ? [] : {text, control: element.matches('input, select, textarea, [role=combobox]'), beside: query.beside ? besideOf(element) : undefined};
   });
 }
