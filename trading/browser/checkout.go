@@ -157,7 +157,8 @@ func (c *checkout) Add(ctx context.Context, index int) error {
 	}
 	var err error
 	for ; clicks > 0 && err == nil; clicks-- {
-		if err = c.returnToItem(ctx, index); err == nil {
+		err = c.returnToItem(ctx, index)
+		if err == nil {
 			err = c.clickAdd(ctx, index)
 		}
 	}

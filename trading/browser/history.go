@@ -145,7 +145,7 @@ func (h *historyReader) whole(ctx context.Context, t *tab) (listing, error) {
 	// An order with no date may be the newest.
 	if undated == nil || sort == unsorted {
 		slices.SortStableFunc(dated, func(a, b shownOrder) int { return b.PlacedAt.Compare(a.PlacedAt) })
-		all.orders = append(undated, dated...)
+		all.orders = slices.Concat(undated, dated)
 	}
 	if err := t.site.profile.history.checkDirection(all.orders); err != nil {
 		return listing{}, err

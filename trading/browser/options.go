@@ -108,7 +108,8 @@ func (t *tab) tick(ctx context.Context, area *locator, kind choiceKind, q questi
 	page, made := t.site.profile.item, answered{name: q.Name}
 	parts := strings.Split(choice.Value, ",")
 	_, _, isOne := page.lookUp(q, choice.Value)
-	switch value := strings.ToLower(choice.Value); {
+	value := strings.ToLower(choice.Value)
+	switch {
 	case isOne:
 		parts = []string{choice.Value}
 	case value == "", value == "no" && len(q.Choices) == 1:

@@ -121,11 +121,11 @@ func (t *tab) loadOrder(ctx context.Context, listed shownOrder) (order *shownOrd
 }
 
 func (t *tab) openOrder(ctx context.Context, listed shownOrder) error {
-	page := t.site.profile.order
+	page, history := t.site.profile.order, t.site.profile.history
 	way := page.with("{id}", escapeInURL(listed.id)).with("{number}", escapeInURL(listed.Number))
 	way.steps = taskValues{"number": listed.Number}.steps(way.steps)
 	var lost *field
-	switch history := t.site.profile.history; {
+	switch {
 	case page.url == "" && history.orders.link == nil:
 		return t.takeSteps(ctx, way.steps, walk{})
 	case page.url == "" && listed.link == "":

@@ -47,13 +47,9 @@ func (s *Site) duringRehearsal(use func(*rehearsalLog)) {
 func (s *Site) found(at place, text string) {
 	s.duringRehearsal(func(log *rehearsalLog) {
 		log.misses = slices.DeleteFunc(log.misses, func(m miss) bool { return m.at == at && !m.lenient && !m.final })
-		findings := log.report.Findings
-		i := slices.IndexFunc(findings, func(f Finding) bool { return f.Key == at.key })
-		if i >= 0 && findings[i].Text == counted(0, "line") {
-			findings, i = slices.Delete(findings, i, i+1), -1
-		}
-		if i < 0 {
-			log.report.Findings = append(findings, Finding{at.key, at.line, clip(text)})
+		log.report.Findings = slices.DeleteFunc(log.report.Findings, func(f Finding) bool { return f.Key == at.key && f.Text == counted(0, "line") })
+		if !log.hasFinding(at.key) {
+			log.report.Findings = append(log.report.Findings, Finding{at.key, at.line, clip(text)})
 		}
 	})
 }

@@ -71,7 +71,8 @@ func (r *row) find(f *field) (string, bool) {
 	for _, groups := range f.pattern.FindAllStringSubmatch(text, -1) {
 		values = append(values, groups[min(1, len(groups)-1)])
 	}
-	if values = slices.Compact(values); len(values) > 1 {
+	values = slices.Compact(values)
+	if len(values) > 1 {
 		r.fail(f.at, notYet("the pattern of %s matches %d values, and must match one", f.at, len(values)))
 		return "", false
 	}

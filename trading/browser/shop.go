@@ -82,7 +82,8 @@ func (s shop) open(ctx context.Context, basket trading.Basket) (*checkout, error
 
 // checkReadable refuses what the cart would not show, as the worker could not check it.
 func (p *Profile) checkReadable(item trading.BasketItem) error {
-	switch cart := p.cart.lines; {
+	cart := p.cart.lines
+	switch {
 	case p.item.variantPages:
 	case item.VariantID != "" && cart.variant == nil && p.item.variantParam == "":
 		return fmt.Errorf("%w: variant_id: the site profile cannot read a variant in the cart", trading.ErrInvalidIntent)

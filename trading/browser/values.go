@@ -153,7 +153,8 @@ func holdsWords(text, part string) bool {
 		from += found
 		before, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(text[:from], "-"))
 		after, _ := utf8.DecodeRuneInString(strings.TrimPrefix(text[from+len(part):], "-"))
-		if !(joins(before) && joins(first)) && !(joins(last) && joins(after)) {
+		isPiece := joins(before) && joins(first) || joins(last) && joins(after)
+		if !isPiece {
 			return true
 		}
 	}
