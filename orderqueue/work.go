@@ -1,20 +1,16 @@
 package orderqueue
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/coded"
-	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/internal/wait"
 )
 
-// Source is what [Work] needs of a gateway. Both *Queue and *orderhttp.Client are one.
+// Source is what [Work] needs of a gateway. Both *Queue and *orderhttp.Client are
+// one. A type that wraps one should also pass on SignOff, for [WorkConfig.Drain].
 type Source interface {
 	Lease(ctx context.Context, req LeaseRequest) (*Lease, error)
 	Renew(ctx context.Context, c Claim) (Renewal, error)
@@ -22,79 +18,117 @@ type Source interface {
 	Report(ctx context.Context, r Report) (Ack, error)
 }
 
-// WorkConfig configures [Work]. Only WorkerID is required.
-type WorkConfig struct {
-	WorkerID string
-	// Site limits the worker to one site's tasks.
-	Site string
-	// Account is the worker's account, or AnyAccount. Without one, it gets only
-	// tasks that name none.
-	Account string
-	// Mode is ModeLive by default. With ModeDryRun it gets only dry runs.
-	Mode Mode
-	// Concurrency is how many jobs may run at once, each in its own lane. Default 1.
-	Concurrency int
-	// Timeout ends a job's context, so that one that hangs is not renewed for
-	// ever. Default 10 minutes.
-	Timeout time.Duration
-	// Now is the wall clock. Default time.Now.
-	Now func() time.Time
-	// Logger gets what cannot be told to the gateway. By default nothing is logged.
-	Logger *slog.Logger
-}
-
-// Work leases tasks and calls handle for each, until ctx ends. It keeps each
-// lease alive, and reports how the job ended, which turns on [Job.Once]:
+// Work leases tasks and calls handle for each, until ctx ends. handle takes the
+// tasks without a kind, and may be nil beside [WorkConfig.Handlers]. Work keeps
+// each lease alive, and reports how the job ended, which turns on [Job.Once]:
 //
 //	handle fails or panics before Once           failed
-//	handle returns nil without Once              succeeded
+//	handle returns Retry before Once             scheduled
+//	handle returns nil without Once, in time     succeeded
 //	Once's function succeeds                     succeeded, whatever handle returns
-//	Once's function fails with ErrNoEffect       failed
-//	Once's function fails otherwise, or panics   needs_human, and it never runs again
-//	no permit, or a shutdown before Once         needs_human, with nothing done
+//	Once's function fails with ErrNoEffect       failed, or with Retry, scheduled
+//	Once's function fails otherwise, or panics   Verify, or else needs_human
+//	no permit, or a shutdown before Once         needs_human, with nothing done; but see Recover
 //
-// When ctx ends, Work waits for a function that Once has started, and returns
-// nil. It returns an error if the gateway refuses it for good, or if a job's end
-// could not be reported. Work keeps no journal: if the process dies, its task
-// goes stale and waits for a person.
+// When ctx ends, Work takes no more tasks, gives its jobs [WorkConfig.Drain],
+// waits for a function that Once has started, and returns nil. It returns an error
+// if the gateway refuses it for good, or if a job's end could not be reported.
+// Work keeps no journal: if the process dies, its tasks go stale, and wait for a
+// worker with [WorkConfig.Recover] or for a person.
 func Work(ctx context.Context, source Source, cfg WorkConfig, handle func(ctx context.Context, job *Job) error) error {
-	if err := cmp.Or(
-		setDefault("WorkConfig.Concurrency", &cfg.Concurrency, 1),
-		setDefault("WorkConfig.Timeout", &cfg.Timeout, 10*time.Minute),
-	); err != nil {
+	cfg, err := cfg.withDefaults()
+	if err != nil {
 		return err
 	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
+	w := &jobWorker{source: source, cfg: cfg}
+	if w.handlers, err = cfg.handlersByKind(handle); err != nil {
+		return err
 	}
-	cfg.Mode, cfg.Logger = cmp.Or(cfg.Mode, ModeLive), cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	w := &jobWorker{source: source, cfg: cfg, handle: handle}
+	ctx, w.stop = context.WithCancel(ctx)
+	defer w.stop()
+	var finished func()
+	w.halt, finished = lasting(ctx, cfg.Drain)
+	defer finished()
 
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	errs := make([]error, cfg.Concurrency)
-	var loops sync.WaitGroup
-	for i := range errs {
-		loops.Go(func() {
-			defer stop()
-			errs[i] = errGoexit // it stands only if loop never returns
-			errs[i] = w.loop(ctx)
-		})
+	for range min(cfg.Concurrency, eagerSlots) {
+		w.addSlot(ctx)
 	}
-	loops.Wait()
-	return errors.Join(errs...)
+	w.running.Wait()
+	if len(w.errs) == 0 && cfg.Drain > 0 {
+		w.signOff(ctx)
+	}
+	return errors.Join(w.errs...)
 }
+
+const (
+	// eagerSlots is how many slots start at once. More are added while half are busy, up to Concurrency.
+	eagerSlots = 64
+	// grace is how long a report is still tried after a shutdown, and a lease kept after its job's timeout.
+	grace = 30 * time.Second
+	// lastCall bounds each call that only tidies up at a shutdown.
+	lastCall = 5 * time.Second
+)
 
 var errGoexit = errors.New("orderqueue: a handler ended its goroutine, and its task is left to go stale")
 
+// jobWorker is one call of Work. Each of its slots leases and runs one job at a time.
 type jobWorker struct {
-	source Source
-	cfg    WorkConfig
-	handle func(context.Context, *Job) error
+	source   Source
+	cfg      WorkConfig
+	handlers map[string]handlerFunc
+	// stop begins the shutdown, and halt ends when the jobs in hand must stop too.
+	stop context.CancelFunc
+	halt context.Context //nolint:containedctx // it spans this one call of Work
+
+	lanes   lanesInUse
+	hints   hints
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	slots int
+	errs  []error
 }
 
-// farewell is how long after a shutdown a report is still tried.
-const farewell = 30 * time.Second
+// lasting returns a context that ends some time after ctx, or when finished is called.
+func lasting(ctx context.Context, extra time.Duration) (_ context.Context, finished func()) {
+	if extra == 0 {
+		return ctx, func() {}
+	}
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var timer sync.WaitGroup
+	timer.Go(func() {
+		defer cancel()
+		select {
+		case <-ctx.Done():
+			_ = wait.Sleep(longer, extra)
+		case <-longer.Done():
+		}
+	})
+	return longer, func() { cancel(); timer.Wait() }
+}
+
+func (w *jobWorker) addSlot(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.slots == w.cfg.Concurrency {
+		return
+	}
+	w.slots++
+	w.running.Go(func() {
+		err := errGoexit // it stands only if loop never returns
+		defer func() { w.endSlot(err) }()
+		err = w.loop(ctx)
+	})
+}
+
+func (w *jobWorker) endSlot(err error) {
+	w.stop()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err != nil {
+		w.errs = append(w.errs, err)
+	}
+}
 
 func (w *jobWorker) loop(ctx context.Context) error {
 	for ctx.Err() == nil {
@@ -102,84 +136,59 @@ func (w *jobWorker) loop(ctx context.Context) error {
 		if job == nil {
 			return err
 		}
-		if err := w.finish(ctx, job); err != nil {
+		if w.lanes.count() >= w.slotCount()/2 {
+			w.addSlot(ctx)
+		}
+		if err := w.finish(context.WithoutCancel(ctx), job); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (w *jobWorker) slotCount() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.slots
+}
+
 // finish runs the job, reports its end and lets go of its lease.
-func (w *jobWorker) finish(ctx context.Context, job *Job) error {
+func (w *jobWorker) finish(ctx context.Context, job *Job) (err error) {
 	defer job.tenure.Stop()
-	if report, ok := job.run(ctx, w.handle); ok {
-		return w.report(ctx, report)
+	traced, end := w.trace(ctx, job)
+	ending := Ending{Err: errGoexit}
+	defer func() { end(ending) }()
+
+	v := job.run(traced)
+	if v.Retry || v.ReleaseAbsent {
+		v.MaxAttempts = w.cfg.MaxAttempts
 	}
-	return nil
+	if v.Outcome != "" {
+		v.Claim = job.claim
+		ending.Status, err = w.report(traced, v.Report)
+	}
+	ending.Err = errors.Join(v.err, err)
+	return err
 }
 
-// lease returns a job whose lease is being kept, or nil when ctx has ended.
-func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
-	req := LeaseRequest{
-		WorkerID: w.cfg.WorkerID, ClaimID: tenure.NewClaim(),
-		Site: w.cfg.Site, Account: w.cfg.Account, Mode: w.cfg.Mode, Wait: 30 * time.Second,
-	}
-	backoff, repeated := wait.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}, false
-	for ctx.Err() == nil {
-		lease, err := w.source.Lease(ctx, req)
-		switch {
-		case lease != nil:
-			job := w.start(ctx, lease, Claim{TaskID: lease.ID, WorkerID: req.WorkerID, ClaimID: req.ClaimID})
-			if repeated {
-				// The lease may be an old answer with little time left. If this fails, Once will too.
-				_ = job.tenure.Confirm(ctx)
-			}
-			return job, nil
-		case err == nil, ctx.Err() != nil:
-			backoff.Reset()
-			repeated = false
-		case errors.Is(err, ErrLeaseLost):
-			req.ClaimID = tenure.NewClaim() // its answer was lost for so long that the lease is over
-		case coded.Transient(err):
-			w.cfg.Logger.WarnContext(ctx, "lease call failed", "error", err)
-			repeated = true
-			_ = backoff.Sleep(ctx, err) // the loop sees ctx end
-		default:
-			return nil, fmt.Errorf("orderqueue: lease: %w", err)
+// trace calls the user's hook. Its panics do not touch the job, and nor does its context's end.
+func (w *jobWorker) trace(ctx context.Context, job *Job) (context.Context, func(Ending)) {
+	guarded := func(hook func()) {
+		if err := recovered(func() error { hook(); return nil }); err != nil {
+			w.cfg.Logger.ErrorContext(ctx, "WorkConfig.Trace failed", "task", job.claim.TaskID, "error", err)
 		}
 	}
-	return nil, nil
-}
-
-func (w *jobWorker) start(ctx context.Context, lease *Lease, claim Claim) *Job {
-	return &Job{
-		Task: lease.Task, worker: w, claim: claim,
-		tenure: tenure.Keep(context.WithoutCancel(ctx), tenure.Config{
-			TTL: lease.TTL(), Now: w.cfg.Now, Logger: w.cfg.Logger,
-			Renew: func(ctx context.Context) error { _, err := w.source.Renew(ctx, claim); return err },
-		}),
+	traced, end := ctx, (func(Ending))(nil)
+	if w.cfg.Trace != nil {
+		guarded(func() {
+			var given context.Context
+			given, end = w.cfg.Trace(ctx, job)
+			traced = context.WithoutCancel(given)
+		})
 	}
-}
-
-// report tries until the gateway answers, or a little past a shutdown.
-func (w *jobWorker) report(ctx context.Context, r Report) error {
-	var giveUp time.Time
-	patient := context.WithoutCancel(ctx)
-	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}); ; {
-		try, cancel := context.WithTimeout(patient, farewell)
-		_, err := w.source.Report(try, r)
-		cancel()
-		if err == nil {
-			return nil
+	return traced, func(e Ending) {
+		if end != nil {
+			guarded(func() { end(e) })
 		}
-		if giveUp.IsZero() && ctx.Err() != nil {
-			giveUp = time.Now().Add(farewell)
-		}
-		if !coded.Transient(err) || !giveUp.IsZero() && time.Now().After(giveUp) {
-			return fmt.Errorf("orderqueue: task %s ended as %s%s, and the gateway was not told: %w",
-				r.TaskID, r.Outcome, numbered(r.SiteOrderID), err)
-		}
-		w.cfg.Logger.WarnContext(ctx, "report failed", "task", r.TaskID, "outcome", r.Outcome, "ref", r.SiteOrderID, "error", err)
-		_ = backoff.Sleep(patient, err) // patient never ends
 	}
 }

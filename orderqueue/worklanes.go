@@ -1,0 +1,71 @@
+package orderqueue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+)
+
+// lanesInUse are those in which a worker's code is running. The gateway frees a
+// lane when its lease ends, but a step that ignores its context goes on.
+type lanesInUse struct {
+	mu   sync.Mutex
+	jobs map[lane]laneUse
+}
+
+type laneUse struct {
+	taskID string
+	left   chan struct{}
+}
+
+// laneOf takes the narrowest scope for a gateway that does not name its own.
+func laneOf(lease *Lease) lane {
+	return cmp.Or(lease.Scope, ScopeAccount).lane(lease.Site, lease.Account)
+}
+
+// enter takes the lane, or else returns its present use.
+func (l *lanesInUse) enter(at lane, taskID string) (use laneUse, entered bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if use, busy := l.jobs[at]; busy {
+		return use, false
+	}
+	if l.jobs == nil {
+		l.jobs = make(map[lane]laneUse)
+	}
+	l.jobs[at] = laneUse{taskID, make(chan struct{})}
+	return l.jobs[at], true
+}
+
+func (l *lanesInUse) leave(at lane) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	close(l.jobs[at].left)
+	delete(l.jobs, at)
+}
+
+func (l *lanesInUse) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.jobs)
+}
+
+// enterLane waits, for one timeout at most, until no earlier job runs in the lane.
+func (j *Job) enterLane(ctx context.Context) error {
+	f, _ := j.within(ctx, func(ctx context.Context) error {
+		for {
+			use, entered := j.worker.lanes.enter(j.lane, j.claim.TaskID)
+			if entered {
+				return nil
+			}
+			j.worker.cfg.Logger.WarnContext(ctx, "waiting for a job that runs on after its lease", "task", j.claim.TaskID, "for", use.taskID)
+			select {
+			case <-use.left:
+			case <-ctx.Done():
+				return fmt.Errorf("task %s is still running in its lane", use.taskID)
+			}
+		}
+	})
+	return f.err
+}
