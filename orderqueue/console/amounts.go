@@ -8,15 +8,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// money writes "¥1,980" or "12.50 USD", and nothing for no amount.
-func money(m orderqueue.Money) string {
-	if m.Yen() != nil {
-		return "¥" + amount.Group(m.Minor)
-	}
-	return m.String()
-}
-
-// Currency is the one that the task's shop is known to use, or else the yen.
+// Currency is the one that the task is known to use, or else the yen.
 func (p taskPage) Currency() string {
 	currency := cmp.Or(p.Payable.Currency, p.ApprovedTotal.Currency)
 	for _, row := range p.Reports {
@@ -25,7 +17,7 @@ func (p taskPage) Currency() string {
 	for _, suspect := range p.SuspectDetails {
 		currency = cmp.Or(currency, suspect.Total.Currency)
 	}
-	return cmp.Or(currency, "JPY")
+	return cmp.Or(currency, p.Basket.Limit.Currency, "JPY")
 }
 
 // AmountField is the form's name for an amount in the task's currency.

@@ -14,6 +14,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"html/template"
@@ -30,7 +31,8 @@ import (
 )
 
 // Tokens are the tokens that sign a person in, and the same type as orderhttp's.
-// API is required. Once Operator is set, API can look and cancel, but not decide.
+// API is required. Once there is an operator's token, API can look and cancel, but
+// not decide. A token from the method WithOperator also gives the person's name.
 type Tokens = httpapi.Tokens
 
 // Queries is the part of *accountquery.Channel that the console uses.
@@ -46,7 +48,7 @@ type Webhooks interface {
 	ReplayDead(ctx context.Context, endpoint string) (int, error)
 }
 
-// Config configures the console. Only Tokens is required.
+// Config configures the console. Either Tokens or Identify is required.
 type Config struct {
 	Tokens Tokens
 	// Queries lets a person ask the account for its recent orders.
@@ -61,6 +63,18 @@ type Config struct {
 	// Logger gets failed sign-ins, and failures whose detail the page does not
 	// show. By default nothing is logged.
 	Logger *slog.Logger
+
+	// Identify returns the person whom the program's own authentication has signed
+	// in, or false for nobody. The console then has no sign-in page, ignores Tokens,
+	// and lets nobody type a name. A person without a name is a viewer.
+	Identify func(*http.Request) (Person, bool)
+	// ShowIntent returns as much of the task's intent as the person may see; see
+	// [HideKeys]. By default they see all of it. It does not change what a worker
+	// has reported.
+	ShowIntent func(Person, orderqueue.Task) json.RawMessage
+	// SignOuts is for signing in with Tokens. The default is in memory, so that after
+	// a restart, or on another gateway, a copied cookie lasts out its 12 hours.
+	SignOuts *SignOuts
 }
 
 type console struct {
@@ -75,11 +89,12 @@ func NewHandler(q *orderqueue.Queue, cfg Config) (http.Handler, error) {
 	if q == nil {
 		return nil, errors.New("console: the queue is nil")
 	}
-	if err := cfg.Tokens.Validate(); err != nil {
+	if err := cfg.Tokens.Validate(); err != nil && cfg.Identify == nil {
 		return nil, fmt.Errorf("console: %w", err)
 	}
 	cfg.Location = cmp.Or(cfg.Location, time.FixedZone("JST", 9*60*60))
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.SignOuts = cmp.Or(cfg.SignOuts, new(SignOuts))
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
@@ -129,9 +144,13 @@ func (c *console) route(name string) route {
 			return route{c.showWebhooks, c.replay}
 		}
 	case "sign-in":
-		return route{c.showSignIn, c.signIn}
+		if c.Identify == nil {
+			return route{c.showSignIn, c.signIn}
+		}
 	case "sign-out":
-		return route{act: c.signOut}
+		if c.Identify == nil {
+			return route{act: c.signOut}
+		}
 	}
 	return route{}
 }
@@ -146,7 +165,6 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if serveAsset(w, r, v.name) {
 		return
 	}
-	v.person, v.signedIn = c.personOf(r)
 
 	page := c.route(v.name)
 	handle := page.show
@@ -155,11 +173,18 @@ func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		handle = nil
 	}
-	switch {
-	case handle == nil:
+	if handle == nil {
 		http.Error(w, "There is no such page.", http.StatusNotFound)
-	case !v.signedIn && v.name != "sign-in":
-		v.redirect(signInFor(v))
+		return
+	}
+
+	var err error
+	v.who, err = c.visitorOf(r)
+	switch {
+	case err != nil:
+		c.fail(v, route{}, err)
+	case v.who == nil && v.name != "sign-in":
+		c.turnAway(v)
 	case r.ParseForm() != nil:
 		http.Error(w, "The form is too large, or cannot be read.", http.StatusBadRequest)
 	default:

@@ -1,22 +1,14 @@
 package console_test
 
 import (
+	"regexp"
 	"testing"
-
-	"github.com/PuerkitoBio/goquery"
+	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
 func dollars(cents int64) orderqueue.Money { return orderqueue.Money{Minor: cents, Currency: "USD"} }
-
-// send posts one of a page's forms as a browser does: its hidden fields, and those given.
-func (o *office) send(p page, decision string, fields ...string) page {
-	p.Find("#" + decision + " input[type=hidden]").Each(func(_ int, input *goquery.Selection) {
-		fields = append(fields, input.AttrOr("name", ""), input.AttrOr("value", ""))
-	})
-	return o.post("task?"+p.Request.URL.RawQuery, append(fields, "do", decision, "actor", "ops", "note", "looked")...)
-}
 
 func TestSuspectsAreShownAndAFormFromBeforeThemIsRefused(t *testing.T) {
 	o := newOffice(t).signIn(operatorToken)
@@ -61,4 +53,73 @@ func TestSpendIsNeverAddedAcrossCurrencies(t *testing.T) {
 		o.end(o.held(id, true), orderqueue.StatusSucceeded, orderqueue.StatePaid, orderqueue.Facts{SiteOrderID: id, Payable: dollars(1250)})
 	}
 	o.signIn(apiToken).get("spend").says("table:first-of-type tfoot", "1", "¥1,000").says("table:last-of-type tfoot", "2", "25.00 USD")
+}
+
+// suspicious leaves a task of two items in doubt, with one order that fits and two that do not.
+func (o *office) suspicious(id string) {
+	o.submit(id, "main", `{"max_total": "60.00 USD", "checkout": {"address": "Head office"}, "items": [
+		{"item_url": "https://shop.example/sencha", "expected_title": "Sencha, 100 g", "quantity": 2},
+		{"item_url": "https://shop.example/teapot", "options": {"Colour": "Blue"}}]}`)
+	lines := []string{"2 of Sencha, 100 g", "1 of Teapot"}
+	must(o.q.Report(o.Context(), orderqueue.Report{
+		Claim: o.lease(id, true), Outcome: orderqueue.StatusNeedsHuman, SuspectOrders: []string{"10482", "10483", "10479"},
+		Facts: orderqueue.Facts{ErrorCode: orderqueue.ReasonOutcomeUnknown, Payable: dollars(5450), Detail: "several orders match: 10482, 10483, 10479"},
+		SuspectDetails: []orderqueue.Suspect{
+			{Number: "10482", PlacedAt: o.now(), State: orderqueue.StatePaid, Total: dollars(5450), Lines: lines,
+				Agrees: []string{"its lines are the task's", "its total is the one that was checked, 54.50 USD"}},
+			{Number: "10483", PlacedAt: o.now(), State: orderqueue.StateAwaitingPayment, Total: dollars(2400), Lines: lines[:1],
+				Agrees: []string{"its total of 24.00 USD is within 54.50 USD"}, Differs: []string{"its lines differ: it has no teapot"}},
+			{Number: "10479", State: orderqueue.StateCancelled},
+		},
+	}))
+}
+
+func TestASuspectStandsBesideTheBasketAndOneClickTakesIt(t *testing.T) {
+	o := newOffice(t).signIn(annsToken)
+	o.suspicious("a")
+	p := o.get("task?id=a").says("#suspects .wanted", "2 × Sencha, 100 g", "1 × https://shop.example/teapot", "Colour: Blue", "54.50 USD", "60.00 USD", "Head office")
+	if forms := p.Find("#suspects form").Length(); forms != 2 {
+		t.Fatalf("%d of the two live orders can be taken", forms)
+	}
+	o.send(p, "ordered", "site_order_id", "10479").says(".warnings", "That order is cancelled")
+	o.submitForm(p, p.Find("#suspects article:contains('10482') form"), "do", "ordered").says("#recorded", "ann chose “Confirm it” · order 10482 · 54.50 USD")
+	if task := o.task("a"); task.Status != orderqueue.StatusSucceeded || task.SiteOrderID != "10482" || task.Payable != dollars(5450) {
+		t.Fatalf("the task is %+v", task)
+	}
+}
+
+func TestAReleaseThatTheWorkerDoesNotActOnYetSaysSoAndCannotBeCancelled(t *testing.T) {
+	o := newOffice(t).signIn(operatorToken)
+	o.stale("a")
+	o.send(o.get("task?id=a"), "not_ordered", "checked", "on", "force", "on").
+		says("#standing", "does not press within the settle time").lacks("#cancel", "Nothing was bought")
+	o.end(o.lease("a", false), orderqueue.StatusNeedsHuman, "", orderqueue.Facts{ErrorCode: orderqueue.ReasonOutcomeUnknown})
+	o.get("").says("article", "An order may exist", "It was released, but the worker", "attempt 2")
+	o.post("task?id=a", "do", "cancel").says("[role=alert]", "unsure").lacks("main", "No order was placed").offers("retry not_ordered ordered abandon")
+}
+
+func TestTheNextStepFollowsTheSettleTimeAndNamesOnlyButtonsThatThePageHas(t *testing.T) {
+	o := newOffice(t).signIn(operatorToken)
+	o.troubles()
+	o.suspicious("suspects")
+	o.awaitingApproval("held")
+	o.payoutInDoubt("payout")
+	o.get("task?id=po-1043").says(".next", "Wait until 2026-07-27 12:25:00 JST")
+	o.pass(15 * time.Minute)
+	o.end(orderqueue.Claim{TaskID: "po-1043", WorkerID: "office-pc", ClaimID: "po-1043-0"}, orderqueue.StatusNeedsHuman, "", orderqueue.Facts{
+		ErrorCode: orderqueue.ReasonOutcomeUnknown,
+		Detail:    "the history shows no order, now that the settle time has passed. If the site agrees, resolve the task as not_ordered",
+	})
+	o.get("").says("article:contains(po-1043)", "choose “Release it”").lacks("article:contains(po-1043)", "Wait", "not_ordered", "resolve")
+
+	for _, id := range []string{"po-1041", "po-1043", "po-1044", "suspects", "held", "payout"} {
+		p := o.get("task?id=" + id)
+		named := regexp.MustCompile(`“(.*?)”`).FindAllStringSubmatch(p.Find(".next").Text(), -1)
+		if len(named) == 0 {
+			t.Errorf("%s names no button", id)
+		}
+		for _, button := range named {
+			p.says("main button", button[1])
+		}
+	}
 }

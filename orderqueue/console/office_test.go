@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/PuerkitoBio/goquery"
+	"github.com/uptrace/bun"
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/internal/sqldb"
@@ -28,6 +29,8 @@ const (
 	apiToken      = "api-token-0123456789"
 	operatorToken = "operator-token-0123456789"
 	workerToken   = "worker-token-0123456789"
+	annsToken     = "anns-token-0123456789"
+	bobsToken     = "bobs-token-0123456789"
 )
 
 // office is a console under a prefix, the parts behind it, and a visitor with a cookie jar.
@@ -39,6 +42,9 @@ type office struct {
 	url     string
 	client  *http.Client
 	elapsed atomic.Int64
+	db      *bun.DB
+	// gate, if set, is called before the console gets a request, and its result after.
+	gate atomic.Pointer[func(*http.Request) func()]
 }
 
 func must[T any](value T, err error) T {
@@ -48,7 +54,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newOffice(t *testing.T) *office {
+func newOffice(t *testing.T, changes ...func(*console.Config)) *office {
 	o := &office{T: t, client: &http.Client{Jar: must(cookiejar.New(nil))}}
 	o.q = must(orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Now: o.now, Scope: orderqueue.ScopeAccount}))
 	o.queries = must(accountquery.New(accountquery.NewMemoryStore(), accountquery.Config{Now: o.now}))
@@ -61,14 +67,37 @@ func newOffice(t *testing.T) *office {
 		URL: broken.URL, Secrets: []string{"whsec_" + strings.Repeat("AAAA", 8)}, Types: []orderqueue.EventType{orderqueue.EventStale},
 	}}}))
 
-	handler := must(console.NewHandler(o.q, console.Config{
-		Tokens:  console.Tokens{API: apiToken, Operator: operatorToken, Worker: workerToken},
-		Queries: o.queries, Webhooks: o.hooks, Now: o.now,
-	}))
-	server := httptest.NewServer(http.StripPrefix("/ops/desk", handler))
-	t.Cleanup(server.Close)
-	o.url = server.URL + "/ops/desk/"
+	o.db = db
+	o.url = o.serve(changes...)
 	return o
+}
+
+// serve starts a console on the office's parts, and returns its address.
+func (o *office) serve(changes ...func(*console.Config)) string {
+	cfg := console.Config{
+		Tokens:  console.Tokens{API: apiToken, Operator: operatorToken, Worker: workerToken}.WithOperator("ann", annsToken).WithOperator("bob", bobsToken),
+		Queries: o.queries, Webhooks: o.hooks, Now: o.now,
+	}
+	for _, change := range changes {
+		change(&cfg)
+	}
+	handler := http.StripPrefix("/ops/desk", must(console.NewHandler(o.q, cfg)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if gate := o.gate.Load(); gate != nil {
+			defer (*gate)(r)()
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	o.Cleanup(server.Close)
+	return server.URL + "/ops/desk/"
+}
+
+// signedInAs is an embedder's own sign-in.
+func signedInAs(name string, role console.Role) func(*console.Config) {
+	return func(cfg *console.Config) {
+		cfg.Tokens = console.Tokens{}
+		cfg.Identify = func(*http.Request) (console.Person, bool) { return console.Person{Name: name, Role: role}, role != "" }
+	}
 }
 
 func (o *office) now() time.Time {
@@ -164,6 +193,26 @@ func (o *office) form(path string, fields ...string) *http.Request {
 
 func (o *office) post(path string, fields ...string) page { return o.do(o.form(path, fields...)) }
 
+// send posts one of a page's forms as a browser does: its hidden fields, and those given.
+func (o *office) send(p page, do string, fields ...string) page {
+	o.Helper()
+	form := p.Find("#" + do + " form")
+	if form.Length() != 1 {
+		o.Fatalf("%s has no form %s", p.Request.URL, do)
+	}
+	return o.submitForm(p, form, append([]string{"do", do, "actor", "ops", "note", "looked"}, fields...)...)
+}
+
+func (o *office) submitForm(p page, form *goquery.Selection, fields ...string) page {
+	form.Find("input[type=hidden]").Each(func(_ int, input *goquery.Selection) {
+		fields = append(fields, input.AttrOr("name", ""), input.AttrOr("value", ""))
+	})
+	return o.post("task?"+p.Request.URL.RawQuery, fields...)
+}
+
+// tick is the value of the box under a page's warnings.
+func (p page) tick() string { return p.Find("[name=confirmed]").AttrOr("value", "") }
+
 func (o *office) signIn(token string) *office {
 	o.Helper()
 	o.post("sign-in", "token", token, "name", "ops").says("h1", "Needs a person")
@@ -176,6 +225,17 @@ func (p page) says(selector string, texts ...string) page {
 	for _, text := range texts {
 		if !strings.Contains(got, text) {
 			p.t.Fatalf("%s of %s does not say %q:\n%s", selector, p.Request.URL, text, strings.Join(strings.Fields(p.Text()), " "))
+		}
+	}
+	return p
+}
+
+func (p page) lacks(selector string, texts ...string) page {
+	p.t.Helper()
+	got := strings.Join(strings.Fields(p.Find(selector).Text()), " ")
+	for _, text := range texts {
+		if strings.Contains(strings.ToLower(got), strings.ToLower(text)) {
+			p.t.Fatalf("%s of %s says %q:\n%s", selector, p.Request.URL, text, got)
 		}
 	}
 	return p

@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/explain"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-//go:embed layout.html pages static
+//go:embed layout.html parts pages static
 var files embed.FS
 
 func serveAsset(w http.ResponseWriter, r *http.Request, name string) bool {
@@ -31,9 +32,9 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) bool {
 
 func (c *console) parseTemplates() error {
 	layout, err := template.New("layout.html").Funcs(template.FuncMap{
-		"clock": c.clock, "ago": c.ago, "words": words, "money": money, "json": indented,
-		"explain": explain, "advice": advice, "event": eventName, "narrate": narrate,
-	}).ParseFS(files, "layout.html")
+		"clock": c.clock, "ago": c.ago, "text": c.text, "words": words, "json": indented,
+		"money": explain.Money, "advice": explain.Advice,
+	}).ParseFS(files, "layout.html", "parts/*.html")
 	if err != nil {
 		return err
 	}
@@ -52,12 +53,14 @@ func (c *console) parseTemplates() error {
 // frame is what the layout shows around a page.
 type frame struct {
 	Name, Title, Problem string
-	SignedIn, MayDecide  bool
-	CanSignOut           bool
-	HasWebhooks          bool
-	Health               orderqueue.Health
-	// Stuck counts the tasks that need a person.
-	Stuck int
+	// Who is nil before signing in.
+	Who                    *visitor
+	HasSignIn, HasWebhooks bool
+	// RefreshSeconds is how often the page is read again.
+	RefreshSeconds int
+	Health         orderqueue.Health
+	// Stuck counts the tasks that need a person, and Held those of them that wait for approval.
+	Stuck, Held int
 	// Page is the page's own data, of a type that its template knows.
 	Page any
 }
@@ -66,15 +69,21 @@ type frame struct {
 func (c *console) render(v *visit, name, title string, page any) error {
 	f := frame{
 		Name: name, Title: title, Problem: v.problem, Page: page,
-		SignedIn: v.signedIn && name != "sign-in", MayDecide: v.mayDecide(),
-		CanSignOut: !c.Tokens.Unchecked, HasWebhooks: c.Webhooks != nil,
+		HasSignIn: !c.Tokens.Unchecked && c.Identify == nil, HasWebhooks: c.Webhooks != nil, RefreshSeconds: 3,
 	}
-	if f.SignedIn {
+	if name == "spend" || v.query("q") != "" { // these read many tasks
+		f.RefreshSeconds = 120
+	}
+	if v.who != nil && name != "sign-in" {
+		f.Who = v.who
 		var err error
 		if f.Health, err = c.queue.Health(v.r.Context()); err != nil {
 			return err
 		}
-		f.Stuck = f.Health.Tasks[orderqueue.StatusStale] + f.Health.Tasks[orderqueue.StatusNeedsHuman]
+		f.Held = f.Health.Tasks[orderqueue.StatusHeld]
+		if f.Stuck, err = c.countStuck(v.r.Context(), f.Health.Tasks); err != nil {
+			return err
+		}
 	}
 	var out bytes.Buffer
 	if err := c.templates[name].Execute(&out, f); err != nil {
@@ -86,37 +95,29 @@ func (c *console) render(v *visit, name, title string, page any) error {
 	return nil
 }
 
+// clock is empty for the zero time.
 func (c *console) clock(t time.Time) string {
-	return t.In(c.Location).Format("2006-01-02 15:04:05 MST")
+	if t.IsZero() {
+		return ""
+	}
+	return explain.Time(t, c.Location)
 }
 
+func (c *console) text(message string) string { return explain.Text(message, c.Location) }
+
 func (c *console) ago(t time.Time) string {
-	switch d := c.Now().Sub(t); {
+	d := c.Now().Sub(t)
+	switch {
 	case d.Abs() < time.Second:
 		return "just now"
 	case d < 0:
-		return "in " + span(-d)
-	default:
-		return span(d) + " ago"
+		return "in " + explain.Span(-d)
 	}
+	return explain.Span(d) + " ago"
 }
 
-func span(d time.Duration) string {
-	switch {
-	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%d min", d/time.Minute)
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%d h", d/time.Hour)
-	}
-	return fmt.Sprintf("%d days", d/(24*time.Hour))
-}
-
-// words turns a name of the protocol, of any string type, into plain words.
-func words(name any) string {
-	return strings.NewReplacer("needs_human", "needs a person", "_", " ").Replace(fmt.Sprint(name))
-}
+// words takes any string type, since a template cannot call a generic function.
+func words(name any) string { return explain.Name(fmt.Sprint(name)) }
 
 // indented lays JSON out without decoding it, so that every digit stays.
 func indented(data json.RawMessage) string {

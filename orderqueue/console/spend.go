@@ -56,10 +56,11 @@ func (c *console) showSpend(v *visit) error {
 		for i := range tasks.Items {
 			page.add(&tasks.Items[i])
 		}
-		if read += len(tasks.Items); len(tasks.Items) < filter.Limit {
+		read += len(tasks.Items)
+		if len(tasks.Items) == 0 || read >= tasks.Total {
 			break
 		}
-		filter.Before, page.Cut = tasks.Items[filter.Limit-1].Seq, read >= maxCharted
+		filter.Before, page.Cut = tasks.Items[len(tasks.Items)-1].Seq, read >= maxCharted
 	}
 	page.finish()
 	return c.render(v, "spend", "Orders and spend", page)

@@ -1,5 +1,5 @@
 // Keeps the parts marked data-live fresh. A part that a person is using stays as
-// it is, so a half-filled form keeps its text, and the lease count that it was
+// it is, so a half-filled form keeps its text, and the revision that it was
 // opened with.
 "use strict";
 
@@ -16,8 +16,14 @@ function inUse(part) {
   );
 }
 
+const revisionOf = (part) => part.querySelector("[name=revision]")?.value;
+
 function update(part, fresh) {
-  if (!fresh || inUse(part) || fresh.innerHTML === part.innerHTML) return;
+  if (!fresh || fresh.innerHTML === part.innerHTML) return;
+  if (inUse(part)) {
+    if (revisionOf(fresh) !== revisionOf(part)) part.querySelector(".moved-on")?.removeAttribute("hidden");
+    return;
+  }
   // Keep a keyboard user's place.
   const stops = () => [...part.querySelectorAll("a, button, summary")];
   const focused = part.contains(document.activeElement) ? document.activeElement.outerHTML : null;
@@ -39,6 +45,23 @@ async function refresh() {
   }
   document.getElementById("unreachable").hidden = !failed;
 }
+
+// Asking the account must not leave the page, or a half-typed form would be lost.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.id !== "ask") return;
+  event.preventDefault();
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  const answer = await fetch(location.href, { method: "POST", body }).catch(() => null);
+  if (!answer?.ok || !new URL(answer.url).searchParams.has("query")) return form.submit(); // to show the cause
+  history.replaceState(null, "", answer.url);
+  await refresh();
+});
+
+// Back may bring a page out of the browser's memory, with its ticks and its old news.
+addEventListener("pageshow", (event) => {
+  if (event.persisted) location.replace(location.pathname + location.search);
+});
 
 (async () => {
   for (;;) {
