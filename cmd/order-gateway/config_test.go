@@ -42,6 +42,7 @@ func TestABadSettingIsNamedAndASecretIsNotShown(t *testing.T) {
 		"RAKUTEN_OPERATOR_TOKENS=secret-with-no-name":    "",
 		"RAKUTEN_OPERATOR_TOKENS=secret-comes-first:ann": "",
 		"RAKUTEN_OPERATOR_TOKENS=ann:" + testToken:       "",
+		"RAKUTEN_NOTIFY_URL=https://chat.example/secret": "",
 		"RAKUTEN_GATEWAY_PORT=65536":                     "",
 		"RAKUTEN_GATEWAY_DB_URL=mysql://a:secret@":       "",
 		"RAKUTEN_SERIAL_SCOPE=shop":                      "",

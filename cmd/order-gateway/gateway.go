@@ -30,6 +30,7 @@ func readParts(s *settings.Source) []part {
 		webhooksPart(s),
 		ratesPart(s),
 		consolePart(),
+		notifyPart(s),
 		metricsPart(),
 		openAPIPart(),
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
@@ -51,4 +52,16 @@ func (a address) listen(log *slog.Logger) (net.Listener, string, error) {
 		log.Warn("serving plain HTTP beyond this machine: set RAKUTEN_GATEWAY_TLS_CERT, or put a TLS proxy in front")
 	}
 	return listener, "http://" + listener.Addr().String(), nil
+}
+
+// consoleURL is the console's address, if no proxy stands in front of the gateway.
+func (a address) consoleURL() string {
+	scheme, host := "http://", a.host
+	if a.certificate != nil {
+		scheme = "https://"
+	}
+	if name, err := os.Hostname(); err == nil && net.ParseIP(host).IsUnspecified() {
+		host = name
+	}
+	return scheme + net.JoinHostPort(host, strconv.Itoa(a.port)) + "/console/"
 }

@@ -21,6 +21,7 @@ type commandLine struct {
 	Restore        restoreCommand      `cmd:"" help:"Put a backup in place of the SQLite database, paused and with its open tasks left to a person."`
 	MarkRestored   markRestoredCommand `cmd:"" help:"Do the same to a database that was put back by other means, such as pg_restore."`
 	CopyToPostgres copyCommand         `cmd:"" help:"Copy RAKUTEN_GATEWAY_DB_PATH into the empty database at RAKUTEN_GATEWAY_DB_URL."`
+	TestNotify     testNotifyCommand   `cmd:"" help:"Send a test message to each service in RAKUTEN_NOTIFY_URL."`
 }
 
 // invocation is what every subcommand gets.

@@ -10,7 +10,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 	var (
 		// Nothing from outside the standard library: no SQL driver, router, browser or metrics.
 		bare     = []string{"database/sql", "net/http", "github.com", "modernc.org", "go.yaml.in"}
-		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics", "orderqueue/clientapi"}
+		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics", "orderqueue/clientapi", "orderqueue/notify"}
 		sites    = []string{"trading", "rakuten", "evidence", "internal/demoshop", "github.com/chromedp"}
 		pgx      = []string{"github.com/jackc"}
 	)
@@ -25,6 +25,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"orderqueue/webhook":    slices.Concat(sites, pgx),
 		"orderqueue/clientapi":  slices.Concat(sites, pgx, []string{"orderqueue/ordersql", "accountquery/querysql"}),
 		"orderqueue/fx":         slices.Concat(sites, pgx),
+		"orderqueue/notify":     slices.Concat(sites, pgx, []string{"orderqueue/console", "orderqueue/webhook"}),
 		"orderqueue/console":    slices.Concat(sites, pgx),
 		"trading/journal":       pgx,
 		"trading/browser":       {"rakuten"},
@@ -32,6 +33,9 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"cmd/order-worker":      slices.Concat(optional, pgx),
 	}
 	for _, p := range list(t, "./...") {
+		if p.path() != "orderqueue/notify" && p.path() != "cmd/order-gateway" {
+			forbidden[p.path()] = append(forbidden[p.path()], "orderqueue/notify", "github.com/nicholas-fedor/shoutrrr")
+		}
 		for _, dependency := range p.Deps {
 			dependency = strings.TrimPrefix(dependency, module)
 			for _, name := range forbidden[p.path()] {
