@@ -20,6 +20,9 @@ func (p taskPage) Currency() string {
 	return cmp.Or(currency, p.Basket.Limit.Currency, "JPY")
 }
 
+// HasLimit reports whether a new limit means anything to the task's worker.
+func (p taskPage) HasLimit() bool { return p.IsOrder || p.ErrorCode == orderqueue.ReasonOverLimit }
+
 // AmountField is the form's name for an amount in the task's currency.
 func (p taskPage) AmountField(name string) string { return amountField(name, p.Currency()) }
 
