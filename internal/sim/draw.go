@@ -24,7 +24,7 @@ func Quiet(seed uint64, payment trading.Payment) Plan {
 func Stormy(seed uint64) Plan {
 	d := newDice(seed, 0)
 	p := drawOrdinary(d, seed)
-	p.SQLite = seed%100 == 0
+	p.SQLite = seed%200 == 0
 	p.Workers = maybe(d, 0.14, Handler, Careless)
 	p.Standby, p.Recover = d.chance(0.3), d.chance(0.5)
 	p.Person = pick(d, Careful, Careful, Careful, Reckless)
@@ -134,7 +134,7 @@ func drawQuirks(d dice) tradingtest.Quirks {
 func (p *Plan) drawFaults(d dice) {
 	p.Rates = Rates{
 		Network: pick(d, 0, 0.02, 0.1, 0.3), Site: pick(d, 0, 0.01, 0.05), Disk: pick(d, 0, 0, 0.005, 0.02),
-		Mishap: pick(d, 0.003, 0.01, 0.03), NearPress: pick(d, 1.0, 4, 10),
+		Mishap: pick(d, 0.003, 0.01, 0.03), NearPress: pick(d, 1.0, 4, 10), Aimed: maybe(d, 0.35, 0.3, 0.7),
 	}
 	if p.Workers != Buyer {
 		p.Rates.Mishap *= 3 // they make far fewer calls

@@ -32,6 +32,11 @@ func (m *machine) gate(call tradingtest.Call) []tradingtest.Fault {
 
 	m.mu.Lock()
 	full := time.Now().Before(m.fullUntil)
+	if call.Op == tradingtest.OpPermit && d.chance(m.Rates.Aimed) {
+		m.fuse = 1 + d.IntN(14)
+	}
+	m.fuse--
+	aimed := m.fuse == 0
 	switch call.Op {
 	case tradingtest.OpConfirm, tradingtest.OpPermit:
 		m.nearPress = true
@@ -52,6 +57,13 @@ func (m *machine) gate(call tradingtest.Call) []tradingtest.Fault {
 	faults := []tradingtest.Fault{
 		{Delay: there, Do: m.halfway(call, d, boost, false)},
 		{After: true, Delay: back, Do: m.halfway(call, d, boost, true)},
+	}
+	if aimed && m.stormy() {
+		mishap := pick(d, Crash, pick(d, m.Rates.Mishaps...))
+		faults[d.IntN(2)].Do = func() {
+			m.strike(mishap, m, d)
+			m.thaw(d)
+		}
 	}
 	var fault tradingtest.Fault
 	switch disk := call.Op == tradingtest.OpCommit || call.Op == tradingtest.OpSaveEvidence; {

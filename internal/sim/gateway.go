@@ -150,13 +150,13 @@ func (g watchedGateway) Lease(ctx context.Context, request orderqueue.LeaseReque
 	case life.Err() != nil:
 		return nil, tradingtest.ErrDropped
 	case lease != nil:
-		g.w.judge.look()
+		g.w.judge.lookAtLog()
 	}
 	return lease, err
 }
 
 func (g watchedGateway) Permit(ctx context.Context, request orderqueue.PermitRequest) (orderqueue.Grant, error) {
-	defer g.w.judge.look()
+	defer g.w.judge.lookAtLog()
 	grant, err := g.w.gateway.queue().Permit(ctx, request)
 	if errors.Is(err, orderqueue.ErrPermitRefused) && g.w.judge.hasSpentItsPermit(request.TaskID) {
 		g.w.count("second permit refused")
@@ -165,7 +165,7 @@ func (g watchedGateway) Permit(ctx context.Context, request orderqueue.PermitReq
 }
 
 func (g watchedGateway) Report(ctx context.Context, report orderqueue.Report) (orderqueue.Ack, error) {
-	defer g.w.judge.look()
+	defer g.w.judge.lookAtLog()
 	return g.w.gateway.queue().Report(ctx, report)
 }
 

@@ -165,17 +165,14 @@ func (j *judge) look() {
 	j.catchUp()
 }
 
+// lookAtLog is look after a call that cannot have changed the ledger.
+func (j *judge) lookAtLog() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.readLog()
+}
+
 func (j *judge) catchUp() {
-	for _, a := range j.w.accounts {
-		for _, sale := range a.shop.Ledger() {
-			j.enter(a, sale)
-		}
-	}
-	page := sure(j.w.gateway.queue().Events(context.Background(), orderqueue.EventFilter{After: j.cursor, Limit: 500}))
-	j.cursor = page.Next
-	for _, event := range page.Items {
-		j.follow(event)
-	}
 	for _, a := range j.w.accounts {
 		writes := a.shop.Writes()
 		for _, w := range writes[j.writesSeen[a]:] {
@@ -184,6 +181,18 @@ func (j *judge) catchUp() {
 			}
 		}
 		j.writesSeen[a] = len(writes)
+		for _, sale := range a.shop.Ledger() {
+			j.enter(a, sale)
+		}
+	}
+	j.readLog()
+}
+
+func (j *judge) readLog() {
+	page := sure(j.w.gateway.queue().Events(context.Background(), orderqueue.EventFilter{After: j.cursor, Limit: 500}))
+	j.cursor = page.Next
+	for _, event := range page.Items {
+		j.follow(event)
 	}
 	for _, r := range j.tasks {
 		j.checkOrders(r)
@@ -265,7 +274,7 @@ func (j *judge) traceEvent(event orderqueue.Event) {
 func (j *judge) open() (ids []string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.catchUp()
+	j.readLog()
 	for _, r := range j.tasks {
 		if status := r.summary.Status; !status.Ended() || status == orderqueue.StatusNeedsHuman {
 			ids = append(ids, r.ID)

@@ -88,9 +88,7 @@ func (j *judge) bothRecordsLost(earlier, later *visit) bool {
 // looksAlike reports whether nothing that the shop shows tells the order from one
 // that a permitted purchase of the task could have placed.
 func (j *judge) looksAlike(r *record, o *order) bool {
-	// Another task's order is told by its reference, or by that task's press, unless
-	// the shop took other goods than were pressed.
-	if o.visit != nil && (o.Note != "" || o.visit.task.Address != r.Address && o.visit.task.wants(o.Lines, true)) {
+	if o.visit != nil && o.knownAsOthers(r) {
 		return false
 	}
 	return slices.ContainsFunc(r.visits, func(v *visit) bool {
@@ -102,21 +100,44 @@ func (j *judge) looksAlike(r *record, o *order) bool {
 	})
 }
 
-// datedWithin reports whether the order's date, as exact as the shop and the
-// clocks make it, fits the purchase.
+// knownAsOthers reports whether something shows that another task's order is not r's.
+func (o *order) knownAsOthers(r *record) bool {
+	owner := o.visit.task
+	switch {
+	case o.Note != "":
+		return true
+	case o.visit.excuse != "" || !owner.wants(o.Lines, true):
+		return false // its owner has lost track of it, or asked for other goods
+	case owner.summary.SiteOrderID == "":
+		return owner.Address != r.Address
+	}
+	return owner.summary.SiteOrderID == o.Number && !slices.Contains(owner.given, o.Number)
+}
+
+// datedWithin reports whether the order's date, as the shop shows it, is from 15
+// minutes before the purchase to 30 after its permit. A page that waits for a
+// person counts until 15 minutes after it has closed.
 func (j *judge) datedWithin(v *visit, o *order) bool {
 	quirks := j.w.Shop.Quirks
-	slack := 15*time.Minute + quirks.ClockAhead.Abs()
+	earliest := o.PlacedAt.Add(quirks.ClockAhead).In(japan)
+	latest := earliest
 	switch quirks.Dates {
 	case tradingtest.DatesNone:
 		return true
 	case tradingtest.DatesOnly:
-		slack += 24 * time.Hour
+		earliest = time.Date(earliest.Year(), earliest.Month(), earliest.Day(), 0, 0, 0, 0, japan)
+		latest = earliest.AddDate(0, 0, 1)
 	}
+	// Our own clocks may be wrong too.
+	slack := j.w.GatewayAhead.Abs() + maxGatewayJump
 	if j.w.mayHave(WorkerClockJump) {
 		slack += longestMishap
 	}
-	return o.PlacedAt.After(v.opened.Add(-slack)) && (v.closed.IsZero() || o.PlacedAt.Before(v.closed.Add(slack)))
+	inTime := earliest.Before(v.permitted.Add(30*time.Minute + slack))
+	if j.w.SubmitByPerson || v.challenged {
+		inTime = inTime || v.closed.IsZero() || earliest.Before(v.closed.Add(15*time.Minute+slack))
+	}
+	return inTime && latest.After(v.opened.Add(-15*time.Minute-slack))
 }
 
 // memory is what the gateway knew when a backup was taken.

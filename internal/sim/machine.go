@@ -33,6 +33,8 @@ type machine struct {
 	fullUntil   time.Time
 	// nearPress is true from the confirmation page to the purchase's end.
 	nearPress bool
+	// fuse counts the calls until an aimed mishap.
+	fuse int
 	// orderTime is how long the shop will take over the press that is being made.
 	orderTime time.Duration
 }

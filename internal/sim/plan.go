@@ -140,6 +140,9 @@ type Rates struct {
 	// NearPress multiplies all of them from the confirmation page to the end of the
 	// purchase, where a fault matters most.
 	NearPress float64
+	// Aimed is the chance that one of the calls from a permit onwards is struck,
+	// most often by a crash. Chance alone seldom hits the short steps there.
+	Aimed float64
 }
 
 // Incident is a mishap at a set time.

@@ -25,13 +25,13 @@ type visit struct {
 	// underWay counts its open page, and its press while the shop works on it.
 	underWay int
 	// permit is the place of its permit among the task's, from 1, or 0 for none.
-	permit                  int
-	wrote, pressed, refused bool
+	permit                              int
+	wrote, pressed, refused, challenged bool
 	// disturbed is true if something kept its worker from recording the shop's answer.
 	disturbed bool
 	// opened is when it began. closed is when its page closed or, if it was
 	// disturbed, when a worker next said that the task had stopped.
-	opened, closed time.Time
+	opened, permitted, closed time.Time
 
 	orders []*order
 	paid   bool
@@ -99,7 +99,9 @@ func (j *judge) confirmed(v *visit, confirmation trading.Confirmation) {
 func (j *judge) answered(v *visit, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	v.refused, v.disturbed = v.refused || errors.Is(err, trading.ErrRefused), v.disturbed || err != nil
+	v.refused = v.refused || errors.Is(err, trading.ErrRefused)
+	v.challenged = v.challenged || errors.Is(err, trading.ErrChallenge)
+	v.disturbed = v.disturbed || err != nil
 	j.catchUp()
 }
 
@@ -108,7 +110,7 @@ func (j *judge) permitted(r *record) {
 	r.permits++
 	for _, v := range slices.Backward(r.visits) {
 		if v.machine.id == r.summary.LeaseOwner {
-			v.permit = r.permits
+			v.permit, v.permitted = r.permits, j.w.now()
 			return
 		}
 	}
@@ -132,7 +134,7 @@ func (j *judge) lastCheck(m *machine) {
 func (j *judge) wrote(m *machine, v *visit, op tradingtest.Op) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.catchUp()
+	j.readLog()
 	now, last := j.w.now(), j.writing[m.account]
 	rival := find(j.tasks, func(r *record) bool {
 		return r.summary.Status.Active() && r.summary.Account == m.account.name && r.summary.LeaseOwner != m.id
