@@ -66,7 +66,7 @@ func (r *record) standing() (visits []*visit) {
 func (j *judge) checkOrders(r *record) {
 	standing, status := r.standing(), r.summary.Status
 	denied := slices.Contains([]orderqueue.Status{
-		orderqueue.StatusFailed, orderqueue.StatusCancelled, orderqueue.StatusExpired, orderqueue.StatusQueued,
+		orderqueue.StatusFailed, orderqueue.StatusCancelled, orderqueue.StatusExpired, orderqueue.StatusQueued, orderqueue.StatusScheduled,
 	}, status)
 	switch {
 	case len(standing) > 1 && !j.excuse(standing[0], j.whyUnknown(standing[0])):
@@ -133,15 +133,17 @@ func (j *judge) decided(r *record, decision *orderqueue.Resolution) {
 	case orderqueue.DecisionNotOrdered:
 		r.releases++
 	}
-	advised := decision.Note == noteAdvised
+	advised := decision.Note != noteLooked // a policy's release rests on the product's word too
 	if advised && decision.Decision == orderqueue.DecisionNotOrdered {
-		j.w.count("release on advice alone")
+		j.w.count("release on advice alone, by " + decision.Actor)
 	}
 	for _, v := range r.visits {
 		switch o := v.liveOrder(); {
 		case v.excuse != "":
 		case decision.Force && (o != nil || v.permit > 0 && v.underWay > 0):
 			j.excuse(v, limitForced)
+		case decision.Actor == orderqueue.ActorReleaseAbsent && v.pressesLate():
+			j.excuse(v, limitAbsent)
 		case o == nil:
 		case !advised && (j.w.listed(&o.Sale) || o.Number == r.summary.SiteOrderID):
 			j.excuse(v, limitMisread)

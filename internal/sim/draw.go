@@ -47,6 +47,8 @@ func Stormy(seed uint64) Plan {
 	} else {
 		p.Shop.Payment, p.Shop.Notes = trading.PaymentAtSubmit, true
 		p.Items[0].Flaw = maybe(d, 0.15, Refuses, HidesOrderNumber)
+		p.Verify, p.Retry = d.chance(0.6), d.chance(0.5)
+		p.ReleaseAbsent = p.Verify && d.chance(0.5)
 	}
 	p.Probe = p.DailyLimit == 0 && d.chance(0.15)
 	p.drawFaults(d)

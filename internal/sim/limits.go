@@ -21,6 +21,7 @@ const (
 	limitBothRecords limit = "limit: a second press after both records were lost"
 	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
 	limitWrongWay    limit = "limit: a history without times ran the wrong way"
+	limitAbsent      limit = "limit: ReleaseAbsent released a frozen worker's job"
 	limitFrozen      limit = "limit: a worker froze between its last check and a write"
 )
 
@@ -77,6 +78,13 @@ func (j *judge) runsTheWrongWay(a *account) bool {
 
 func (j *judge) frozeBeforeWrite(m *machine) bool {
 	return j.w.now().Sub(j.checked[m]) > maxSiteLatency
+}
+
+// pressesLate reports whether a purchase has outlived its permit by more than a
+// running worker and the slowest shop take together.
+func (v *visit) pressesLate() bool {
+	o := v.liveOrder()
+	return v.permit > 0 && v.underWay > 0 || o != nil && o.PlacedAt.Sub(v.permitted) > maxShopDelay+30*time.Second
 }
 
 // bothRecordsLost reports whether neither the gateway nor the worker of a later

@@ -43,6 +43,8 @@ type Plan struct {
 	Recover        bool
 	SubmitByPerson bool
 	DailyLimit     int64
+	// Verify, ReleaseAbsent and Retry are for a [Handler].
+	Verify, ReleaseAbsent, Retry bool
 	// JobsEvery paces the workers' periodic jobs.
 	JobsEvery time.Duration
 	// Click is the time from the call that presses a button until the request has

@@ -16,6 +16,7 @@ import (
 var (
 	oneSeed   = flag.Int64("seed", -1, "replay this schedule alone, and print its trace")
 	firstSeed = flag.Uint64("from", 1, "the first seed")
+	onlyKind  = flag.String("workers", "", "run only the schedules whose kind of worker has this in its name: shop, Work or careless")
 	maxFailed = flag.Int("failures", 25, "stop after this many seeds have failed")
 	schedules = flag.Uint64("schedules", 400, "how many schedules to run")
 )
@@ -58,6 +59,9 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 	totals, failed := map[string]int{}, 0
 	for seed := from; seed < from+count; seed++ {
 		plan := Stormy(seed)
+		if *onlyKind != "" && !strings.Contains(plan.Workers.String(), *onlyKind) {
+			continue
+		}
 		result := play(t, plan, count == 1)
 		if count == 1 {
 			fmt.Printf("%+v\n%s\n", plan, strings.Join(result.Trace, "\n"))
@@ -83,15 +87,15 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 	wanted := []string{
 		"order", "slow order", "gateway fault", "site fault", "journal fault", "evidence fault", "reclaim",
 		"decision retry", "decision not_ordered", "decision ordered", "decision abandon", string(limitForced),
-		"second permit refused", "release on advice alone", "permit lost with the database", "alert order_drift", "alert duplicate_order",
-		"schedule on SQLite", "schedule with Work", "schedule with careless worker",
+		"second permit refused", "release on advice alone, by operator", "permit lost with the database", "alert order_drift", "alert duplicate_order",
+		"payment resumed", "schedule on SQLite", "schedule with Work", "schedule with careless worker",
 		"task succeeded", "task failed", "task cancelled", "task expired", "alert late_order",
 	}
 	for m := range mishaps {
 		wanted = append(wanted, m.String())
 	}
 	for _, what := range wanted {
-		if totals[what] == 0 && count >= 300 {
+		if totals[what] == 0 && count >= 400 && *onlyKind == "" {
 			t.Errorf("no schedule had %q", what)
 		}
 	}
