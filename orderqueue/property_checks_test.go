@@ -67,9 +67,11 @@ func (k *told) brokenPromise(task *Record) string {
 		return "it ended cleanly with a sign of an order that no person saw"
 	case task.Revision < k.before.Revision, task.Status != k.before.Status && task.Revision == k.before.Revision:
 		return "its revision did not rise"
-	case task.Status == StatusQueued && (task.MayHaveSubmitted || task.OrderKnown() || task.Accepted || len(task.SuspectOrders) > 0):
+	case task.Status.Waiting() && (task.MayHaveSubmitted || task.OrderKnown() || task.Accepted || len(task.SuspectOrders) > 0):
 		return "it may have been bought"
-	case task.Status == StatusQueued && k.before.ID != "" && k.before.Status != StatusQueued && sameRound:
+	case k.unapproved && task.Status.Waiting() && task.Status != StatusHeld:
+		return "it has lost its hold"
+	case task.Status.Waiting() && k.before.ID != "" && !k.before.Status.Waiting() && sameRound:
 		return "it went back to the queue by itself"
 	case k.reopened && (task.Status != StatusNeedsHuman || slices.Contains(numbersOf(task), "P-"+task.ID)):
 		return "it has kept what a reopen took back"

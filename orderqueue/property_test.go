@@ -25,12 +25,12 @@ func TestThePromisesHoldUnderRandomCommands(t *testing.T) {
 		}
 	}
 	// Cancels and restores are rare, as they leave little to happen afterwards.
-	deck := strings.Fields(strings.Repeat("lease permit report wait resolve reclaim lease report ", 4) + "renew cancel restore renew")
+	deck := strings.Fields(strings.Repeat("lease permit report wait resolve reclaim lease report ", 4) + "renew cancel restore renew approve approve")
 	rapid.Check(t, func(t *rapid.T) {
 		g := newGame(t)
 		commands := map[string]func(*rapid.T){
 			"lease": g.lease, "reclaim": g.reclaim, "renew": g.renew, "permit": g.permit, "report": g.report,
-			"resolve": g.resolve, "cancel": g.cancel, "wait": g.wait, "restore": g.restore,
+			"resolve": g.resolve, "cancel": g.cancel, "wait": g.wait, "restore": g.restore, "approve": g.approve,
 		}
 		t.Repeat(map[string]func(*rapid.T){"": g.check, "play": func(t *rapid.T) { commands[oneOf(t, "command", deck...)](t) }})
 	})
@@ -74,6 +74,10 @@ type told struct {
 	flagged bool
 	// abandoned is the task as it was when a person last gave it up.
 	abandoned Record
+	// unapproved is true while a hold stands.
+	unapproved bool
+	// grantEnd is the last time at which the lease that has the grant was known to be live.
+	grantEnd time.Time
 }
 
 func oneOf[T any](t *rapid.T, label string, values ...T) T {
@@ -92,9 +96,11 @@ func newGame(t *rapid.T) *game {
 		req := request(id)
 		req.Account, req.Mode = oneOf(t, "account", "", "x"), oneOf(t, "mode", ModeLive, ModeLive, ModeLive, ModeDryRun)
 		req.ExpiresAt = oneOf(t, "expiry", time.Time{}, time.Time{}, g.now.Add(3*time.Minute), g.now.Add(time.Hour))
+		req.NotBefore = oneOf(t, "start", time.Time{}, time.Time{}, time.Time{}, g.now.Add(time.Minute))
+		req.Hold, req.Kind = oneOf(t, "hold", nil, nil, nil, &Hold{RequestedBy: "one"}), oneOf(t, "kind", "", "", "", "k")
 		_, err := g.q.Submit(t.Context(), req)
 		accepted(t, err)
-		g.told[id] = &told{live: map[string]bool{}}
+		g.told[id] = &told{live: map[string]bool{}, unapproved: req.Hold != nil}
 	}
 	return g
 }
@@ -149,6 +155,7 @@ func (g *game) lease(t *rapid.T) {
 		WorkerID: c.WorkerID, ClaimID: c.ClaimID,
 		Account: oneOf(t, "account", "x", "x", "y", AnyAccount, ""), Mode: oneOf(t, "mode", ModeLive, ModeLive, "", ModeDryRun),
 		Recover: c.ClaimID != "" && oneOf(t, "recover", false, true), CannotVerify: oneOf(t, "cannot verify", false, false, true),
+		Verify: c.ClaimID != "" && oneOf(t, "verify", true, false),
 	}
 	lease, err := g.q.Lease(t.Context(), req)
 	accepted(t, err, ErrConflict)
@@ -157,14 +164,20 @@ func (g *game) lease(t *rapid.T) {
 	}
 	k := g.told[lease.ID]
 	lapsed := k.before.Status.Active() && !g.now.Before(k.before.LeaseExpiresAt)
-	recovered := req.Recover && (k.before.Status == StatusStale || lapsed)
+	stored := k.before.Task
+	looks := stored.Status == StatusStale && !stored.VerifyAt.IsZero()
+	recovered := req.Recover && !looks && (stored.Status == StatusStale || lapsed)
 	if recovered {
 		k.recoveries++
 	}
 	switch handedOver := k.before.Status.Active() && k.before.ActiveTask().Handover; {
 	case recovered && (k.recoveries > 5 || req.CannotVerify && (k.grant != nil || k.claimless || k.flagged)):
 		t.Fatalf("recovery %d went to %+v", k.recoveries, req)
-	case k.before.Status != StatusQueued && !handedOver && !recovered:
+	case looks && (!req.Verify || g.now.Before(stored.VerifyAt)):
+		t.Fatalf("a look that is due at %s went to %+v", stored.VerifyAt, req)
+	case k.unapproved || g.now.Before(stored.NotBefore) || stored.Kind != "" && c.ClaimID == "":
+		t.Fatal("a task was leased before its approval or its time, or with a kind and no claim")
+	case !stored.Status.Waiting() && !handedOver && !recovered && !looks:
 		t.Fatalf("a %s task was leased", k.before.Status)
 	case lease.Mode == ModeDryRun && req.Mode == "", lease.Mode == ModeLive && req.Mode == ModeDryRun:
 		t.Fatalf("a %s task went to a worker in mode %q", lease.Mode, req.Mode)
@@ -198,22 +211,22 @@ func (g *game) renew(t *rapid.T) {
 
 func (g *game) permit(t *rapid.T) {
 	c, k := g.someClaim(t)
-	req := PermitRequest{Claim: c, RequestID: oneOf(t, "request", "r1", "r2")}
+	req := PermitRequest{Claim: c, RequestID: oneOf(t, "request", "r1", "r2"), Kind: oneOf(t, "kind", k.before.Kind, k.before.Kind, k.before.Kind, "")}
 	if _, err := g.q.Permit(t.Context(), req); !accepted(t, err, ErrLeaseLost, ErrPermitRefused) {
 		return
 	}
 	switch task := k.before; {
 	case c.ClaimID == "" || len(k.leases) == 0 || c != k.leases[len(k.leases)-1] || !g.now.Before(task.LeaseExpiresAt):
 		t.Fatal("a permit went to a claim without the live lease")
-	case len(task.SuspectOrders) > 0:
-		t.Fatal("a permit was granted for a task with suspects")
+	case len(task.SuspectOrders) > 0 || req.Kind != task.Kind:
+		t.Fatal("a permit was granted for a task with suspects, or of another kind")
 	case k.grant != nil && *k.grant == req:
 	case k.grant != nil || k.claimless || k.restored || k.flagged:
 		t.Fatal("a permit was granted when a submit may have happened, with no release")
 	case task.Mode != ModeLive || k.cancelled || task.OrderKnown() || !task.ExpiresAt.IsZero() && !g.now.Before(task.ExpiresAt):
 		t.Fatal("a permit was granted for a task that must not be bought")
 	}
-	k.grant = &req
+	k.grant, k.grantEnd = &req, g.now
 }
 
 func (g *game) report(t *rapid.T) {
@@ -223,6 +236,9 @@ func (g *game) report(t *rapid.T) {
 		Report{State: StateFailed, Terminal: true}, Report{State: StateCancelled, Terminal: true}, at(StateCancelled),
 		order(StateOrdered, "N-1"), order(StateShipped, "N-1"), order(StateCancelled, "N-1"), order(StateOrdered, "N-2"),
 		at(StateOrdered), bought("N-1"), Report{Outcome: StatusSucceeded}, Report{Outcome: StatusSucceeded, NoOrder: true})
+	if c.ClaimID != "" {
+		r = oneOf(t, "next step", r, r, r, r, retryIn(time.Minute), giveBack(), looked(LookAbsent), looked(LookAbsent), looked(LookSkipped))
+	}
 	r.Claim, r.Reopens = c, k.before.Reopens
 	switch oneOf(t, "doubt", "", "", "", "", "", "suspects", "accepted", "flag") {
 	case "suspects":
@@ -249,7 +265,34 @@ func (g *game) report(t *rapid.T) {
 		delete(k.live, cmp.Or(r.SiteOrderID, k.before.SiteOrderID))
 	}
 	deniesOwnPress := r.NoOrder && k.grant != nil && k.grant.Claim == c
+	g.noteSentBack(t, k, r, deniesOwnPress)
 	k.cleared = k.cleared || deniesOwnPress || len(k.leases) == 1 && k.claimless && k.leases[0] == c
+}
+
+// noteSentBack allows a report to release or requeue its task only as the rules say.
+func (g *game) noteSentBack(t *rapid.T, k *told, r Report, deniesOwnPress bool) {
+	var task Record
+	accepted(t, g.store.View(t.Context(), func(reader Reader) (err error) { task, _, err = reader.Task(r.TaskID); return err }))
+	goesBack := r.Retry || r.GiveBack
+	settled := r.Look == LookAbsent && k.grant != nil && g.now.Sub(k.grantEnd) >= settleTime && k.grant.Claim != r.Claim
+	switch released := task.Releases > k.releases; {
+	case !released && task.Round == k.rounds:
+		return
+	case r.Claim != k.leases[len(k.leases)-1], !released && !goesBack:
+		t.Fatal("a report sent a task back that had no say in it")
+	case released && (k.claimless || k.restored || k.flagged || len(k.numbers) > 0 || !(goesBack && deniesOwnPress || settled)):
+		t.Fatal("a report released a task on too little")
+	case released:
+		k.releases, k.grant = k.releases+1, nil
+	}
+	k.rounds = task.Round
+}
+
+func (g *game) approve(t *rapid.T) {
+	a := Approval{TaskID: oneOf(t, "task", g.ids...), Actor: oneOf(t, "actor", "two", "two", "ONE")}
+	if _, err := g.q.Approve(t.Context(), a); accepted(t, err, ErrNotAllowed) {
+		g.told[a.TaskID].unapproved = g.told[a.TaskID].unapproved && a.Actor != "two"
+	}
 }
 
 func (g *game) resolve(t *rapid.T) {
