@@ -22,19 +22,22 @@ func Example() {
 	go func() {
 		cfg := orderqueue.WorkConfig{WorkerID: "w1", Account: orderqueue.AnyAccount}
 		_ = orderqueue.Work(ctx, q, cfg, func(ctx context.Context, job *orderqueue.Job) error {
-			var payout struct{ Yen int64 }
+			var payout struct {
+				Payee string
+				Yen   int64
+			}
 			if err := json.Unmarshal(job.Intent, &payout); err != nil {
 				return err // before Once: failed
 			}
 			return job.Once(ctx, func(context.Context) (orderqueue.Result, error) {
-				fmt.Println("paying", payout.Yen, "yen to", job.Account)
+				fmt.Println("paying", payout.Yen, "yen to", payout.Payee)
 				return orderqueue.Result{Ref: "transfer-1"}, nil // an error here: needs_human
 			})
 		})
 	}()
 
 	for range 2 {
-		req := orderqueue.Request{ID: "payout-42", Site: "bank", Account: "payee-7", Intent: json.RawMessage(`{"yen": 5000}`)}
+		req := orderqueue.Request{ID: "payout-42", Site: "bank", Account: "payee-7", Intent: json.RawMessage(`{"payee": "payee-7", "yen": 5000}`)}
 		if _, err := q.Submit(ctx, req); err != nil {
 			fmt.Println(err)
 		}

@@ -21,13 +21,14 @@ type Queue struct {
 	store Store
 	cfg   Config
 
-	polls   *polls
-	readers *readers
-	waiting gauge
-	pending gauge
-	sweeper *periodic.Runner
-	alarm   alarm
-	sweptAt atomic.Int64 // by cfg.Now, in microseconds
+	polls    *polls
+	readers  *readers
+	waiting  gauge
+	pending  gauge
+	sweeper  *periodic.Runner
+	alarm    alarm
+	searches vainSearches
+	sweptAt  atomic.Int64 // by cfg.Now, in microseconds
 }
 
 // New returns a queue on store. It starts nothing and does not touch the store.

@@ -1,17 +1,28 @@
 package orderqueue
 
-import "iter"
+import (
+	"iter"
+	"maps"
+	"sync"
+	"time"
+)
 
 // recover leases the oldest stale task that the worker may recover, if there is one.
 func (t *txn) recover(req *LeaseRequest, traffic traffic) (*draft, error) {
-	if !req.Recover && !req.Verify || traffic.standstill() {
+	if !t.asksForStale(req) || traffic.standstill() {
 		return nil, nil
 	}
+	read, fitting := 0, 0
 	for record, err := range t.stale(req) {
 		if err != nil {
 			return nil, err
 		}
-		if !record.recoverableBy(req, t.now) || !traffic.admits(req, record.Head().Route) {
+		read++
+		if !record.recoverableBy(req, t.now) {
+			continue
+		}
+		fitting++
+		if !traffic.admits(req, record.Head().Route) {
 			continue
 		}
 		d, err := t.apply(record.ID, func(d *draft) error {
@@ -24,7 +35,44 @@ func (t *txn) recover(req *LeaseRequest, traffic traffic) (*draft, error) {
 			return d, err
 		}
 	}
+	if read > defaultLimit && fitting == 0 {
+		t.searches.note(req, t.now, t.cfg.sweepEvery())
+	}
 	return nil, nil
+}
+
+func (t *txn) asksForStale(req *LeaseRequest) bool {
+	return (req.Recover || req.Verify) && !t.searches.recent(req, t.now, t.cfg.sweepEvery())
+}
+
+// vainSearches remembers when a worker last read many stale tasks and could take
+// none, so that it reads them once for each sweep and not at each lease. An outage
+// at a bank can leave thousands that wait for their second look.
+type vainSearches struct {
+	mu sync.Mutex
+	at map[LeaseRequest]time.Time
+}
+
+func searchOf(req LeaseRequest) LeaseRequest {
+	req.ClaimID, req.Wait = "", 0
+	return req
+}
+
+func (s *vainSearches) note(req *LeaseRequest, now time.Time, lasts time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.at == nil {
+		s.at = make(map[LeaseRequest]time.Time)
+	}
+	maps.DeleteFunc(s.at, func(_ LeaseRequest, at time.Time) bool { return now.Sub(at).Abs() >= lasts })
+	s.at[searchOf(*req)] = now
+}
+
+func (s *vainSearches) recent(req *LeaseRequest, now time.Time, lasts time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at, found := s.at[searchOf(*req)]
+	return found && now.Sub(at).Abs() < lasts
 }
 
 // stale yields the stale tasks that any of the requests might take, oldest first.
@@ -58,7 +106,7 @@ func (t *txn) stale(requests ...*LeaseRequest) iter.Seq2[*Record, error] {
 func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, traffic traffic) error {
 	var requests []*LeaseRequest
 	for _, p := range waiting {
-		if p.req.Recover || p.req.Verify {
+		if t.asksForStale(p.req) {
 			requests = append(requests, p.req)
 		}
 	}

@@ -1,6 +1,8 @@
 package orderqueue_test
 
 import (
+	"context"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -151,6 +153,7 @@ func TestTheSecondLookComesTheSettleTimeAfterTheLeaseAndOnlyThenAPerson(t *testi
 	s.verifier("")
 	s.now = due
 	s.report(first, looked(LookUnsure)) // the same lease makes no second look
+	s.is("a", StatusStale)
 	s.poll(LeaseRequest{WorkerID: "w1", ClaimID: s.newClaim(), Recover: true}, "")
 	second := s.verifier("a")
 	s.refused(s.askPermit(second, "r2"), ErrPermitRefused)
@@ -268,4 +271,37 @@ func TestAFrozenHolderThatWakesAfterThePolicysReleaseIsNotHidden(t *testing.T) {
 			s.alerted("a", c.alerts...)
 		})
 	}
+}
+
+// rowCounter counts the tasks that transactions read by a search.
+type rowCounter struct {
+	Store
+	Tx
+	rows *int
+}
+
+func (c rowCounter) Update(ctx context.Context, fn func(Tx) error) error {
+	return c.Store.Update(ctx, func(tx Tx) error { return fn(rowCounter{Tx: tx, rows: c.rows}) })
+}
+
+func (c rowCounter) Tasks(q TaskQuery) ([]Record, error) {
+	records, err := c.Tx.Tasks(q)
+	*c.rows += len(records)
+	return records, err
+}
+
+func TestManyTasksBetweenTheirLooksAreNotReadAtEveryLease(t *testing.T) {
+	const waiting = 100
+	s, rows := newScene(t, Config{}), 0
+	for i := range waiting {
+		s.report(s.pressed(fmt.Sprint("t", i)), looked(LookAbsent))
+	}
+	s.store = rowCounter{Store: s.store, rows: &rows}
+	s.restart(Config{})
+	for range 10 {
+		s.verifier("")
+	}
+	equal(s, "the rows read", rows, waiting)
+	s.pass(settleTime)
+	s.verifier("t0")
 }

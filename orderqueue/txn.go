@@ -18,8 +18,9 @@ type txn struct {
 	events []Event
 	// stirred is true when a waiting lease might now get a task.
 	stirred bool
-	// alarm is the queue's.
-	alarm *alarm
+	// These are the queue's.
+	searches *vainSearches
+	alarm    *alarm
 }
 
 // update runs fn in a transaction. A refusal is returned after a commit, since
@@ -30,7 +31,7 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 		refusal error
 	)
 	err := store.Update(ctx, func(tx Tx) error {
-		t = txn{Tx: tx, cfg: &q.cfg, now: q.now(), alarm: &q.alarm}
+		t = txn{Tx: tx, cfg: &q.cfg, now: q.now(), alarm: &q.alarm, searches: &q.searches}
 		if refusal = fn(&t); coded.Transient(refusal) {
 			return refusal
 		}

@@ -176,6 +176,14 @@ func TestVerifyIsAskedAtOnceAndAfterTheSettleTime(t *testing.T) {
 	}
 }
 
+func TestWithoutReleaseAbsentTwoLooksThatFindNothingCallAPerson(t *testing.T) {
+	absent := func(context.Context, *Job) (Result, error) { return Result{}, ErrNoEffect }
+	task := worktest.Run(t, worktest.Job{Handle: stepGiving(Result{}, io.EOF), Config: WorkConfig{Verify: absent}})
+	if task.Status != StatusNeedsHuman || task.Releases != 0 || !strings.Contains(task.Detail, "EOF") {
+		t.Errorf("got %s after %d releases: %s", task.Status, task.Releases, task.Detail)
+	}
+}
+
 func TestWaitGoesOnUntilTheSecondLookAndAShutdownSpoilsNoLook(t *testing.T) {
 	inBubble(t, Config{}, func(s *scene, _ *atomic.Int64) {
 		s.submit("a")
