@@ -85,7 +85,7 @@ func (o *outbox) deliver(ctx context.Context, message Message) (err error) {
 		report.WorkerID = cmp.Or(report.WorkerID, o.workerID)
 		var ack orderqueue.Ack
 		ack, err = o.gateway.Report(ctx, report)
-		if err == nil && message.isNeedsHuman() && ack.Status == orderqueue.StatusQueued {
+		if err == nil && message.isNeedsHuman() && ack.Status.Waiting() {
 			// The person decided without having seen it.
 			if entry, ok := o.journal.recent(message.TaskID); ok {
 				o.journal.update(entry, (*draft).questionLost)

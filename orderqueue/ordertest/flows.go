@@ -174,3 +174,33 @@ func recoverFlow(s *suite) {
 	_, err := q.Permit(s.ctx, orderqueue.PermitRequest{Claim: orderqueue.Claim{TaskID: "t", WorkerID: "w2", ClaimID: "c2"}, RequestID: "r2"})
 	refused("a second permit", err, orderqueue.ErrPermitRefused)
 }
+
+func waitingFlow(s *suite) {
+	q, clock := s.queue()
+	is := func(status orderqueue.Status) orderqueue.Task {
+		page := must(q.List(s.ctx, orderqueue.Filter{Statuses: []orderqueue.Status{status}}))
+		require(page.Total == 1 && len(page.Items) == 1, "%d tasks are %s", page.Total, status)
+		require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w2", ClaimID: "none", Verify: true})) == nil, "a %s task was leased", status)
+		return page.Items[0]
+	}
+	req := request("t", `{}`)
+	req.Kind, req.Hold, req.NotBefore = "payout", &orderqueue.Hold{RequestedBy: "one"}, at(0).Add(time.Minute)
+	must(q.Submit(s.ctx, req))
+	equal("the hold", is(orderqueue.StatusHeld).Hold, req.Hold)
+	must(q.Approve(s.ctx, orderqueue.Approval{TaskID: "t", Actor: "two"}))
+	is(orderqueue.StatusScheduled)
+	clock.Add(time.Minute.Microseconds())
+
+	must(q.Report(s.ctx, orderqueue.Report{Claim: s.lease(q, "c1"), Outcome: orderqueue.StatusFailed, NoOrder: true, Retry: true, AfterSeconds: 60}))
+	equal("the attempts", is(orderqueue.StatusScheduled).Attempts, 1)
+	clock.Add(time.Minute.Microseconds())
+
+	claim := s.lease(q, "c2")
+	must(q.Permit(s.ctx, orderqueue.PermitRequest{Claim: claim, RequestID: "r1", Kind: req.Kind}))
+	must(q.Report(s.ctx, orderqueue.Report{Claim: claim, Outcome: orderqueue.StatusNeedsHuman, Look: orderqueue.LookAbsent}))
+	clock.Store(is(orderqueue.StatusStale).VerifyAt.Sub(at(0)).Microseconds())
+	require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c3", Verify: true})) != nil, "the second look was not leased")
+
+	succeed(q.SignOff(s.ctx, "w1"))
+	require(must(q.Workers(s.ctx))[0].SignedOff, "the worker is not signed off")
+}

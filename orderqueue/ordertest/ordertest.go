@@ -50,6 +50,7 @@ func TestStore(ctx context.Context, open func() (orderqueue.Store, error)) error
 		{"a stale task waits for a person", staleFlow},
 		{"amounts, suspects and shipments are kept", factsFlow},
 		{"a stale task is recovered, and gets no second permit", recoverFlow},
+		{"a task is held, scheduled, retried and looked for", waitingFlow},
 	} {
 		store, err := open()
 		if err != nil {
