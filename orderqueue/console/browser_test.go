@@ -271,6 +271,7 @@ func fitsEveryScreen(b tab) {
 	b.answerQuery(accountOrders)
 	b.enter(annsToken, "")
 
+	must(chromedp.Call(b.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true}))
 	for _, screen := range []struct {
 		name, scheme string
 		width        int64

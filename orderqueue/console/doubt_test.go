@@ -68,7 +68,7 @@ func (o *office) suspicious(id string) {
 			{Number: "10482", PlacedAt: o.now(), State: orderqueue.StatePaid, Total: dollars(5450), Lines: lines,
 				Agrees: []string{"its lines are the task's", "its total is the one that was checked, 54.50 USD"}},
 			{Number: "10483", PlacedAt: o.now(), State: orderqueue.StateAwaitingPayment, Total: dollars(2400), Lines: lines[:1],
-				Agrees: []string{"its total of 24.00 USD is within 54.50 USD"}, Differs: []string{"its lines differ: it has no teapot"}},
+				Agrees: []string{"its total of 24.00 USD is within 54.50 USD"}, Differs: []string{"it has no teapot"}},
 			{Number: "10479", State: orderqueue.StateCancelled},
 		},
 	}))

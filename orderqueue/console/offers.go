@@ -105,5 +105,5 @@ func (c *console) whyForce(t card, choice orderqueue.Choice) string {
 	case choice.SettlesAt.IsZero():
 		return "Not every worker that held this task has said that it stopped, so " + t.either("an order could still follow.", "it could still take effect.")
 	}
-	return t.either("The shop may not list an order yet.", t.Site+" may not show it yet.") + " From " + c.clock(choice.SettlesAt) + " this needs no force."
+	return t.either("The shop may not list an order yet.", "It may not show at "+t.Site+" yet.") + " From " + c.clock(choice.SettlesAt) + " this needs no force."
 }

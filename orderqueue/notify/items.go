@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -38,6 +39,16 @@ func (it item) rank() int {
 	return len(first)
 }
 
+// keyOf has the alert's time, since a restored database gives out old ids again.
+// A new verdict on a task is news too: the last message may have said that it has no order.
+func keyOf(a orderqueue.Alert) string {
+	key := fmt.Sprintf("alert %d %d", a.ID, a.RaisedAt.Unix())
+	if a.Kind == orderqueue.AlertNeedsHuman {
+		key += fmt.Sprintf(" %.8x", sha256.Sum256([]byte(a.Message)))
+	}
+	return key
+}
+
 // openItems reads what is open now, and not the event log, so that a service which
 // was down is not told of what has been settled since.
 func openItems(ctx context.Context, queue Queue) (items []item, err error) {
@@ -47,8 +58,7 @@ func openItems(ctx context.Context, queue Queue) (items []item, err error) {
 			return nil, err
 		}
 		for _, a := range page.Items {
-			// With its time, since a restored database gives out old ids again.
-			items = append(items, item{fmt.Sprintf("alert %d %d", a.ID, a.RaisedAt.Unix()), a.TaskID(), a})
+			items = append(items, item{keyOf(a), a.TaskID(), a})
 			f.Before = a.ID
 		}
 		if len(page.Items) == 0 || len(page.Items) == page.Total {

@@ -44,6 +44,17 @@ func TestAPayoutAndAHeldTaskAreToldInTheirOwnWords(t *testing.T) {
 	}
 }
 
+func TestANewVerdictOnATaskIsToldToo(t *testing.T) {
+	g, chat := newGateway(t), newChat(t)
+	g.doubt("po-1", tea, "the history shows no order")
+	g.start(g.q, chat.url())
+	chat.next("choose “Release it”")
+	must(g.q.Report(t.Context(), orderqueue.Report{
+		Claim: orderqueue.Claim{TaskID: "po-1", WorkerID: "w", ClaimID: "po-1"}, Outcome: orderqueue.StatusNeedsHuman, SuspectOrders: []string{"N-7"},
+	}))
+	chat.next("N-7", "A release may buy it twice")
+}
+
 func TestAShopsTextCannotMentionLinkOrFormat(t *testing.T) {
 	g, chat := newGateway(t), newChat(t)
 	g.doubt("po_1", tea, "<!channel> @everyone [pay](https://evil.example) <b>*now*</b> _x_ `y` &lt;\nNext: release \u202eit "+strings.Repeat("長", 900))
