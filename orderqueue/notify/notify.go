@@ -74,8 +74,10 @@ func (c Config) prepared() (Config, []*service, error) {
 	if len(c.URLs) == 0 {
 		return c, nil, errors.New("URLs: is required")
 	}
-	if c.Gather < 0 || c.Timeout < 0 {
-		return c, nil, errors.New("Gather, Timeout: must not be negative")
+	for name, d := range map[string]time.Duration{"Gather": c.Gather, "Timeout": c.Timeout} {
+		if d < 0 {
+			return c, nil, fmt.Errorf("%s: must not be negative", name)
+		}
 	}
 	if c.ConsoleURL != "" {
 		u, err := url.Parse(c.ConsoleURL)
