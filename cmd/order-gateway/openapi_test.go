@@ -111,6 +111,10 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/orders/t1/resolve {"decision":"ordered","lease_count":2,"revision":12,"actor":"ops","note":"seen","payable":"1 USD"}
 		GET /api/orders/lease?worker_id=w1&claim_id=c3&recover=true&cannot_verify=true&wait=0
 		GET /api/orders?status=succeeded&status=cancelled&site=demo&created_since=2020-01-01T00:00:00Z&limit=5&offset=0&before=9
+		POST /api/orders {"task_id":"held","site":"demo","intent":{},"kind":"payout","not_before":"2999-01-01T00:00:00Z","hold":{"requested_by":"ann","reason":"r"}}
+		POST /api/orders/held/approve {"actor":"bob","note":"n"}
+		POST /api/orders/held/cancel {"actor":"ann"}
+		POST /api/workers/w1/sign-off
 		GET /api/workers?limit=1
 		GET /api/workers/w1/tasks?leased=true&since=2020-01-01T00:00:00Z
 		POST /api/alerts {"kind":"orphan_order","subject":"o2","cause":"c","message":"m","ended":false}

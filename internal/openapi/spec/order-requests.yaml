@@ -96,6 +96,7 @@ components:
     Cancellation:
       type: object
       properties:
+        task_id: {type: string, nullable: true, description: 'If given, the same as in the path.'}
         revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
         actor: {type: string, nullable: true, description: 'Who cancels. A named token gives it.'}
     Resolution:
