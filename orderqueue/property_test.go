@@ -275,12 +275,13 @@ func (g *game) noteSentBack(t *rapid.T, k *told, r Report, deniesOwnPress bool) 
 	accepted(t, g.store.View(t.Context(), func(reader Reader) (err error) { task, _, err = reader.Task(r.TaskID); return err }))
 	goesBack := r.Retry || r.GiveBack
 	settled := r.Look == LookAbsent && k.grant != nil && g.now.Sub(k.grantEnd) >= settleTime && k.grant.Claim != r.Claim
-	switch released := task.Releases > k.releases; {
+	released, entitled := task.Releases > k.releases, goesBack && deniesOwnPress || settled
+	switch {
 	case !released && task.Round == k.rounds:
 		return
 	case r.Claim != k.leases[len(k.leases)-1], !released && !goesBack:
 		t.Fatal("a report sent a task back that had no say in it")
-	case released && (k.claimless || k.restored || k.flagged || len(k.numbers) > 0 || !(goesBack && deniesOwnPress || settled)):
+	case released && (k.claimless || k.restored || k.flagged || len(k.numbers) > 0 || !entitled):
 		t.Fatal("a report released a task on too little")
 	case released:
 		k.releases, k.grant = k.releases+1, nil

@@ -122,7 +122,7 @@ func (p *payoutProcess) pay(book *payoutBook) (result orderqueue.Result, err err
 		return result, errNoReply
 	case p.unlucky(0.15):
 		return result, orderqueue.Retry(orderqueue.ErrNoEffect, p.upTo(time.Minute))
-	case p.unlucky(0.1):
+	case p.unlucky(0.12):
 		return result, orderqueue.Retry(errNoReply, 0) // a handler's mistake: it cannot know
 	case p.unlucky(0.05):
 		return orderqueue.Result{Ref: "declined"}, orderqueue.ErrNoEffect
