@@ -95,8 +95,6 @@ type agreement struct {
 
 func (a agreement) possible() bool { return len(a.differs) == 0 }
 
-func (a agreement) full() bool { return a.possible() && a.identified }
-
 var anyReference = regexp.MustCompile(referencePrefix + `[0-9a-f]{12}`)
 
 func (e *Entry) compare(order Order, m Marker) (a agreement) {

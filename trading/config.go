@@ -191,18 +191,21 @@ func (c Config) checkNumbers() error {
 	if c.DailyReads < 0 {
 		return fmt.Errorf("Config.DailyReads is %d: it must be positive", c.DailyReads)
 	}
-	return cmp.Or(checkLimit("MaxTotal", c.MaxTotal, c.MaxTotalYen), checkLimit("DailyMaxTotal", c.DailyMaxTotal, c.DailyMaxTotalYen))
+	return cmp.Or(
+		checkLimit("Config.MaxTotal", c.MaxTotal, c.MaxTotalYen),
+		checkLimit("Config.DailyMaxTotal", c.DailyMaxTotal, c.DailyMaxTotalYen),
+	)
 }
 
 func checkLimit(field string, limit orderqueue.Money, yen int64) error {
 	switch {
 	case yen < 0:
-		return fmt.Errorf("Config.%sYen is %d: it must be positive", field, yen)
+		return fmt.Errorf("%sYen is %d: it must be positive", field, yen)
 	case limit.IsZero():
 	case limit.Minor <= 0 || !isCurrency(limit.Currency):
-		return fmt.Errorf("Config.%s is %s: it must be positive, and have an ISO 4217 code", field, limit)
+		return fmt.Errorf("%s is %s: it must be positive, and have an ISO 4217 code", field, limit)
 	case yen != 0 && limit != orderqueue.Yen(yen):
-		return fmt.Errorf("Config.%[1]s is %[2]s, and Config.%[1]sYen is %[3]d: set one of them", field, limit, yen)
+		return fmt.Errorf("%[1]s is %[2]s, and %[1]sYen is %[3]d: set one of them", field, limit, yen)
 	}
 	return nil
 }
