@@ -97,6 +97,26 @@ func (q inquiry) unexplained(h history) []Order {
 	})
 }
 
+// revived reports whether a baseline has the order as one that did not stand, and
+// it may stand now. That is not explained by its being another task's.
+func (q inquiry) revived(order Order) bool {
+	return slices.ContainsFunc(q.presses, func(m Marker) bool {
+		if m.Before == nil {
+			return false
+		}
+		before, listed := m.Before.row(order.Number)
+		return listed && !before.Live && (order.live() || order.StateUnsure && rowOf(order).State != before.State)
+	})
+}
+
+// vanished returns the suspects that were reported, and that the history no longer
+// lists. To drop out of a list explains no order.
+func (q inquiry) vanished(a accounts) []string {
+	return slices.DeleteFunc(slices.Clone(q.Suspects), func(number string) bool {
+		return a.lists(number) || slices.Contains(q.ClearedOrders, number) || a.neighbours.own(Order{Number: number})
+	})
+}
+
 // mayBeIn reports whether the order holds, or may hold, one of the task's items.
 func (q inquiry) mayBeIn(order Order) bool {
 	return mayHold(order.Lines, q.wanted(Marker{})) ||
@@ -151,6 +171,8 @@ func (q inquiry) objection(order Order, a accounts) string {
 	switch {
 	case why != "":
 		return why
+	case a.neighbours.own(order):
+		return "another task had it"
 	case order.StateUnsure:
 		return "its state is not known"
 	case !order.live():
@@ -173,13 +195,15 @@ type verdict struct {
 	doubt string
 	// suspects are the orders in question, without an adopted one.
 	suspects []Order
+	// vanished are earlier suspects that the history no longer lists.
+	vanished []string
 	// complete is true when the history was read far enough to show every suspect.
 	complete bool
 }
 
 // judge never guesses: whatever is not certain is doubt.
 func (q inquiry) judge(a accounts, settle time.Duration) verdict {
-	v := verdict{suspects: q.suspects(a), doubt: q.gapIn(a.history)}
+	v := verdict{suspects: q.suspects(a), vanished: q.vanished(a), doubt: q.gapIn(a.history)}
 	v.complete = v.doubt == ""
 	// An order that holds none of the task's items is no rival to one that agrees in full.
 	holders := slices.DeleteFunc(slices.Clone(v.suspects), func(order Order) bool { return !q.mayBeIn(order) })
@@ -190,6 +214,8 @@ func (q inquiry) judge(a accounts, settle time.Duration) verdict {
 	case len(v.suspects) > 0:
 		v.doubt = q.describeSuspects(v, len(holders), a)
 	case !v.complete:
+	case len(v.vanished) > 0:
+		v.doubt = "the history no longer lists " + strings.Join(v.vanished, ", ") + ", which may be the task's"
 	case q.acceptedPress():
 		v.doubt = "the site showed that it took the order, but the history shows nothing new"
 	case !q.settled(a.readAt, settle):
@@ -207,7 +233,10 @@ func (q inquiry) gapIn(h history) string {
 		return "the order history could not be read: " + h.err.Error()
 	case !q.reachedBy(h):
 		return "the order history was cut off before it reached the orders from before the press"
-	case slices.ContainsFunc(q.presses, func(m Marker) bool { return m.Before != nil && !m.Before.recognizes(h) }):
+	case slices.ContainsFunc(q.presses, func(m Marker) bool {
+		// Old orders leave a history in time. A second release is a person's answer to this very doubt.
+		return m.Before != nil && !m.Before.recognizes(h) && q.Releases < m.Releases+2
+	}):
 		return "the order history shows none of the orders that it had before the press"
 	}
 	return ""

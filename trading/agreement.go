@@ -57,7 +57,7 @@ func (m Marker) veto(order Order, createdAt time.Time, hasReference bool) string
 	switch {
 	case m.Before == nil && order.PlacedAt.IsZero():
 		return "it has no date, and there is no list of the orders from before the press"
-	case m.Before == nil && slices.Contains(m.Listed, order.Number):
+	case m.stoodBefore(order.Number):
 		return "it was listed before the press"
 	case order.before(w.from) || olderThanTask:
 		return "it is dated before the press"

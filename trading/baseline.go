@@ -115,3 +115,12 @@ func (b *Baseline) reachedBy(h history) bool { return h.whole || !b.Whole && h.l
 func (b *Baseline) recognizes(h history) bool {
 	return len(b.Orders) == 0 || slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool { return h.lists(row.Number) })
 }
+
+// stoodBefore reports whether the order was live before the marker's press.
+func (m Marker) stoodBefore(number string) bool {
+	if m.Before == nil {
+		return slices.Contains(m.Listed, number)
+	}
+	row, _ := m.Before.row(number)
+	return row.Live
+}

@@ -48,8 +48,10 @@ func (f *orderFinder) judge(ctx context.Context, q inquiry, h history) verdict {
 // the gateway only if the journal alone does not know.
 func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h history) (accounts, error) {
 	a := accounts{history: h}
-	a.unowned = slices.DeleteFunc(q.unexplained(h), func(order Order) bool { return f.journal.owner(order.Number) != "" })
-	if len(a.unowned) == 0 {
+	a.unowned = slices.DeleteFunc(q.unexplained(h), func(order Order) bool {
+		return f.journal.owner(order.Number) != "" && !q.revived(order)
+	})
+	if len(a.unowned) == 0 && len(q.vanished(a)) == 0 {
 		return a, nil
 	}
 	all, err := f.neighbours(ctx, q.since())
@@ -57,7 +59,7 @@ func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h hist
 		return a, err
 	}
 	a.neighbours = slices.DeleteFunc(all, func(n neighbour) bool { return n.TaskID == q.TaskID })
-	a.unowned = slices.DeleteFunc(a.unowned, a.neighbours.own)
+	a.unowned = slices.DeleteFunc(a.unowned, func(order Order) bool { return a.neighbours.own(order) && !q.revived(order) })
 
 	opened := 0
 	for i, row := range a.unowned {
@@ -146,10 +148,30 @@ func (f *orderFinder) neighbours(ctx context.Context, since time.Time) (neighbou
 
 // adoption saves the page that listed the verdict's order, and returns the rule
 // that makes the order the task's.
-func (f *orderFinder) adoption(taskID string, v verdict, h history) func(*draft) {
-	order := *v.adopt
+func (f *orderFinder) adoption(ctx context.Context, entry Entry, v verdict, h history) func(*draft) {
+	order, taskID := *v.adopt, entry.TaskID
+	if !entry.PageOpen {
+		f.disownOrderedLines(ctx, taskID)
+	}
 	note := "order " + order.Number + " was found in the history"
 	f.log.Info("order found", "task", taskID, "order", order.Number)
 	step := f.evidence.trySave(taskID, "verify", orderqueue.StateOrdered, note, h.pageOf[order.Number])
 	return func(d *draft) { d.adopted(order, step, orderNumbers(v.suspects)) }
+}
+
+// disownOrderedLines gives up the task's cart lines that its order has taken, so that
+// the same line from a person is not removed later. If the cart cannot be read, they stay.
+func (f *orderFinder) disownOrderedLines(ctx context.Context, taskID string) {
+	if f.journal.header().CartTask != taskID {
+		return
+	}
+	_ = f.reader.read(ctx, forRecovery, func(ctx context.Context) error {
+		cart, err := f.shop.Cart(ctx)
+		f.journal.updateHeader(func(h *Header) {
+			if err == nil && h.CartTask == taskID {
+				h.setCartLines(taskID, ownLines(*h, cart.Lines), false)
+			}
+		})
+		return err
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -89,15 +88,11 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 // surely does not: the page is then no sign that the shop took anything.
 func checkNumber(journal *journalCache, entry Entry, placement Placement) (Placement, error) {
 	number, m := placement.OrderNumber, entry.marker()
-	var row BaselineOrder
 	listed := false
-	switch {
-	case m != nil && m.Before != nil:
-		row, listed = m.Before.row(number)
-	case m != nil:
-		row.Live, listed = true, slices.Contains(m.Listed, number)
+	if m != nil && m.Before != nil {
+		_, listed = m.Before.row(number)
 	}
-	if owner := journal.owner(number); listed && row.Live || owner != "" && owner != entry.TaskID {
+	if owner := journal.owner(number); m != nil && m.stoodBefore(number) || !listed && owner != "" && owner != entry.TaskID {
 		return Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
 	}
 	if listed {

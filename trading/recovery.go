@@ -53,9 +53,10 @@ func (b *buyer) resume(ctx context.Context, entry Entry, task *orderqueue.Task) 
 		b.journal.update(entry, func(d *draft) { d.stopped("the worker stopped") })
 		b.reconciler.toSearch.Send()
 	case phaseMarked, phaseArmed:
-		// A permit was granted, or may have been. Nothing says whether the press followed,
-		// so the worker accounts for the order. Without one, only a person's release
-		// allows another press.
+		// A permit was granted, or may have been. An armed marker does not say whether the
+		// press followed. An unarmed one says that it did not, but one record alone is never
+		// trusted with that. So the worker accounts for the order, and without one only a
+		// person's release allows another press.
 		b.finish(ctx, entry, b.lookOnce(ctx, entry, inDoubt("the worker stopped after its marker, and may have pressed")))
 	case phaseNotPressed:
 		end := ending{outcome: orderqueue.StatusNeedsHuman, noOrder: true, detail: "the worker stopped; it had placed no order"}
@@ -104,7 +105,7 @@ func (b *buyer) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 	h := b.finder.history(ctx, forRecovery, q)
 	v := b.finder.judge(ctx, q, h)
 	if v.adopt != nil {
-		entry = b.journal.update(entry, b.finder.adoption(entry.TaskID, v, h))
+		entry = b.journal.update(entry, b.finder.adoption(ctx, entry, v, h))
 		return entry.asAdopted(orderNumbers(v.suspects))
 	}
 	if end.noOrder && v.complete && len(v.suspects) == 0 {
@@ -131,7 +132,7 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	})
 	v := a.finder.judge(ctx, q, h)
 	if v.adopt != nil {
-		a.update(a.finder.adoption(a.lease.ID, v, h))
+		a.update(a.finder.adoption(ctx, a.entry, v, h))
 		return a.entry.asAdopted(orderNumbers(v.suspects)), false
 	}
 	if ctx.Err() != nil {
@@ -141,6 +142,9 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	barred := a.lease.MayHaveSubmitted || a.entry.markerStands(a.lease.Releases)
 	if v.none && barred {
 		v.doubt = "the history shows no order, but the button may have been pressed: only a person's not_ordered allows another press"
+	}
+	if a.lease.Revision == 0 && !barred && len(q.presses) > 0 && len(v.suspects) > 0 {
+		v.doubt += ". This gateway is too old to record that a person has seen them: upgrade it, or abandon the task and submit a new one"
 	}
 	var questioned []string
 	if len(q.presses) == 0 {

@@ -54,10 +54,7 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 		d.Intent = intent
 	}
 	reopened := task.Reopens > d.Reopens
-	d.Reopens = task.Reopens
-	if reopened {
-		d.dropWithdrawnOrders(task)
-	}
+	d.dropWithdrawnOrders(task)
 	// With neither a permit nor an armed marker, no press can have happened.
 	d.Markers = slices.DeleteFunc(d.Markers, func(m Marker) bool {
 		return m.state() == markerUnarmed && m.Releases == task.Releases && !task.MayHaveSubmitted
@@ -81,6 +78,11 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 
 // dropWithdrawnOrders forgets a number that a person gave and has taken back.
 func (d *draft) dropWithdrawnOrders(task *orderqueue.Task) {
+	reopened := task.Reopens > d.Reopens
+	d.Reopens = task.Reopens
+	if !reopened {
+		return
+	}
 	withdrawn := func(number string) bool {
 		fromOwnPress := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == number })
 		return !fromOwnPress && !slices.Contains(taskOrders(task), number)
@@ -169,7 +171,8 @@ func (d *draft) unlisted() {
 	}
 	if d.settled(d.now, d.schedule.settleTime) { // nobody has decided a press that was only forgotten
 		for i := range d.Markers {
-			d.Markers[i].Cleared = true
+			m := &d.Markers[i]
+			m.Cleared = m.Cleared || !m.Accepted // a "done" page is doubt until a person is known to have decided
 		}
 	}
 	// If the task is queued again, a lease ends it better than late news does.
@@ -207,7 +210,8 @@ func (d *draft) remindOfPress(task *orderqueue.Task) {
 	i := slices.IndexFunc(d.Markers, func(m Marker) bool { return m.own() && m.state() == markerArmed && !m.Cleared })
 	if i >= 0 && d.firstReminder(task) {
 		d.send(orderqueue.Report{
-			Claim: orderqueue.Claim{ClaimID: d.Markers[i].ClaimID}, State: orderqueue.StateNeedsHuman, MayHaveSubmitted: true,
+			Claim: orderqueue.Claim{ClaimID: d.Markers[i].ClaimID}, State: orderqueue.StateNeedsHuman,
+			MayHaveSubmitted: true, Accepted: d.Markers[i].Accepted,
 		})
 	}
 }

@@ -17,6 +17,7 @@ func (d *draft) leased(lease *orderqueue.Lease, claimID string, intent Intent, q
 	if questionUnsent {
 		d.questionLost()
 	}
+	d.dropWithdrawnOrders(&lease.Task)
 	if !d.hasOrder() && (d.Round != lease.Round || !d.everLeased()) {
 		d.Outcome, d.NoOrder, d.State = "", false, ""
 		d.Facts = orderqueue.Facts{}

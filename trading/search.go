@@ -83,7 +83,7 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 	default:
 		v := q.judge(a, r.schedule.settleTime)
 		if v.adopt != nil {
-			r.journal.updateIfUnchanged(q.Entry, r.finder.adoption(q.TaskID, v, h))
+			r.journal.updateIfUnchanged(q.Entry, r.finder.adoption(ctx, q.Entry, v, h))
 			return nil
 		}
 		last = last || v.none && q.awaited() == 0
@@ -117,7 +117,7 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 	// The task's own last word was "in doubt", and nobody has answered it.
 	asking := q.ErrorCode == orderqueue.ReasonOutcomeUnknown && q.ClaimID != "" && !q.Decided
 	if asking {
-		changed = changed || q.Detail != text && (v.none || len(v.suspects) > 0 || v.complete && q.Detail == adviceToRelease)
+		changed = changed || q.Detail != text && (v.none || len(f.suspects) > 0 || v.complete && q.Detail == adviceToRelease)
 	}
 	if !changed || q.Decided && !news {
 		return nil

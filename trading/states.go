@@ -12,7 +12,7 @@ const (
 
 	// The phases under a lease. One that is found at the start shows a crash.
 	phasePreparing  phase = "preparing"   // cart, confirmation page and guards; nothing is risked
-	phaseMarked     phase = "marked"      // the permit may have been granted; nothing is pressed
+	phaseMarked     phase = "marked"      // the permit may have been granted, and the press waits for that
 	phaseArmed      phase = "armed"       // the button may have been pressed
 	phaseNotPressed phase = "not_pressed" // it was not, and will not be
 	phaseRefused    phase = "refused"     // the shop clearly turned the press down

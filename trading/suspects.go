@@ -60,7 +60,7 @@ func (q inquiry) finding(v verdict) (f finding) {
 	}
 	f.suspects = orderNumbers(v.suspects)
 	for _, number := range q.Suspects {
-		if !v.complete && !slices.Contains(f.suspects, number) {
+		if (!v.complete || slices.Contains(v.vanished, number)) && !slices.Contains(f.suspects, number) {
 			f.suspects = append(f.suspects, number)
 		}
 	}

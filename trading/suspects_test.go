@@ -1,0 +1,114 @@
+package trading_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
+	"github.com/orderonce/orderonce/trading/tradingtest"
+)
+
+func (w *world) hide(number string) {
+	w.shop.EditSale(number, func(s *tradingtest.Sale) { s.Hidden = true })
+}
+
+func TestAnotherTasksCancelledOrderThatComesAliveIsASuspect(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.submit("t1", tea)
+		w.once()
+		number := w.newOrders()[0]
+		w.shop.SetState(number, orderqueue.StateCancelled)
+		w.submit("t2", tea)
+		w.crashAt(beforeThePress)
+		w.shop.SetState(number, orderqueue.StatePaid)
+		w.settle()
+		w.wantText(w.wantSuspects("t2", number).Detail, "another task had it")
+	})
+}
+
+func TestAnOrderThatWasLiveInTheBaselineIsNeverAdopted(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
+		number := w.shop.OrderByHand(trading.Line{ItemURL: tea})
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.shop.SetTotal(number, 900)
+		w.settle()
+		w.wantText(w.wantSuspects("t1", number).Detail, "listed before the press")
+	})
+}
+
+func TestASuspectThatDropsOutOfTheListStaysOne(t *testing.T) {
+	withQuirks(t, quirks{ClockAhead: time.Hour}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.hide(w.newOrders()[0])
+		w.settle()
+		w.wantText(w.wantSuspects("t1", w.newOrders()...).Detail, "no longer lists")
+		w.force("t1", orderqueue.DecisionNotOrdered)
+		w.once()
+		w.wantBought("t1", oldOrders+1)
+	})
+}
+
+func TestADonePageOutlastsAGatewayThatLosesTheTask(t *testing.T) {
+	withQuirks(t, quirks{NeverLists: true}, func(w *world) {
+		w.shop.Edit(tea, func(p *tradingtest.Product) { p.HideOrderNumber = true })
+		w.submit("t1", tea)
+		w.once()
+		w.queue = w.newQueue()
+		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
+		w.settle()
+		w.submit("t1", tea)
+		w.settle()
+		if task := w.wantSuspects("t1"); !task.Accepted || !task.MayHaveSubmitted {
+			t.Errorf("accepted is %t, and may_have_submitted %t", task.Accepted, task.MayHaveSubmitted)
+		}
+		w.wantEqual("presses", w.shop.Presses(), 1)
+	})
+}
+
+func TestAReleaseRightAfterAReopenIsNotLost(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.settle()
+		w.must(w.decide("t1", orderqueue.Resolution{Decision: orderqueue.DecisionOrdered, SiteOrderID: "mistyped"}))
+		w.settle()
+		w.resolve("t1", orderqueue.DecisionReopen)
+		w.force("t1", orderqueue.DecisionNotOrdered)
+		w.settle()
+		w.wantBought("t1", oldOrders)
+	})
+}
+
+func TestAHistoryThatHasLostTheBaselineNeedsASecondRelease(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.settle()
+		for _, sale := range w.shop.Ledger() {
+			w.hide(sale.Number)
+		}
+		w.resolve("t1", orderqueue.DecisionNotOrdered)
+		w.settle()
+		w.wantDoubt("t1", "none of the orders")
+		w.resolve("t1", orderqueue.DecisionNotOrdered)
+		w.settle()
+		w.wantBought("t1", oldOrders)
+	})
+}
+
+func TestALineThatAnAdoptedOrderTookIsNoLongerTheWorkers(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.once()
+		w.shop.PutInCart(trading.Line{ItemURL: tea, Quantity: 1})
+		w.submit("t2", coffee)
+		w.once()
+		w.want("t2", orderqueue.StatusNeedsHuman, orderqueue.ReasonCartMismatch)
+		w.wantCart(tea)
+	})
+}
