@@ -8,14 +8,14 @@ import (
 )
 
 // polls are the lease calls that wait. A change does not wake them all: one of
-// them, the scout, reads the store once and wakes those that it has work for.
+// them, the dispatcher, reads the store once and wakes those that it has work for.
 type polls struct {
-	summon chan struct{} // whoever receives from it is the scout
+	summon chan struct{} // whoever receives from it is the dispatcher
 
-	mu       sync.Mutex
-	waiting  []*poll // longest waiting first
-	changes  uint64
-	scouting bool // a scout is summoned or at work
+	mu          sync.Mutex
+	waiting     []*poll // longest waiting first
+	changes     uint64
+	dispatching bool // a dispatcher is summoned or at work
 }
 
 type poll struct {
@@ -32,17 +32,17 @@ func (ps *polls) version() uint64 {
 	return ps.changes
 }
 
-// stir says that some task may have become free.
-func (ps *polls) stir() {
+// noteChange says that some task may have become free.
+func (ps *polls) noteChange() {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	ps.changes++
-	ps.summonScout()
+	ps.callDispatcher()
 }
 
-func (ps *polls) summonScout() {
-	if !ps.scouting && len(ps.waiting) > 0 {
-		ps.scouting = true
+func (ps *polls) callDispatcher() {
+	if !ps.dispatching && len(ps.waiting) > 0 {
+		ps.dispatching = true
 		ps.summon <- struct{}{}
 	}
 }
@@ -53,7 +53,7 @@ func (ps *polls) join(req *LeaseRequest, seen uint64) *poll {
 	p := &poll{req: req, offer: make(chan struct{})}
 	ps.waiting = append(ps.waiting, p)
 	if seen != ps.changes {
-		ps.summonScout()
+		ps.callDispatcher()
 	}
 	return p
 }
@@ -61,7 +61,7 @@ func (ps *polls) join(req *LeaseRequest, seen uint64) *poll {
 // leave passes on any offer that p will not take up.
 func (ps *polls) leave(p *poll) {
 	if ps.wake(func(other *poll) bool { return other == p }) == 0 {
-		ps.stir()
+		ps.noteChange()
 	}
 }
 
@@ -108,13 +108,13 @@ func (ps *polls) snapshot() ([]*poll, uint64) {
 	return slices.Clone(ps.waiting), ps.changes
 }
 
-// dismissScout summons another if the scout gave up or has missed a change.
-func (ps *polls) dismissScout(seen uint64, gaveUp bool) {
+// dismissDispatcher summons another if the dispatcher gave up or has missed a change.
+func (ps *polls) dismissDispatcher(seen uint64, gaveUp bool) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	ps.scouting = false
+	ps.dispatching = false
 	if gaveUp || seen != ps.changes {
-		ps.summonScout()
+		ps.callDispatcher()
 	}
 }
 
@@ -126,7 +126,7 @@ func (q *Queue) awaitOffer(ctx context.Context, req *LeaseRequest, seen uint64, 
 		case <-p.offer:
 			return true
 		case <-q.polls.summon:
-			q.scout(ctx)
+			q.dispatch(ctx)
 		case <-time.After(q.alarm.left(q.now())):
 			_ = q.wakeDue(ctx) // if the store fails, the alarm rings again
 		case <-timeout:
@@ -139,9 +139,9 @@ func (q *Queue) awaitOffer(ctx context.Context, req *LeaseRequest, seen uint64, 
 	return false
 }
 
-// scout wakes one poll for each task that can start. If the store fails, the
-// next sweep stirs the polls again.
-func (q *Queue) scout(ctx context.Context) {
+// dispatch wakes one poll for each task that can start. If the store fails, the
+// next sweep notes a change again.
+func (q *Queue) dispatch(ctx context.Context) {
 	waiting, seen := q.polls.snapshot()
 	chosen := make(map[*poll]bool)
 	var err error
@@ -153,7 +153,7 @@ func (q *Queue) scout(ctx context.Context) {
 		err = q.update(hintMatch(ctx, waiting), q.store, func(t *txn) error { return t.match(waiting, chosen) })
 	}
 	q.polls.wake(func(p *poll) bool { return chosen[p] })
-	q.polls.dismissScout(seen, err != nil && ctx.Err() != nil)
+	q.polls.dismissDispatcher(seen, err != nil && ctx.Err() != nil)
 }
 
 // match pairs waiting polls with what they could get.

@@ -34,7 +34,7 @@ func (q *Queue) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 	for q.awaitOffer(ctx, &req, seen, timeout.C) {
 		seen = q.polls.version()
 		if lease, err = q.tryLease(ctx, &req); err != nil {
-			q.polls.stir() // the offer goes to someone else
+			q.polls.noteChange() // the offer goes to someone else
 		}
 		if lease != nil || err != nil {
 			return lease, err

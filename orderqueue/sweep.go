@@ -30,7 +30,7 @@ type Routine = periodic.Status
 func (q *Queue) Routines() []Routine { return q.sweeper.Status() }
 
 func (q *Queue) wakeAll() {
-	q.polls.stir()
+	q.polls.noteChange()
 	q.readers.wakeAll()
 }
 

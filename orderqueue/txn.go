@@ -44,7 +44,7 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 		return storeError(ctx, err)
 	}
 	if t.stirred {
-		q.polls.stir()
+		q.polls.noteChange()
 	}
 	q.readers.wake(t.events)
 	for i := range t.events {

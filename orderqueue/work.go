@@ -41,7 +41,8 @@ func Work(ctx context.Context, source Source, cfg WorkConfig, handle func(ctx co
 		return err
 	}
 	w := &jobWorker{source: source, cfg: cfg}
-	if w.handlers, err = cfg.handlersByKind(handle); err != nil {
+	w.handlers, err = cfg.handlersByKind(handle)
+	if err != nil {
 		return err
 	}
 	ctx, w.stop = context.WithCancel(ctx)

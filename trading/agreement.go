@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/orderonce/orderonce/internal/amount"
 )
 
 // This file compares one order with one press. It has no clock and does no I/O.
@@ -120,12 +122,12 @@ func (e *Entry) compare(order Order, m Marker) (a agreement) {
 	switch {
 	case order.Total.IsZero() || most.IsZero():
 	case order.Total == m.total():
-		a.agrees = append(a.agrees, "its total is the one that was checked, "+show(most))
+		a.agrees = append(a.agrees, "its total is the one that was checked, "+amount.Show(most))
 		a.identified = a.identified || !namesUnknownItem(order.Lines, wanted)
 	case order.Total.Currency != most.Currency || order.Total.Minor > most.Minor:
-		a.differs = append(a.differs, fmt.Sprintf("its total is %s, and the task allowed %s", show(order.Total), show(most)))
+		a.differs = append(a.differs, fmt.Sprintf("its total is %s, and the task allowed %s", amount.Show(order.Total), amount.Show(most)))
 	default:
-		a.agrees = append(a.agrees, fmt.Sprintf("its total of %s is within %s", show(order.Total), show(most)))
+		a.agrees = append(a.agrees, fmt.Sprintf("its total of %s is within %s", amount.Show(order.Total), amount.Show(most)))
 	}
 	return a
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/internal/iso4217"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -121,8 +122,8 @@ func (c Config) withDefaults() (Config, error) {
 	if currency := c.Shop.Terms().Currency; !isCurrency(currency) {
 		return c, fmt.Errorf("Config.Shop has the currency %q: it must be an ISO 4217 code, such as USD", currency)
 	}
-	c.MaxTotal = amountOf(c.MaxTotal, nilIfZero(c.MaxTotalYen))
-	c.DailyMaxTotal = amountOf(c.DailyMaxTotal, nilIfZero(c.DailyMaxTotalYen))
+	c.MaxTotal = amount.Either(c.MaxTotal, nilIfZero(c.MaxTotalYen))
+	c.DailyMaxTotal = amount.Either(c.DailyMaxTotal, nilIfZero(c.DailyMaxTotalYen))
 	// Japan has no daylight saving time, so it needs no zone database.
 	c.TimeZone = cmp.Or(c.TimeZone, time.FixedZone("JST", 9*60*60))
 	for _, d := range []struct {

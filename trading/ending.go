@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -118,7 +119,7 @@ func refusal(err error) ending {
 func rehearsed(total orderqueue.Money) ending {
 	return ending{
 		outcome: orderqueue.StatusSucceeded, noOrder: true,
-		detail: fmt.Sprintf("dry run: the order would be %s, and passed every guard", show(total)),
+		detail: fmt.Sprintf("dry run: the order would be %s, and passed every guard", amount.Show(total)),
 	}
 }
 

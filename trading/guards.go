@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/orderonce/orderonce/internal/amount"
 )
 
 var errWrongCart = errors.New("cart mismatch")
@@ -42,9 +44,9 @@ func guardCart(cart, wanted []Line) error {
 func guardConfirmation(page Confirmation, wanted []Line, currency string) error {
 	switch {
 	case page.Total.Minor <= 0: // every limit would pass it
-		return fmt.Errorf("%w: the confirmation page's total reads as %s", ErrNotUnderstood, cmp.Or(show(page.Total), "nothing"))
+		return fmt.Errorf("%w: the confirmation page's total reads as %s", ErrNotUnderstood, cmp.Or(amount.Show(page.Total), "nothing"))
 	case page.Total.Currency != currency:
-		return fmt.Errorf("%w: the confirmation page's total is %s, and the shop's currency is %s", ErrNotUnderstood, show(page.Total), currency)
+		return fmt.Errorf("%w: the confirmation page's total is %s, and the shop's currency is %s", ErrNotUnderstood, amount.Show(page.Total), currency)
 	case page.Lines != nil && !pairUp(page.Lines, wanted, fits):
 		return fmt.Errorf("%w: the confirmation page should show only %s, but shows %s", ErrMismatch, describe(wanted...), describe(page.Lines...))
 	}

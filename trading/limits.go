@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -36,13 +37,13 @@ func (l *limits) guardOrder(total, approved, intended orderqueue.Money) error {
 	case !intended.IsZero():
 		limit, whose = intended, "the intent's "+key
 	case limit.IsZero():
-		return fmt.Errorf("%w: the total is %s, and neither the intent's %s nor the worker sets a limit", errOverLimit, show(total), key)
+		return fmt.Errorf("%w: the total is %s, and neither the intent's %s nor the worker sets a limit", errOverLimit, amount.Show(total), key)
 	}
 	switch {
 	case limit.Currency != total.Currency:
-		return fmt.Errorf("%w: the total is %s, and %s is in %s, which is not converted", errOverLimit, show(total), whose, limit.Currency)
+		return fmt.Errorf("%w: the total is %s, and %s is in %s, which is not converted", errOverLimit, amount.Show(total), whose, limit.Currency)
 	case total.Minor > limit.Minor:
-		return fmt.Errorf("%w: the total is %s, and %s is %s", errOverLimit, show(total), whose, showAgain(limit))
+		return fmt.Errorf("%w: the total is %s, and %s is %s", errOverLimit, amount.Show(total), whose, showAgain(limit))
 	}
 	return nil
 }
@@ -53,11 +54,11 @@ func (l *limits) guardDay(total orderqueue.Money) error {
 		return nil
 	}
 	if l.day.Currency != total.Currency {
-		return fmt.Errorf("%w: the total is %s, and the limit is in %s, which is not converted", errDailyLimit, show(total), l.day.Currency)
+		return fmt.Errorf("%w: the total is %s, and the limit is in %s, which is not converted", errDailyLimit, amount.Show(total), l.day.Currency)
 	}
 	if spent := l.spentToday(); total.Minor > l.day.Minor-spent.Minor {
 		return fmt.Errorf("%w: %s more would pass the limit of %s, with %s ordered or in doubt today",
-			errDailyLimit, show(total), showAgain(l.day), showAgain(spent))
+			errDailyLimit, amount.Show(total), showAgain(l.day), showAgain(spent))
 	}
 	return nil
 }
@@ -103,7 +104,7 @@ func (e *Entry) spentSince(since time.Time, currency string) (minor int64) {
 func (l *limits) dayIsFull() error {
 	wanted := orderqueue.Money{Minor: 1, Currency: l.day.Currency}
 	header := l.journal.header()
-	refused := amountOf(header.Refused, nilIfZero(header.RefusedYen))
+	refused := amount.Either(header.Refused, nilIfZero(header.RefusedYen))
 	if refused.Currency == l.day.Currency && dayStart(header.RefusedAt.In(l.zone)).Equal(dayStart(l.now().In(l.zone))) {
 		wanted = refused
 	}
@@ -111,5 +112,5 @@ func (l *limits) dayIsFull() error {
 		return nil
 	}
 	return fmt.Errorf("%w reached: %s of %s is ordered or in doubt today",
-		errDailyLimit, showAgain(l.spentToday()), show(l.day))
+		errDailyLimit, showAgain(l.spentToday()), amount.Show(l.day))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -95,7 +96,7 @@ func (a *attempt) countToday(ctx context.Context) error {
 
 // guard holds the total to the limits.
 func (a *attempt) guard(o offer) error {
-	err := a.limits.guardOrder(o.total, amountOf(a.lease.ApprovedTotal, a.lease.ApprovedTotalYen), o.intent.Limit())
+	err := a.limits.guardOrder(o.total, amount.Either(a.lease.ApprovedTotal, a.lease.ApprovedTotalYen), o.intent.Limit())
 	if err == nil {
 		err = a.limits.guardDay(o.total)
 	}

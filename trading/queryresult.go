@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/accountquery"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/jsontext"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -118,7 +119,7 @@ func (r *ItemDetailResult) wire() any {
 	}
 	variants := make([]wireVariant, len(r.Variants))
 	for i, v := range r.Variants {
-		variants[i] = wireVariant{v, amountOf(v.Price, &v.PriceYen).Yen()}
+		variants[i] = wireVariant{v, amount.Either(v.Price, &v.PriceYen).Yen()}
 	}
 	return struct {
 		*ItemDetailResult

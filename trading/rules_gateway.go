@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -146,7 +147,7 @@ func foreignMarker(task *orderqueue.Task, now time.Time) Marker {
 		ClosedAt:   pagesClosedBy(task),
 		ForPerson:  task.ErrorCode == orderqueue.ReasonChallenge,
 	}
-	m.Total, m.TotalYen = bothForms(amountOf(task.Payable, task.PayableYen), 0)
+	m.Total, m.TotalYen = bothForms(amount.Either(task.Payable, task.PayableYen), 0)
 	return m
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -76,7 +77,7 @@ func (d *draft) marked(o offer, forPerson bool) {
 		Before: o.before, Baseline: o.before != nil, Listed: o.listed, ForPerson: forPerson,
 	})
 	d.header.PressedAt = d.now
-	d.note("marker", show(total))
+	d.note("marker", amount.Show(total))
 }
 
 // armed says that the permit is granted, and the button may be pressed from now on.

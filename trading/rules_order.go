@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -139,7 +140,7 @@ func (d *draft) take(order Order) (changed bool) {
 	if total := order.Total; !total.IsZero() && d.State != orderqueue.StateCancelled && total != d.payable() {
 		if !d.payable().IsZero() {
 			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", total.Minor), fmt.Sprintf(
-				"Order %s of task %s was %s, and the site now shows %s.", d.SiteOrderID, d.TaskID, show(d.payable()), showAgain(total)))
+				"Order %s of task %s was %s, and the site now shows %s.", d.SiteOrderID, d.TaskID, amount.Show(d.payable()), showAgain(total)))
 		}
 		d.setPayable(total)
 		changed = true

@@ -7,24 +7,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// either returns the amount in whichever form it came. An older gateway or
-// worker gives only the one in yen.
-func either(m orderqueue.Money, yen *int64) orderqueue.Money {
-	if m.IsZero() && yen != nil {
-		return orderqueue.Yen(*yen)
-	}
-	return m
-}
-
-func payable(f orderqueue.Facts) orderqueue.Money { return either(f.Payable, f.PayableYen) }
-
-// money writes an amount with its unit: "1,980 yen" or "12.50 USD".
-func money(m orderqueue.Money) string {
-	if m.Yen() != nil {
-		return amount.Group(m.Minor) + " yen"
-	}
-	return m.String()
-}
+func payable(f orderqueue.Facts) orderqueue.Money { return amount.Either(f.Payable, f.PayableYen) }
 
 // amountColumn is a table's column of amounts. If all are in yen, its header
 // says so. Otherwise each cell has its unit.
@@ -45,7 +28,7 @@ func (c amountColumn) cell(m orderqueue.Money) string {
 	if c.allYen && !m.IsZero() {
 		return amount.Group(m.Minor)
 	}
-	return money(m)
+	return amount.Show(m)
 }
 
 // amountField returns the label and the value of one amount, in the manner of a column.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
@@ -136,7 +137,7 @@ func (s *screen) showAnswer(q accountquery.Query) {
 }
 
 func (s *screen) showOrders(orders []trading.Order) {
-	total := func(o trading.Order) orderqueue.Money { return either(o.Total, o.TotalYen) }
+	total := func(o trading.Order) orderqueue.Money { return amount.Either(o.Total, o.TotalYen) }
 	amounts := amountsOf(orders, total)
 	s.table("ORDER PLACED STATE "+amounts.header()+" SHOP ITEMS", rowsOf(orders, func(o trading.Order) []string {
 		var items string
@@ -150,7 +151,7 @@ func (s *screen) showOrders(orders []trading.Order) {
 func (s *screen) showItem(item trading.ItemDetailResult) {
 	s.fields("Title", item.Title, "URL", item.ItemURL)
 	s.write("")
-	price := func(v trading.Variant) orderqueue.Money { return either(v.Price, &v.PriceYen) }
+	price := func(v trading.Variant) orderqueue.Money { return amount.Either(v.Price, &v.PriceYen) }
 	amounts := amountsOf(item.Variants, price)
 	s.table("VARIANT LABEL "+amounts.header()+" STOCK", rowsOf(item.Variants, func(v trading.Variant) []string {
 		stock := when(v.SoldOut, "sold out")

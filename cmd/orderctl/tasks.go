@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -48,7 +49,7 @@ func (s *screen) describe(t orderqueue.Task) {
 		waiting = t.WaitingFor.Message
 	}
 	payableLabel, payableText := amountField("Payable", payable(t.Facts))
-	approvedLabel, approvedText := amountField("Approved", either(t.ApprovedTotal, t.ApprovedTotalYen))
+	approvedLabel, approvedText := amountField("Approved", amount.Either(t.ApprovedTotal, t.ApprovedTotalYen))
 	s.fields(
 		"Task", t.ID,
 		"Status", status(t),
@@ -121,7 +122,7 @@ func (s *screen) showSuspects(t orderqueue.Task) {
 			"Suspect order", number,
 			"Placed", s.time(suspect.PlacedAt),
 			"State", string(suspect.State),
-			"Total", money(suspect.Total),
+			"Total", amount.Show(suspect.Total),
 			"Lines", strings.Join(suspect.Lines, "; "),
 			"Agrees", strings.Join(suspect.Agrees, "; "),
 			"Differs", strings.Join(suspect.Differs, "; "),

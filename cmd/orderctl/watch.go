@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -85,7 +86,7 @@ func (c *watchCommand) awaitTasks(ctx context.Context, a *app) error {
 		t, err := awaitTask(ctx, a, id)
 		if err == nil {
 			err = a.show(t, func() {
-				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), money(payable(t.Facts)), reason(t.ErrorCode)))
+				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), amount.Show(payable(t.Facts)), reason(t.ErrorCode)))
 			})
 		}
 		if err != nil {

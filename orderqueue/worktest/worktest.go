@@ -62,7 +62,8 @@ func Run(t *testing.T, job Job) (task orderqueue.Task) {
 	synctest.Test(t, func(t *testing.T) {
 		t.Helper()
 		var err error
-		if task, err = job.run(t.Context()); err != nil {
+		task, err = job.run(t.Context())
+		if err != nil {
 			t.Fatal("worktest:", err)
 		}
 	})

@@ -39,7 +39,8 @@ func (t *tab) describeItem(ctx context.Context, address string) (trading.Item, e
 			return err
 		}
 		item.Title = shown.text(page.title)
-		if axes, err = t.questions(ctx, page.variant); err != nil {
+		axes, err = t.questions(ctx, page.variant)
+		if err != nil {
 			return err
 		}
 		options, err = t.itemOptions(ctx)

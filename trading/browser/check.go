@@ -87,7 +87,8 @@ func (c *checkout) approach(ctx context.Context, press trading.Press, ready func
 			return errChangedSinceCheck
 		}
 		before.view = v
-		if before.button, err = c.aimAtSubmit(ctx); err != nil {
+		before.button, err = c.aimAtSubmit(ctx)
+		if err != nil {
 			return err
 		}
 		return ready(before.button)

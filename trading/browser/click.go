@@ -125,7 +125,8 @@ func (t *tab) strike(ctx context.Context, target aim) (outcome string, err error
 	page := t.state().ownWorld
 	t.beginAction()
 	mouse := input.DispatchMouseEventParams{Type: "mousePressed", X: target.X, Y: target.Y, Button: "left", Buttons: 1, ClickCount: 1}
-	if _, err = ask(ctx, t, input.DispatchMouseEvent, mouse); err == nil {
+	_, err = ask(ctx, t, input.DispatchMouseEvent, mouse)
+	if err == nil {
 		mouse.Type, mouse.Buttons = "mouseReleased", 0
 		_, err = ask(ctx, t, input.DispatchMouseEvent, mouse)
 	}

@@ -42,7 +42,7 @@ type listing struct {
 	last   bool
 }
 
-// historyReader pages through the history. It needs the Site's turn.
+// historyReader pages through the history. Its user holds the Site's inUse.
 type historyReader struct {
 	// finalPage is the number that the shop's last page had, for a shop that lists the oldest order first.
 	finalPage int

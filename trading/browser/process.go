@@ -57,7 +57,8 @@ func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process
 	launch.JoinFrames = s.habits().entersFrames
 	if launch.Path == "" {
 		var err error
-		if launch.Path, err = chromium.Find(); err != nil {
+		launch.Path, err = chromium.Find()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -115,7 +115,8 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	}
 	if raw := top.text("base_url", required); raw != "" {
 		var err error
-		if p.base, err = parseBaseURL(raw); err != nil {
+		p.base, err = parseBaseURL(raw)
+		if err != nil {
 			top.at("base_url").fail("%v", err)
 		}
 	}

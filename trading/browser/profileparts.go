@@ -181,7 +181,8 @@ func (s *section) marks(key string, n need) marks {
 			at:      entry.place,
 		}
 		if status := keys.text("status", optional); status != "" {
-			if m.status, _ = strconv.Atoi(status); m.status < 200 || m.status > 599 {
+			m.status, _ = strconv.Atoi(status)
+			if m.status < 200 || m.status > 599 {
 				keys.at("status").fail("%q is not an HTTP status", status)
 			}
 		}

@@ -91,7 +91,8 @@ func (f *profileFile) parse(data []byte) *section {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	err := decoder.Decode(&document)
 	if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) {
+		err = decoder.Decode(&second)
+		if errors.Is(err, io.EOF) {
 			top.node = document.Content[0]
 			return top.section()
 		}

@@ -62,11 +62,13 @@ func (p *process) renewSockets(ctx context.Context, all func() bool) {
 	// Twice, as a person may have closed the window.
 	for range 2 {
 		if page.target == nil {
-			if err = p.openSocketPage(ctx); err != nil {
+			err = p.openSocketPage(ctx)
+			if err != nil {
 				break
 			}
 		}
-		if _, err = page.evaluate(ctx, fmt.Sprintf(socketScript, command)); !errors.Is(err, chromedp.ErrTargetDetached) {
+		_, err = page.evaluate(ctx, fmt.Sprintf(socketScript, command))
+		if !errors.Is(err, chromedp.ErrTargetDetached) {
 			break
 		}
 		page.detach()
@@ -83,7 +85,8 @@ func (p *process) openSocketPage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if page.target, _, page.detach, err = p.attach(ctx, window); err != nil {
+	page.target, _, page.detach, err = p.attach(ctx, window)
+	if err != nil {
 		return err
 	}
 	for {
@@ -130,7 +133,8 @@ func forbidPreconnect(dataDir string) error {
 	if all["net"], err = json.Marshal(network); err != nil {
 		return err
 	}
-	if data, err = json.Marshal(all); err != nil {
+	data, err = json.Marshal(all)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -57,8 +57,8 @@ type Site struct {
 	// emptyTime is how long a history must stay empty before it is believed.
 	emptyTime time.Duration
 
-	// turn is held to start or stop the browser, and to use its reading window.
-	turn    wait.Lock
+	// inUse is held to start or stop the browser, and to use its reading window.
+	inUse   wait.Lock
 	process *process
 	reader  *tab
 	// reads counts the uses of the reading window.
@@ -83,7 +83,8 @@ func New(cfg Config) (*Site, error) {
 		return nil, fmt.Errorf("Config.Timeout is %s: it must be positive", cfg.Timeout)
 	}
 	var err error
-	if cfg.DataDir, err = filepath.Abs(cfg.DataDir); err != nil {
+	cfg.DataDir, err = filepath.Abs(cfg.DataDir)
+	if err != nil {
 		return nil, fmt.Errorf("Config.DataDir: %w", err)
 	}
 	cfg.Timeout = cmp.Or(cfg.Timeout, 30*time.Second)
@@ -92,12 +93,13 @@ func New(cfg Config) (*Site, error) {
 		cfg.Now = time.Now
 	}
 
-	s := &Site{cfg: cfg, profile: cfg.Profile, patience: cfg.Timeout / 6, emptyTime: 5 * time.Second, turn: wait.NewLock()}
+	s := &Site{cfg: cfg, profile: cfg.Profile, patience: cfg.Timeout / 6, emptyTime: 5 * time.Second, inUse: wait.NewLock()}
 	if s.profile != nil {
 		s.base, s.hosts = s.profile.base, slices.Clone(s.profile.hosts)
 	}
 	if cfg.BaseURL != "" {
-		if s.base, err = parseBaseURL(cfg.BaseURL); err != nil {
+		s.base, err = parseBaseURL(cfg.BaseURL)
+		if err != nil {
 			return nil, fmt.Errorf("Config.BaseURL: %w", err)
 		}
 	}
@@ -123,23 +125,23 @@ func New(cfg Config) (*Site, error) {
 // Close stops the browser, with any checkout that is open, and saves the sign-in.
 func (s *Site) Close() error {
 	s.end()
-	_ = s.turn.Lock(context.Background()) // this context never ends
-	defer s.turn.Unlock()
+	_ = s.inUse.Lock(context.Background()) // this context never ends
+	defer s.inUse.Unlock()
 	return s.stopBrowser()
 }
 
-// take waits for the turn. Its context also ends with the Site.
+// take waits until nobody else uses the browser. Its context also ends with the Site.
 func (s *Site) take(ctx context.Context) (_ context.Context, release func(), _ error) {
-	if err := s.turn.Lock(ctx); err != nil {
+	if err := s.inUse.Lock(ctx); err != nil {
 		return nil, nil, err
 	}
 	if s.life.Err() != nil {
-		s.turn.Unlock()
+		s.inUse.Unlock()
 		return nil, nil, errClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.life, cancel)
-	return ctx, func() { stop(); cancel(); s.turn.Unlock() }, nil
+	return ctx, func() { stop(); cancel(); s.inUse.Unlock() }, nil
 }
 
 func (s *Site) stopBrowser() error {
@@ -151,7 +153,7 @@ func (s *Site) stopBrowser() error {
 	return p.stop()
 }
 
-// running returns a browser that answers. The caller has the turn.
+// running returns a browser that answers. The caller holds inUse.
 func (s *Site) running(ctx context.Context) (*process, error) {
 	if s.process != nil {
 		err := s.process.ping(ctx)
@@ -190,7 +192,8 @@ func (s *Site) read(ctx context.Context, use func(context.Context, *tab) error) 
 		s.reader = nil
 	}
 	if s.reader == nil {
-		if s.reader, err = p.openTab(ctx); err != nil {
+		s.reader, err = p.openTab(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -115,7 +115,8 @@ func (p *process) judgeNavigation(t *tab, request fetch.EventRequestPaused) (*ta
 			return nil, nil //nolint:nilerr // a frame inside a page is no target, and may show any host
 		}
 		// A window that a page opens has no guard in it.
-		if t = p.tabOf(window.TargetInfo.OpenerID); t != nil && !t.state().pressed {
+		t = p.tabOf(window.TargetInfo.OpenerID)
+		if t != nil && !t.state().pressed {
 			return nil, errors.New("the page opened a new window")
 		}
 	}

@@ -43,7 +43,8 @@ func Open(ctx context.Context, path string) (*Journal, error) {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	j := &Journal{db: db}
-	if j.lock, err = acquire(path); err == nil {
+	j.lock, err = acquire(path)
+	if err == nil {
 		err = sqldb.Migrate(ctx, db, component, migrations()...)
 	}
 	if err != nil {

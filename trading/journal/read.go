@@ -81,7 +81,8 @@ func read[Record any](ctx context.Context, j *Journal, kind, query string, args 
 		var key string
 		var data []byte
 		var record Record
-		if err = rows.Scan(&key, &data); err == nil {
+		err = rows.Scan(&key, &data)
+		if err == nil {
 			err = json.Unmarshal(data, &record)
 		}
 		if err != nil {

@@ -121,7 +121,8 @@ func (j *Journal) Commit(ctx context.Context, change trading.Change) error {
 func encodeAll[Record any](records []Record) (encoded [][]byte, err error) {
 	encoded = make([][]byte, len(records))
 	for i := range records {
-		if encoded[i], err = json.Marshal(&records[i]); err != nil {
+		encoded[i], err = json.Marshal(&records[i])
+		if err != nil {
 			return nil, err
 		}
 	}
