@@ -147,6 +147,7 @@ func (healthCommand) Run(ctx context.Context, a *app) error {
 		}
 		for _, job := range h.Routines {
 			jobs = join("; ", jobs, when(job.LastErrorAt.After(job.LastSuccessAt), job.Name+": "+job.LastError))
+			jobs = join("; ", jobs, when(!job.StuckSince.IsZero(), job.Name+": stuck since "+a.time(job.StuckSince)))
 		}
 		a.fields("Status", string(h.Status), "Version", h.Version, "Tasks", cmp.Or(tasks, "none"), "Oldest queued", a.time(h.OldestQueuedAt),
 			"Active", active, "Paused", pauses, "Failing jobs", jobs, "Open alerts", strconv.Itoa(h.OpenAlerts))

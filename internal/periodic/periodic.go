@@ -22,6 +22,8 @@ import (
 // before the wall clock is read again.
 const longestWait = time.Minute
 
+const stuckAfter = time.Minute
+
 // Job is work to repeat.
 type Job struct {
 	// Name tells the job apart in the status, the log and the saved schedule.
@@ -41,6 +43,8 @@ type Status struct {
 	// LastError and LastErrorAt outlive a later success.
 	LastError   string    `json:"last_error,omitzero"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+	// StuckSince is the start of a run that has not ended within a minute.
+	StuckSince time.Time `json:"stuck_since,omitzero"`
 }
 
 // Config configures a [Runner]. Its zero value keeps schedules in memory.
@@ -72,6 +76,8 @@ type slot struct {
 	mu     sync.Mutex
 	status Status
 	nudged bool
+	// started is set during a run, by the real clock.
+	started time.Time
 }
 
 // New returns a runner that has run nothing yet.
@@ -147,6 +153,9 @@ func (r *Runner) Status() []Status {
 	for i, s := range r.slots {
 		s.mu.Lock()
 		all[i] = s.status
+		if !s.started.IsZero() && time.Since(s.started) > stuckAfter {
+			all[i].StuckSince = s.started.UTC()
+		}
 		s.mu.Unlock()
 	}
 	return all
@@ -180,6 +189,8 @@ func (r *Runner) runIfDue(ctx context.Context, s *slot) error {
 	if !s.begin(r.cfg.Now()) {
 		return nil
 	}
+	s.setStarted(time.Now())
+	defer s.setStarted(time.Time{})
 	err := r.call(ctx, s.Job)
 	if err != nil && ctx.Err() != nil {
 		return err // cut short, so still due
@@ -240,6 +251,12 @@ func (s *slot) begin(now time.Time) (due bool) {
 	}
 	s.nudged, s.status.NextAt = false, time.Time{}
 	return true
+}
+
+func (s *slot) setStarted(at time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.started = at
 }
 
 func (s *slot) finish(now time.Time, err error) Status {

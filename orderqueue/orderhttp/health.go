@@ -1,6 +1,8 @@
 package orderhttp
 
 import (
+	"slices"
+
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/version"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -35,6 +37,13 @@ func (h handler) health(r *httpapi.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	routines := h.queue.Routines()
+	if h.routines != nil {
+		routines = append(routines, h.routines()...)
+	}
+	if slices.ContainsFunc(routines, func(job orderqueue.Routine) bool { return !job.StuckSince.IsZero() }) {
+		health.Status = orderqueue.HealthDegraded
+	}
 	if r.Roles == 0 {
 		open := openHealth{Status: health.Status, Queued: health.Queued, OpenAlerts: health.OpenAlerts}
 		for _, alert := range health.Alerts {
@@ -42,9 +51,5 @@ func (h handler) health(r *httpapi.Request) (any, error) {
 		}
 		return open, nil
 	}
-	status := Status{Health: health, Version: version.String(), Routines: h.queue.Routines()}
-	if h.routines != nil {
-		status.Routines = append(status.Routines, h.routines()...)
-	}
-	return status, nil
+	return Status{Health: health, Version: version.String(), Routines: routines}, nil
 }

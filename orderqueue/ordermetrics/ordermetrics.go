@@ -26,6 +26,9 @@ type Config struct {
 	Timeout time.Duration
 	// Now is the clock. Default time.Now.
 	Now func() time.Time
+	// Routines, if set, gives the program's periodic jobs, such as those of
+	// [orderqueue.Queue.Routines].
+	Routines func() []orderqueue.Routine
 }
 
 // Collector is a prometheus.Collector. Register it, and wrap the gateway's
@@ -36,6 +39,7 @@ type Collector struct {
 	latency *prometheus.HistogramVec
 
 	up, tasks, oldest, lastSeen, ready, alerts, pauses *prometheus.Desc
+	jobStuck, jobFailing                               *prometheus.Desc
 }
 
 // New returns a collector that is not registered anywhere.
@@ -46,25 +50,31 @@ func New(queue Queue, cfg Config) *Collector {
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
+	if cfg.Routines == nil {
+		cfg.Routines = func() []orderqueue.Routine { return nil }
+	}
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("orderonce_"+name, help, labels, nil)
 	}
 	return &Collector{
 		queue: queue, cfg: cfg, latency: newLatency(),
-		up:       desc("store_up", "1 if the store could be read. If not, the other gauges are absent."),
+		up:       desc("store_up", "1 if the store could be read and written. If not, the gauges that come from it are absent."),
 		tasks:    desc("tasks", "Tasks by status. Those that are stale or needs_human wait for a person.", "status"),
 		oldest:   desc("oldest_queued_age_seconds", "Age of the oldest queued task, or 0."),
 		lastSeen: desc("worker_last_seen_seconds", "Time since the worker was last heard from.", "worker"),
 		ready:    desc("worker_ready", "1 if the worker is online and takes tasks.", "worker"),
 		alerts:   desc("open_alerts", "Open alerts by kind.", "kind"),
 		pauses:   desc("pauses", "Pauses in force, of the gateway or of an account."),
+
+		jobStuck:   desc("periodic_job_stuck", "1 if the job's present run has taken over a minute.", "name"),
+		jobFailing: desc("periodic_job_failing", "1 if the job's last run failed.", "name"),
 	}
 }
 
 // Describe implements prometheus.Collector.
 func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
 	c.latency.Describe(descs)
-	for _, d := range []*prometheus.Desc{c.up, c.tasks, c.oldest, c.lastSeen, c.ready, c.alerts, c.pauses} {
+	for _, d := range []*prometheus.Desc{c.up, c.tasks, c.oldest, c.lastSeen, c.ready, c.alerts, c.pauses, c.jobStuck, c.jobFailing} {
 		descs <- d
 	}
 }
@@ -74,6 +84,10 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 	c.latency.Collect(metrics)
 	gauge := func(d *prometheus.Desc, value float64, labels ...string) {
 		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, value, labels...)
+	}
+	for _, job := range c.cfg.Routines() {
+		gauge(c.jobStuck, oneIf(!job.StuckSince.IsZero()), job.Name)
+		gauge(c.jobFailing, oneIf(job.LastErrorAt.After(job.LastSuccessAt)), job.Name)
 	}
 	health, alerts, err := c.read()
 	if gauge(c.up, oneIf(err == nil)); err != nil {

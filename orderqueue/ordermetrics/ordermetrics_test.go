@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -106,4 +107,45 @@ func TestAFailingStoreIsNotReportedAsAnEmptyQueue(t *testing.T) {
 	if !strings.Contains(text, "orderonce_store_up 0") || strings.Contains(text, "orderonce_tasks") {
 		t.Fatalf("the scrape is:\n%s", text)
 	}
+}
+
+// stuckStore hangs in the reads of the sweeper alone.
+type stuckStore struct {
+	orderqueue.Store
+	release chan struct{}
+}
+
+type sweeping struct{}
+
+func (s stuckStore) View(ctx context.Context, fn func(orderqueue.Reader) error) error {
+	if ctx.Value(sweeping{}) != nil {
+		<-s.release
+	}
+	return s.Store.View(ctx, fn)
+}
+
+func TestAStuckJobShowsInTheHealthAndTheMetricsUntilItEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := stuckStore{orderqueue.NewMemoryStore(), make(chan struct{})}
+		q, _ := orderqueue.New(store, orderqueue.Config{})
+		handler, _ := orderhttp.NewHandler(q, orderhttp.Config{Tokens: orderhttp.Tokens{Unchecked: true}})
+		metrics := ordermetrics.New(q, ordermetrics.Config{Routines: q.Routines})
+		go func() { _ = q.Run(context.WithValue(t.Context(), sweeping{}, true)) }()
+		expect := func(after time.Duration, status, stuck string) {
+			t.Helper()
+			time.Sleep(after)
+			answer := httptest.NewRecorder()
+			handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/health", nil))
+			if !strings.Contains(answer.Body.String(), `"status":"`+status+`"`) {
+				t.Errorf("the health is %s, want %s", answer.Body, status)
+			}
+			if text := scrape(metrics); !strings.Contains(text, `orderonce_periodic_job_stuck{name="order-sweep"} `+stuck) {
+				t.Errorf("the scrape is:\n%s", text)
+			}
+		}
+		expect(59*time.Second, "ok", "0")
+		expect(2*time.Second, "degraded", "1")
+		close(store.release)
+		expect(time.Second, "ok", "0")
+	})
 }

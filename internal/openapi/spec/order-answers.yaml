@@ -252,7 +252,7 @@ components:
       description: 'The fields that are not required come with a token.'
       required: [status, queued, alerts, open_alerts]
       properties:
-        status: {type: string, enum: [ok, degraded], description: 'Degraded while any alert is open.'}
+        status: {type: string, enum: [ok, degraded], description: 'Degraded while any alert is open, or a periodic job is stuck.'}
         queued: {type: integer}
         alerts: {type: array, items: {$ref: '#/components/schemas/Alert'}, description: 'The newest 50 that are open.'}
         open_alerts: {type: integer}
@@ -282,6 +282,7 @@ components:
         last_success_at: {type: string, format: date-time, nullable: true}
         last_error: {type: string, nullable: true, description: 'It outlives a later success.'}
         last_error_at: {type: string, format: date-time, nullable: true}
+        stuck_since: {type: string, format: date-time, nullable: true, description: 'The start of a run that has not ended within a minute.'}
     TaskPage:
       type: object
       required: [items, total]
