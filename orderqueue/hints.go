@@ -26,7 +26,12 @@ func hintMatch(ctx context.Context, waiting []*poll) context.Context {
 }
 
 func hintHolder(ctx context.Context, c Claim) context.Context {
-	return storehint.With(ctx, &storehint.Hint{Task: c.TaskID, Worker: c.WorkerID})
+	return storehint.With(ctx, &storehint.Hint{Task: c.TaskID, Worker: c.WorkerID, Subjects: storehint.From(ctx).Subjects})
+}
+
+// hintReport comes before hintHolder.
+func hintReport(ctx context.Context, r *Report) context.Context {
+	return storehint.With(ctx, &storehint.Hint{Subjects: []string{r.TaskID, r.SiteOrderID}})
 }
 
 // waiters are a queue's waiting calls.

@@ -265,7 +265,7 @@ func (q *Queue) Report(ctx context.Context, r Report) (Ack, error) {
 		return Ack{}, err
 	}
 	var late bool
-	d, err := q.asHolder(ctx, r.Claim, func(d *draft, w Worker) (err error) {
+	d, err := q.asHolder(hintReport(ctx, &r), r.Claim, func(d *draft, w Worker) (err error) {
 		late, err = d.report(r, digest, w)
 		return err
 	})

@@ -10,6 +10,9 @@ import (
 	"runtime"
 	"strconv"
 	"testing"
+	"time"
+
+	"github.com/uptrace/bun"
 )
 
 // Cluster is a PostgreSQL server on loopback that one test owns, and so may crash.
@@ -25,11 +28,27 @@ type Cluster struct {
 // StartCluster makes and starts a server, which is removed when the test ends.
 func StartCluster(t testing.TB) *Cluster {
 	t.Helper()
+	c := newCluster(t)
+	c.must("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+	c.Start()
+	return c
+}
+
+func newCluster(t testing.TB) *Cluster {
+	t.Helper()
 	bin := serverPrograms()
 	if bin == "" || runtime.GOOS == "windows" {
 		skip(t, "this test needs PostgreSQL's initdb and pg_ctl, on a Unix system")
 	}
-	// Not t.TempDir, whose parent the server's user could not enter.
+	c := &Cluster{t: t, bin: bin, dir: serverDir(t), port: freePort(t)}
+	c.URL = fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", c.Host())
+	t.Cleanup(func() { _ = c.run("pg_ctl", "stop", "--mode=immediate") }) // it may be down already
+	return c
+}
+
+// serverDir is not t.TempDir, whose parent the server's user could not enter.
+func serverDir(t testing.TB) string {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "pgtest")
 	if err != nil {
 		t.Fatal(err)
@@ -40,13 +59,43 @@ func StartCluster(t testing.TB) *Cluster {
 			skip(t, "PostgreSQL does not run as root: "+err.Error())
 		}
 	}
+	return dir
+}
 
-	c := &Cluster{t: t, bin: bin, dir: dir, port: freePort(t)}
-	c.URL = fmt.Sprintf("postgres://postgres@127.0.0.1:%d/postgres?sslmode=disable", c.port)
-	c.must("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
-	t.Cleanup(func() { _ = c.run("pg_ctl", "stop", "--mode=immediate") }) // it may be down already
-	c.Start()
-	return c
+// Host is the server's host and port.
+func (c *Cluster) Host() string { return fmt.Sprint("127.0.0.1:", c.port) }
+
+// StartStandby starts a copy of the server, for which each commit then waits.
+func (c *Cluster) StartStandby() *Cluster {
+	c.t.Helper()
+	c.Set("wal_retrieve_retry_interval", "100ms")
+	standby := newCluster(c.t)
+	standby.must("pg_basebackup", "--dbname", c.URL, "--write-recovery-conf", "--checkpoint=fast", "--no-sync")
+	standby.Start()
+	c.Set("synchronous_standby_names", "*")
+	return standby
+}
+
+// Promote makes a standby take writes.
+func (c *Cluster) Promote() {
+	c.t.Helper()
+	c.must("pg_ctl", "promote", "--wait")
+}
+
+// Set changes a setting of the running server, and waits until it is in force.
+func (c *Cluster) Set(name, value string) {
+	c.t.Helper()
+	db := Connect(c.t, c.URL)
+	defer db.Close()
+	if _, err := db.Exec("ALTER SYSTEM SET ? = ?", bun.Ident(name), value); err != nil {
+		c.t.Fatal(err)
+	}
+	c.must("pg_ctl", "reload")
+	for now := "unknown"; now != value; time.Sleep(10 * time.Millisecond) {
+		if err := db.QueryRow("SELECT current_setting(?)", name).Scan(&now); err != nil {
+			c.t.Fatal(err)
+		}
+	}
 }
 
 // Start starts the server and waits until it takes connections.
@@ -83,13 +132,13 @@ func (c *Cluster) run(program string, args ...string) error {
 	return nil
 }
 
-// serverPrograms also looks where Debian keeps them, which is not on the PATH.
+// serverPrograms first looks where Debian keeps them, since its PATH has only some.
 func serverPrograms() string {
-	if path, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(path)
-	}
 	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		return filepath.Dir(found[len(found)-1])
+	}
+	if path, err := exec.LookPath("initdb"); err == nil {
+		return filepath.Dir(path)
 	}
 	return ""
 }

@@ -1,12 +1,11 @@
 // Package pgtest gives a test an empty PostgreSQL schema on a running server,
-// or a whole server of its own. Without PostgreSQL the test is skipped, or
+// a whole server of its own, or a PgBouncer. Without them the test is skipped, or
 // fails if ORDERONCE_TEST_NO_SKIP is 1.
 package pgtest
 
 import (
 	"crypto/rand"
 	"database/sql"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -26,10 +25,7 @@ func URL(t testing.TB) string {
 	if server == "" {
 		skip(t, "set "+urlVariable+" to run the PostgreSQL tests")
 	}
-	address, err := url.Parse(server)
-	if err != nil || address.Scheme == "" {
-		t.Fatalf("%s must be a postgres:// URL", urlVariable)
-	}
+	address := parse(t, server)
 
 	admin := Connect(t, server)
 	schema := "test_" + strings.ToLower(rand.Text())

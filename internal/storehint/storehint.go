@@ -15,6 +15,8 @@ type Hint struct {
 	Submit bool
 	// Generated is true if Task was drawn at random just now, so that nobody else has it.
 	Generated bool
+	// Subjects are those whose alerts the update may end.
+	Subjects []string
 	// Leases is how many queued tasks the update may look for, and Accounts is
 	// its argument to Heads.
 	Leases   int

@@ -30,6 +30,8 @@ type known struct {
 	reserved map[string]bool
 	// claims tells whether a claim id has been used.
 	claims map[string]bool
+	// noAlerts is true for a subject that has no alert whose cause lasts.
+	noAlerts map[string]bool
 	// nothingDueBefore is a lower bound on every task's DueAt.
 	nothingDueBefore time.Time
 	// noneStale and stale answer the search for a task to recover.
@@ -52,7 +54,7 @@ type stalePage struct {
 func newKnown() known {
 	return known{
 		tasks: map[string]*knownTask{}, reserved: map[string]bool{}, claims: map[string]bool{},
-		stale: map[stalePage][]orderqueue.Record{},
+		noAlerts: map[string]bool{}, stale: map[stalePage][]orderqueue.Record{},
 	}
 }
 
@@ -116,6 +118,18 @@ func (b *batchTxn) Tasks(q orderqueue.TaskQuery) ([]orderqueue.Record, error) {
 		b.stale[page] = records
 	}
 	return records, err
+}
+
+func (b *batchTxn) Alerts(q orderqueue.AlertQuery) (orderqueue.Page[orderqueue.Alert], error) {
+	if b.noAlerts[q.Subject] && (q.Lasting || !q.All) {
+		return orderqueue.Page[orderqueue.Alert]{}, b.failure
+	}
+	return b.txn.Alerts(q)
+}
+
+func (b *batchTxn) PutAlert(a orderqueue.Alert) (int64, error) {
+	delete(b.noAlerts, a.Subject)
+	return b.txn.PutAlert(a)
 }
 
 func (b *batchTxn) PutTask(r, before *orderqueue.Record) (int64, error) {

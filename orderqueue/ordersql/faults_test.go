@@ -178,6 +178,7 @@ func TestAFinishBetweenTheSweepsReadAndItsWriteStands(t *testing.T) {
 }
 
 func TestOnAFullDiskExactlyTheAcknowledgedSubmitsAreKept(t *testing.T) {
+	t.Parallel()
 	store := open(t, newPath(t))
 	q := newQueue(store)
 	store.DB().SetMaxOpenConns(1) // the limit holds for one connection
@@ -208,7 +209,13 @@ func TestOnAFullDiskExactlyTheAcknowledgedSubmitsAreKept(t *testing.T) {
 		t.Errorf("%d submits were acknowledged and %d refused as busy", acknowledged.Load(), refused.Load())
 	}
 
+	if _, err := q.Health(t.Context()); !errors.Is(err, orderqueue.ErrBusy) {
+		t.Errorf("the health gave %v", err)
+	}
+
 	must(store.DB().Exec("PRAGMA max_page_count = 1000000"))
+	time.Sleep(time.Second) // for which the health keeps its verdict
+	must(q.Health(t.Context()))
 	submit(t, q, "after")
 	checkCounts(t, store)
 	if events := number(t, store.DB(), "SELECT max(seq) FROM task_events"); events != int(acknowledged.Load())+1 {

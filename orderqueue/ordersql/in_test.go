@@ -1,6 +1,7 @@
 package ordersql_test
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"strings"
@@ -95,11 +96,35 @@ func TestAFailedUpdateLeavesTheCallersTransactionUsable(t *testing.T) {
 	})
 }
 
-func TestAPostgreSQLTransactionWithAnOldSnapshotIsRefused(t *testing.T) {
+func TestAPostgreSQLTransactionWithAnOldSnapshotIsInvalidAndStaysUsable(t *testing.T) {
 	store := must(ordersql.New(t.Context(), pgtest.Open(t)))
-	tx := must(store.DB().BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead}))
-	if _, err := newQueue(store).SubmitIn(t.Context(), store.In(tx.Tx), request("t")); err == nil || !strings.Contains(err.Error(), "read committed") {
-		t.Errorf("got %v", err)
+	for _, level := range []sql.IsolationLevel{sql.LevelRepeatableRead, sql.LevelSerializable} {
+		tx := must(store.DB().BeginTx(t.Context(), &sql.TxOptions{Isolation: level}))
+		_, err := newQueue(store).SubmitIn(t.Context(), store.In(tx.Tx), request("t"))
+		if !errors.Is(err, orderqueue.ErrInvalid) || !strings.Contains(err.Error(), "read committed") {
+			t.Errorf("%s: got %v", level, err)
+		}
+		check(t, tx.Commit())
 	}
-	check(t, tx.Rollback())
+}
+
+func TestASubmitInATransactionThatSQLiteHasRolledBackIsRefused(t *testing.T) {
+	store := open(t, newPath(t))
+	q := newQueue(store)
+	must(store.DB().Exec("CREATE TABLE stats (n INTEGER)"))
+	tx := must(store.DB().BeginTx(t.Context(), nil))
+	short, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := tx.ExecContext(short, "INSERT INTO stats WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM c) SELECT max(x) FROM c"); err == nil {
+		t.Fatal("the endless statement ended")
+	}
+	if _, err := q.SubmitIn(t.Context(), store.In(tx.Tx), request("t")); !errors.Is(err, orderqueue.ErrInvalid) {
+		t.Errorf("the submit gave %v", err)
+	}
+	if tx.Commit() == nil {
+		t.Error("the commit succeeded")
+	}
+	if _, err := q.Get(t.Context(), "t"); !errors.Is(err, orderqueue.ErrTaskNotFound) {
+		t.Errorf("a read gave %v", err)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
-	"github.com/orderonce/orderonce/internal/storehint"
 )
 
 // round is one transaction of a leader's.
@@ -43,11 +42,11 @@ func (w *writer) lead(ctx context.Context, first *update) {
 	}
 }
 
-func anyUpdate(storehint.Hint) bool { return true }
+func anyUpdate(*update) bool { return true }
 
 // fill runs the leader's update, and then each in line that fits, until the
 // batch is full or its transaction is broken.
-func (w *writer) fill(r *round, t *txn, fits func(storehint.Hint) bool, run func(*update) error) {
+func (w *writer) fill(r *round, t *txn, fits func(*update) bool, run func(*update) error) {
 	for u := r.updates[0]; ; r.updates = append(r.updates, u) {
 		u.run(run)
 		if t.broken != nil || len(r.updates) == maxBatch {
@@ -103,7 +102,7 @@ func (w *writer) tryPostgres(ctx context.Context, r *round) error {
 			return err
 		}
 		r.began, s.ctx = true, context.WithoutCancel(ctx)
-		w.fill(r, b.txn, b.hasRead, func(u *update) error { return b.runHinted(u.hint, u.fn) })
+		w.fill(r, b.txn, b.admits, func(u *update) error { return b.runHinted(u.hint, u.fn) })
 		return b.save(sqldb.Statement{SQL: "COMMIT"})
 	})
 }

@@ -2,6 +2,7 @@ package ordersql_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
+	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -37,6 +39,8 @@ type call struct {
 	verb  string
 	task  int
 	claim string
+	// inTx is true for a submit in a transaction of the caller's.
+	inTx bool
 }
 
 func (s modelState) step(c call) (modelState, string) {
@@ -86,7 +90,24 @@ func (s modelState) lease(claim string) (modelState, string) {
 	return s, fmt.Sprint(next)
 }
 
-func perform(ctx context.Context, q *orderqueue.Queue, c call) string {
+type gateway struct {
+	*orderqueue.Queue
+	store *ordersql.Store
+}
+
+// submitIn first makes a submit that it rolls back, which must leave no trace.
+func (g gateway) submitIn(ctx context.Context, id string) (receipt orderqueue.Receipt, err error) {
+	for _, end := range []func(*sql.Tx) error{(*sql.Tx).Rollback, (*sql.Tx).Commit} {
+		tx := must(g.store.DB().DB.BeginTx(ctx, nil))
+		receipt, err = g.SubmitIn(ctx, g.store.In(tx), request(id))
+		if err = errors.Join(err, end(tx)); err != nil {
+			break
+		}
+	}
+	return receipt, err
+}
+
+func perform(ctx context.Context, q gateway, c call) string {
 	id := fmt.Sprint(c.task)
 	claim := orderqueue.Claim{TaskID: id, WorkerID: "w1", ClaimID: c.claim}
 	var answer any
@@ -94,7 +115,11 @@ func perform(ctx context.Context, q *orderqueue.Queue, c call) string {
 	switch c.verb {
 	case "submit":
 		var receipt orderqueue.Receipt
-		receipt, err = q.Submit(ctx, request(id))
+		if c.inTx {
+			receipt, err = q.submitIn(ctx, id)
+		} else {
+			receipt, err = q.Submit(ctx, request(id))
+		}
 		answer = receipt.Created
 	case "lease":
 		var lease *orderqueue.Lease
@@ -129,7 +154,7 @@ func perform(ctx context.Context, q *orderqueue.Queue, c call) string {
 
 // recordHistory has six clients call two gateways at random. They all know the
 // latest claim, so that they race for its permit.
-func recordHistory(ctx context.Context, queues [2]*orderqueue.Queue) (history []porcupine.Operation) {
+func recordHistory(ctx context.Context, queues [2]gateway) (history []porcupine.Operation) {
 	var (
 		clock   atomic.Int64
 		latest  atomic.Pointer[call]
@@ -143,9 +168,11 @@ func recordHistory(ctx context.Context, queues [2]*orderqueue.Queue) (history []
 			for n := range 80 {
 				held := *latest.Load()
 				c := []call{
-					{"submit", dice.IntN(1 + n*modelTasks/80), ""}, {"get", held.task, ""}, {"get", dice.IntN(modelTasks), ""},
-					{"lease", 0, fmt.Sprint("c", client, "-", n)}, {"permit", held.task, held.claim}, {"permit", held.task, held.claim},
-					{"report", held.task, held.claim}, {"cancel", dice.IntN(modelTasks), ""},
+					{verb: "submit", task: dice.IntN(1 + n*modelTasks/80), inTx: n%2 == 0},
+					{verb: "get", task: held.task}, {verb: "get", task: dice.IntN(modelTasks)},
+					{verb: "lease", claim: fmt.Sprint("c", client, "-", n)},
+					{verb: "permit", task: held.task, claim: held.claim}, {verb: "permit", task: held.task, claim: held.claim},
+					{verb: "report", task: held.task, claim: held.claim}, {verb: "cancel", task: dice.IntN(modelTasks)},
 				}[dice.IntN(8)]
 				if c.verb == "report" && held.claim == "none" || c.verb == "cancel" && dice.IntN(3) > 0 {
 					continue
@@ -175,7 +202,11 @@ func TestConcurrentCallsOnTwoGatewaysAreLinearizable(t *testing.T) {
 		},
 	}
 	bothDialects(t, func(t *testing.T, connect func() *ordersql.Store) {
-		history := recordHistory(t.Context(), [2]*orderqueue.Queue{newQueue(connect()), newQueue(connect())})
+		one, other := connect(), connect()
+		if sqldb.IsPostgres(one.DB()) {
+			submitOpen(t, one, newQueue(one), "hangs")
+		}
+		history := recordHistory(t.Context(), [2]gateway{{newQueue(one), one}, {newQueue(other), other}})
 		if verdict := porcupine.CheckOperationsTimeout(model, history, time.Minute); verdict != porcupine.Ok {
 			t.Fatalf("%s: %+v", verdict, history)
 		}

@@ -12,6 +12,8 @@ import (
 // needs is what some updates are going to read.
 type needs struct {
 	tasks, claims, workers []string
+	// subjects are those whose alerts a report may end.
+	subjects []string
 	// reserve has the ids, all among tasks, that new tasks may take.
 	reserve []string
 	heads   headSearch
@@ -33,6 +35,9 @@ func needsOf(hints []storehint.Hint) (n needs) {
 		}
 		if h.Submit && !h.Generated {
 			add(&n.reserve, h.Task)
+		}
+		for _, subject := range h.Subjects {
+			add(&n.subjects, subject)
 		}
 		if h.Leases > 0 {
 			n.heads.add(h.Accounts, h.Leases)
@@ -115,6 +120,13 @@ func (b *batchTxn) reads(n needs) (reads []sqldb.Statement, arrived *[]arrival) 
 		reads = append(reads, frequent("SELECT claim_id FROM task_claims WHERE claim_id = ANY ($1::text[])",
 			func(r row) { b.claims[r.text(0)] = true }, sqldb.TextArray(n.claims)))
 	}
+	if len(n.subjects) > 0 {
+		for _, subject := range n.subjects {
+			b.noAlerts[subject] = true
+		}
+		reads = append(reads, frequent("SELECT subject, ended_at FROM queue_alerts WHERE subject = ANY ($1::text[])",
+			func(r row) { b.noAlerts[r.text(0)] = b.noAlerts[r.text(0)] && r[1] != nil }, sqldb.TextArray(n.subjects)))
+	}
 	if n.heads.leases > 0 {
 		reads = append(reads, b.readLineup(n.heads)...)
 	}
@@ -158,14 +170,12 @@ func (b *batchTxn) cacheReads(n needs) (reads []sqldb.Statement) {
 	return reads
 }
 
-// hasRead reports whether an update with that hint needs no further round trip.
-func (b *batchTxn) hasRead(h storehint.Hint) bool {
-	_, worker := b.cache.workers[h.Worker]
-	_, claim := b.claims[h.Claim]
-	_, reserved := b.reserved[h.Task]
-	task := b.tasks[h.Task] != nil || b.cache.records[h.Task] != nil
-	return (h.Worker == "" || worker) && (h.Claim == "" || claim) && (h.Leases == 0 || b.lineup.covers(h.Accounts)) &&
-		(h.Task == "" || h.Generated || task && (reserved || !h.Submit))
+// admits reports whether an update may be part of this batch. One that came after
+// the reads may not, as it must see what a caller has committed meanwhile. The
+// exception is a renewal or a permit, for which the cache has all that it needs.
+func (b *batchTxn) admits(u *update) bool {
+	_, worker := b.cache.workers[u.hint.Worker]
+	return u.beforeReads || worker && b.cache.records[u.hint.Task] != nil && u.hint.Subjects == nil
 }
 
 // runHinted runs an update, unless it has to wait for another transaction.

@@ -21,6 +21,7 @@ import (
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
+	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 	"github.com/orderonce/orderonce/orderqueue/ordertest"
 )
 
@@ -49,14 +50,38 @@ func open(t testing.TB, path string) *ordersql.Store {
 	return store
 }
 
-// bothDialects gives test a way to open, as often as it likes, one new database.
-func bothDialects(t *testing.T, test func(t *testing.T, connect func() *ordersql.Store)) {
+func openPostgres(t testing.TB, url string) *ordersql.Store {
+	t.Helper()
+	store, err := postgres.Open(t.Context(), url)
+	check(t, err)
+	t.Cleanup(func() { store.Close() })
+	return store.Store
+}
+
+// databaseTest gets a way to open, as often as it likes, one new database.
+type databaseTest func(t *testing.T, connect func() *ordersql.Store)
+
+func bothDialects(t *testing.T, test databaseTest) {
 	t.Run("sqlite", func(t *testing.T) {
 		t.Parallel()
 		path := newPath(t)
 		test(t, func() *ordersql.Store { return open(t, path) })
 	})
+	everyPostgres(t, test)
+}
+
+func everyPostgres(t *testing.T, test databaseTest) {
 	t.Run("postgres", func(t *testing.T) {
+		t.Parallel()
+		url := pgtest.URL(t)
+		test(t, func() *ordersql.Store { return openPostgres(t, url) })
+	})
+	t.Run("pgbouncer", func(t *testing.T) {
+		t.Parallel()
+		url := pgtest.StartPooler(t, pgtest.URL(t)).URL
+		test(t, func() *ordersql.Store { return openPostgres(t, url) })
+	})
+	t.Run("the caller's pool", func(t *testing.T) {
 		t.Parallel()
 		url := pgtest.URL(t)
 		test(t, func() *ordersql.Store { return must(ordersql.New(t.Context(), pgtest.Connect(t, url))) })

@@ -49,6 +49,8 @@ type writer struct {
 type update struct {
 	fn   func(orderqueue.Tx) error
 	hint storehint.Hint
+	// beforeReads is true once the update was in line when a batch began. The writer's mu guards it.
+	beforeReads bool
 	// wake gets true for the lead, or false once the outcome is set.
 	wake     chan bool
 	err      error
@@ -127,10 +129,10 @@ func (w *writer) withdraw(u *update) bool {
 }
 
 // next takes the first in line that fits, or returns nil.
-func (w *writer) next(fits func(storehint.Hint) bool) *update {
+func (w *writer) next(fits func(*update) bool) *update {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	i := slices.IndexFunc(w.waiting, func(u *update) bool { return fits(u.hint) })
+	i := slices.IndexFunc(w.waiting, fits)
 	if i < 0 {
 		return nil
 	}
@@ -146,7 +148,7 @@ func (w *writer) hints(leader *update) []storehint.Hint {
 	defer w.mu.Unlock()
 	hints := append(make([]storehint.Hint, 0, min(len(w.waiting)+1, maxBatch)), leader.hint)
 	for _, u := range w.waiting[:cap(hints)-1] {
-		hints = append(hints, u.hint)
+		hints, u.beforeReads = append(hints, u.hint), true
 	}
 	return hints
 }

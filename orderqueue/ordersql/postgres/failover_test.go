@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,8 +19,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/uptrace/bun"
+
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
@@ -147,19 +151,60 @@ func (f *fleet) follow(ctx context.Context, tasks int) (map[string]string, error
 	return logs, nil
 }
 
-func TestKillingAGatewayAndCrashingPostgreSQLLosesNoTaskGrantsNoSecondPermitAndLeavesNoGap(t *testing.T) {
-	t.Parallel()
-	const tasks, workers, callers = 1000, 8, 4
-	cluster := pgtest.StartCluster(t)
+// submitIn submits in a caller's transaction, after one that it rolls back. It
+// repeats whatever fails, as a commit's error does not say whether it happened.
+func submitIn(ctx context.Context, store *postgres.Store, q *orderqueue.Queue, req orderqueue.Request) error {
+	errUndo := errors.New("undo")
+	for _, outcome := range []error{errUndo, nil} {
+		for {
+			err := store.DB().RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error {
+				_, err := q.SubmitIn(ctx, store.In(tx.Tx), req)
+				return cmp.Or(err, outcome)
+			})
+			if errors.Is(err, outcome) {
+				break
+			}
+			if wait.Sleep(ctx, 20*time.Millisecond) != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func TestAKilledGatewayACrashAndAFailOverLoseNoTaskGrantNoSecondPermitAndLeaveNoGap(t *testing.T) {
+	t.Run("direct", func(t *testing.T) {
+		t.Parallel()
+		primary := pgtest.StartCluster(t)
+		standby := primary.StartStandby()
+		// The standby comes first, and must be passed over until it is promoted.
+		url := strings.Replace(primary.URL, primary.Host(), standby.Host()+","+primary.Host(), 1)
+		surviveFaults(t, url, primary, standby.Promote)
+	})
+	t.Run("pgbouncer", func(t *testing.T) {
+		t.Parallel()
+		primary := pgtest.StartCluster(t)
+		standby, pooler := primary.StartStandby(), pgtest.StartPooler(t, primary.URL)
+		surviveFaults(t, pooler.URL, primary, func() { standby.Promote(); pooler.PointAt(standby.URL) })
+	})
+}
+
+func surviveFaults(t *testing.T, url string, primary *pgtest.Cluster, failOver func()) {
+	const tasks, workers, callers = 500, 8, 4
+	application := open(t, url)
+	embedded := newQueue(application)
+	hung := must(application.DB().BeginTx(t.Context(), nil))
+	defer hung.Rollback() //nolint:errcheck // the crash has ended it
+	must(embedded.SubmitIn(t.Context(), application.In(hung.Tx), request("never-committed")))
 	f := &fleet{}
 	for i := range f.gateways {
-		f.gateways[i].Store(startGateway(t, cluster.URL))
+		f.gateways[i].Store(startGateway(t, url))
 	}
 	ctx, stop := context.WithTimeout(t.Context(), 150*time.Second)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 
-	// The submits keep pace with the workers, so that both faults hit both.
+	// The submits keep pace with the workers, so that each fault hits both.
 	var finished atomic.Int32
 	reach := func(n int) {
 		for int(finished.Load()) < n && ctx.Err() == nil {
@@ -172,7 +217,11 @@ func TestKillingAGatewayAndCrashingPostgreSQLLosesNoTaskGrantsNoSecondPermitAndL
 				reach(i - 50)
 				req := request(fmt.Sprint("t", i))
 				req.Account = fmt.Sprint(caller)
-				_, err = call(ctx, f, (*orderhttp.Client).Submit, req)
+				if caller%2 == 0 {
+					err = submitIn(ctx, application, embedded, req)
+				} else {
+					_, err = call(ctx, f, (*orderhttp.Client).Submit, req)
+				}
 			}
 			return err
 		})
@@ -198,18 +247,22 @@ func TestKillingAGatewayAndCrashingPostgreSQLLosesNoTaskGrantsNoSecondPermitAndL
 		return err
 	})
 
-	reach(tasks * 3 / 10)
-	f.gateways[0].Load().kill()
-	reach(tasks * 4 / 10)
-	f.gateways[0].Store(startGateway(t, cluster.URL))
-	reach(tasks * 6 / 10)
-	afterKill := f.failures.Load()
-	cluster.Crash()
-	cluster.Start()
+	faults := []func(){
+		func() { f.gateways[0].Load().kill(); reach(tasks * 3 / 10); f.gateways[0].Store(startGateway(t, url)) },
+		func() { primary.Crash(); primary.Start() },
+		func() { primary.Crash(); failOver() },
+	}
+	for i, fault := range faults {
+		reach(tasks * (i + 1) / 4)
+		before := f.failures.Load()
+		if fault(); f.failures.Load() == before && ctx.Err() == nil {
+			t.Errorf("fault %d hit no call", i)
+		}
+	}
 	check(t, group.Wait())
 
-	if afterKill == 0 || f.failures.Load() == afterKill {
-		t.Errorf("a fault hit no call: %d failed, then %d", afterKill, f.failures.Load())
+	if len(logs) != tasks {
+		t.Errorf("%d tasks have events", len(logs))
 	}
 	for i := range tasks {
 		if log := logs[fmt.Sprint("t", i)]; log != "task.submitted task.leased task.permitted task.succeeded " {
@@ -218,9 +271,6 @@ func TestKillingAGatewayAndCrashingPostgreSQLLosesNoTaskGrantsNoSecondPermitAndL
 	}
 	for i := range f.gateways {
 		health, err := f.gateways[i].Load().Health(t.Context())
-		for tries := 0; err != nil && tries < 20; tries++ { // a pool may still hold connections from before the crash
-			health, err = f.gateways[i].Load().Health(t.Context())
-		}
 		if err != nil || health.Tasks[orderqueue.StatusSucceeded] != tasks {
 			t.Errorf("gateway %d says %v, %v", i, health.Tasks, err)
 		}

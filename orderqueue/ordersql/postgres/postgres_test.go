@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orderonce/orderonce/internal/pgtest"
@@ -68,6 +69,48 @@ func TestPostgreSQLConformsInAZoneAndIsolationThatAreNotOurs(t *testing.T) {
 	}))
 }
 
+func TestPostgreSQLConformsThroughPgBouncer(t *testing.T) {
+	t.Parallel()
+	closeLast := func() {}
+	check(t, ordertest.TestStore(t.Context(), func() (orderqueue.Store, error) {
+		closeLast()
+		pooler := pgtest.StartPooler(t, pgtest.URL(t))
+		store := open(t, pooler.URL)
+		closeLast = func() { store.Close(); pooler.Stop() }
+		return store, nil
+	}))
+}
+
+// directAndPooled runs test on a server, and through PgBouncer.
+func directAndPooled(t *testing.T, test func(t *testing.T, url string)) {
+	t.Run("direct", func(t *testing.T) { test(t, pgtest.URL(t)) })
+	t.Run("pgbouncer", func(t *testing.T) { test(t, pgtest.StartPooler(t, pgtest.URL(t)).URL) })
+}
+
+func TestASubmitInAPgxTransactionSharesItsFate(t *testing.T) {
+	directAndPooled(t, func(t *testing.T, url string) {
+		ctx, store := t.Context(), open(t, url)
+		q, conn := newQueue(store), must(pgx.Connect(ctx, url))
+		defer conn.Close(ctx)
+		for id, end := range map[string]func(pgx.Tx, context.Context) error{"kept": pgx.Tx.Commit, "undone": pgx.Tx.Rollback} {
+			tx := must(conn.Begin(ctx))
+			first, repeat := must(q.SubmitIn(ctx, store.InPgx(tx), request(id))), must(q.SubmitIn(ctx, store.InPgx(tx), request(id)))
+			if !first.Created || repeat.Created {
+				t.Errorf("the receipts are %+v and %+v", first, repeat)
+			}
+			check(t, end(tx, ctx))
+			if _, err := q.SubmitIn(ctx, store.InPgx(tx), request("late")); !errors.Is(err, pgx.ErrTxClosed) {
+				t.Errorf("after the end: %v", err)
+			}
+		}
+		direct := must(q.Submit(ctx, request("direct"))).Task
+		tasks := must(q.List(ctx, orderqueue.Filter{})).Items
+		if len(tasks) != 2 || tasks[1].ID != "kept" || string(tasks[1].Intent) != string(direct.Intent) {
+			t.Errorf("the tasks are %+v", tasks)
+		}
+	})
+}
+
 func TestGatewaysStartAndMigrateAtOnce(t *testing.T) {
 	url := pgtest.URL(t)
 	var group errgroup.Group
@@ -103,8 +146,9 @@ func (s unswept) Watch(ctx context.Context, changed func()) {
 	s.Store.Watch(ctx, func() { s.listening(); changed() })
 }
 
-func TestASubmitOnOneGatewayWakesAPollOnAnother(t *testing.T) {
-	url := pgtest.URL(t)
+func TestASubmitOnOneGatewayWakesAPollOnAnother(t *testing.T) { directAndPooled(t, wakesAPoll) }
+
+func wakesAPoll(t *testing.T, url string) {
 	listening := make(chan struct{})
 	here, there := newQueue(open(t, url)), newQueue(unswept{open(t, url), sync.OnceFunc(func() { close(listening) })})
 	ctx, stop := context.WithCancel(context.WithValue(t.Context(), sweeping{}, true))
