@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,46 +24,72 @@ const (
 type workload struct {
 	name, unit string
 	measure    func(ctx context.Context, s system) (float64, error)
-	// targets has the peers to compare with.
-	targets    map[string]target
-	withPermit bool
+	systems    []contender
+	ratios     []ratio
+}
+
+type contender struct {
+	name string
+	open opener
+}
+
+// ratio is one system's median over another's.
+type ratio struct {
+	key, of, over string
+	target
 }
 
 func (r *run) workloads() []workload {
-	size := 3
+	// River holds back the end of a job for up to 250 ms, so a shorter round would flatter us.
+	span, wakes := 3*time.Second, 90
 	if r.quick {
-		size = 1
+		span, wakes = 2*time.Second, 30
 	}
-	span := time.Duration(size) * 300 * time.Millisecond
+	files := []contender{{"orderonce", openOurs(false)}, {"river", openRiver}, {"goqite", openGoqite}}
+	withPermit := append(slices.Clone(files), contender{"permit", openOurs(true)})
+	peers := func(key, of string, river, goqite target) []ratio {
+		return []ratio{{key + "_river", of, "river", river}, {key + "_goqite", of, "goqite", goqite}}
+	}
 	all := []workload{
-		{"submit1", "submits/s", submits(1, span), map[string]target{"river": {atLeast: 1.5}, "goqite": {}}, false},
-		{"submit64", "submits/s", submits(64, span), map[string]target{"river": {atLeast: 10}, "goqite": {atLeast: 4}}, false},
-		{"cycle16", "cycles/s", cycles(lanes, span*2/3), map[string]target{"river": {atLeast: 5}, "goqite": {atLeast: 3}}, true},
-		{"wake_p50", "ms", wake(30 * size), map[string]target{"river": {atMost: 0.5}, "goqite": {}}, false},
+		{"submit1", "submits/s", submits(1, span), files, peers("submit1", "orderonce", target{atLeast: 1.5}, target{})},
+		{"submit64", "submits/s", submits(64, span), files, peers("submit64", "orderonce", target{atLeast: 10}, target{atLeast: 4})},
+		{"cycle16", "cycles/s", cycles(lanes, span), withPermit, append(
+			peers("cycle16_permit", "permit", target{atLeast: 4}, target{atLeast: 2.5}), peers("cycle16", "orderonce", target{}, target{})...)},
+		{"wake_p50", "ms", wake(wakes), files, peers("wake_p50", "orderonce", target{atMost: 0.5}, target{})},
 	}
 	if !r.quick {
-		all = append(all, workload{"cycle1", "cycles/s", cycles(1, span/2), map[string]target{"river": {}, "goqite": {}}, true})
+		all = append(all, workload{"cycle1", "cycles/s", cycles(1, span), withPermit, append(
+			peers("cycle1_permit", "permit", target{}, target{}), peers("cycle1", "orderonce", target{}, target{})...)})
 	}
-	return all
+	if r.postgres == "" {
+		return all
+	}
+
+	near := func(name string, open pgOpener) contender { return contender{name, inSchema(r.postgres, 0, open)} }
+	far := func(name string, open pgOpener) contender {
+		return contender{name, inSchema(r.postgres, time.Millisecond, open)}
+	}
+	ours, river := near("orderonce", openGateways(1)), near("river", openRiverPostgres)
+	return append(all,
+		workload{"pg_submit64", "submits/s", submits(64, span), []contender{ours, river},
+			[]ratio{{"pg_submit64_river", "orderonce", "river", target{atLeast: 2}}}},
+		workload{"pg_cycle16", "cycles/s", cycles(lanes, span), []contender{ours, river, near("two_gateways", openGateways(2))},
+			[]ratio{{"pg_cycle16_river", "orderonce", "river", target{atLeast: 1}}, {"pg_two_gateways", "two_gateways", "orderonce", target{atLeast: 0.8}}}},
+		workload{"pg_cycle16_far", "cycles/s", cycles(lanes, span), []contender{far("orderonce", openGateways(1)), far("river", openRiverPostgres)},
+			[]ratio{{"pg_cycle16_far_river", "orderonce", "river", target{atLeast: 1}}}},
+		workload{"pg_in_tx", "transactions/s", submits(lanes, span), []contender{near("with", openApplication(true)), near("without", openApplication(false))},
+			[]ratio{{"pg_submit_in_tx", "with", "without", target{atLeast: 0.8}}}},
+	)
 }
 
 func (r *run) compare(ctx context.Context) error {
-	type entry struct {
-		name string
-		open opener
-	}
-	systems := []entry{{"orderonce", openOurs(false)}, {"river", openRiver}, {"goqite", openGoqite}, {"permit", openOurs(true)}}
-	if r.postgres != "" {
-		systems = append(systems, entry{"postgres", openPostgres(r.postgres)})
-	}
-
 	for _, w := range r.workloads() {
 		samples := map[string][]float64{}
 		for round := range r.rounds {
 			// Each round starts with another system, so that none always follows the same one.
-			for i := range systems {
-				s := systems[(round+i)%len(systems)]
-				if !r.only.MatchString(w.name+"/"+s.name) || s.name == "permit" && !w.withPermit {
+			for i := range w.systems {
+				s := w.systems[(round+i)%len(w.systems)]
+				if !r.only.MatchString(w.name + "/" + s.name) {
 					continue
 				}
 				value, err := r.sample(ctx, s.open, w)
@@ -75,23 +102,18 @@ func (r *run) compare(ctx context.Context) error {
 		if len(samples) > 0 {
 			fmt.Fprintf(r.out, "\n%s, in %s\n", w.name, w.unit)
 		}
-		for _, s := range systems {
+		for _, s := range w.systems {
 			if values := samples[s.name]; len(values) > 0 {
 				fmt.Fprintf(r.out, "  %-30s %10.2f  from %.2f to %.2f\n", s.name, median(values), quantile(values, 0), quantile(values, 1))
 			}
 		}
-		for _, peer := range []string{"river", "goqite"} {
-			r.recordRatio(w.name+"_"+peer, samples["orderonce"], samples[peer], w.targets[peer])
-			r.recordRatio(w.name+"_permit_"+peer, samples["permit"], samples[peer], target{})
+		for _, ratio := range w.ratios {
+			if of, over := samples[ratio.of], samples[ratio.over]; len(of) > 0 && len(over) > 0 {
+				r.record(ratio.key, median(of)/median(over), ratio.target)
+			}
 		}
 	}
 	return nil
-}
-
-func (r *run) recordRatio(key string, ours, theirs []float64, t target) {
-	if len(ours) > 0 && len(theirs) > 0 {
-		r.record(key, median(ours)/median(theirs), t)
-	}
 }
 
 func (r *run) sample(ctx context.Context, open opener, w workload) (float64, error) {
@@ -150,7 +172,7 @@ func submits(callers int, span time.Duration) func(context.Context, system) (flo
 // serve runs drive while workers serve, and checks that they left nothing undone.
 // drive gets the time at which each task started and finished.
 func serve(ctx context.Context, s system, workers int, drive func(ctx context.Context, started, finished <-chan time.Time) error) error {
-	const room = 1 << 16 // more than any round's tasks, so that no worker waits here
+	const room = 1 << 17 // more than any round's tasks, so that no worker waits here
 	started, finished := make(chan time.Time, room), make(chan time.Time, room)
 	ctx, stop := context.WithTimeout(ctx, time.Minute)
 	defer stop()
@@ -181,13 +203,35 @@ func await(ctx context.Context, events <-chan time.Time, n int) (last time.Time,
 	return last, nil
 }
 
+// maxBacklog keeps callers from running so far ahead that most of a round is the workers' alone.
+const maxBacklog = 1000
+
+// paced is a system whose callers wait while maxBacklog tasks have not started.
+type paced struct {
+	system
+	submitted atomic.Int64
+	started   <-chan time.Time
+	over      <-chan struct{}
+}
+
+func (p *paced) submit(ctx context.Context, lane int) error {
+	if p.submitted.Add(1) > maxBacklog {
+		select {
+		case <-p.started:
+		case <-p.over:
+			return context.Canceled
+		}
+	}
+	return p.system.submit(ctx, lane)
+}
+
 // cycles has as many callers submit as there are workers, and times the whole
 // from the first submit to the last task's durable end.
 func cycles(workers int, span time.Duration) func(context.Context, system) (float64, error) {
 	return func(ctx context.Context, s system) (rate float64, err error) {
-		err = serve(ctx, s, workers, func(ctx context.Context, _, finished <-chan time.Time) error {
+		err = serve(ctx, s, workers, func(ctx context.Context, started, finished <-chan time.Time) error {
 			start := time.Now()
-			n, err := submitFor(ctx, s, workers, workers, span)
+			n, err := submitFor(ctx, &paced{system: s, started: started, over: ctx.Done()}, workers, workers, span)
 			if err != nil {
 				return err
 			}

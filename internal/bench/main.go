@@ -1,5 +1,5 @@
-// Command bench measures the queue beside River and goqite, on the same SQLite
-// driver, disk and durability, and then a gateway's behaviour at scale, when
+// Command bench measures the queue beside River and goqite, on the same
+// driver, database and durability, and then a gateway's behaviour at scale, when
 // idle and when overloaded. It is a module of its own, so that the peers never
 // enter the product's go.mod.
 //
@@ -47,7 +47,7 @@ func bench() (err error) {
 	r := &run{out: os.Stdout, results: map[string]float64{}}
 	flag.BoolVar(&r.quick, "quick", false, "only the comparison, in shorter rounds")
 	flag.IntVar(&r.rounds, "rounds", 5, "how often each comparison is repeated")
-	flag.StringVar(&r.postgres, "postgres", "", "also measure our queue on the PostgreSQL server at `URL`, in a schema that is dropped afterwards")
+	flag.StringVar(&r.postgres, "postgres", "", "also compare with River on the PostgreSQL server at `URL`, in schemas that are dropped afterwards")
 	asJSON := flag.Bool("json", false, "end with a line of JSON that holds every result")
 	only := flag.String("only", "", "run only the parts whose `pattern` matches, such as cycle16/orderonce or scale")
 	parent := flag.String("dir", "", "`folder` for the databases, on the disk to measure (default: the system's temporary folder)")

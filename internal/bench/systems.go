@@ -2,11 +2,12 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,13 +17,13 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 	"golang.org/x/sync/errgroup"
 	"maragu.dev/goqite"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
-	"github.com/orderonce/orderonce/internal/tenure"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -30,7 +31,7 @@ import (
 // payload is 200 bytes of JSON.
 var payload = json.RawMessage(`{"text":"` + strings.Repeat("x", 189) + `"}`)
 
-// system is a queue on a new SQLite file, used through its public API.
+// system is a queue on a new database, used through its public API.
 type system interface {
 	// submit returns once the task is durable. Only ours has lanes.
 	submit(ctx context.Context, lane int) error
@@ -65,10 +66,12 @@ func loop(ctx context.Context, n int, step func(ctx context.Context, i int) erro
 	return group.Wait()
 }
 
+// ours is one or more gateways on a database, each with its sweeper running.
 type ours struct {
-	*ordersql.Store
-	queue  *orderqueue.Queue
+	queues []*orderqueue.Queue
+	db     *sql.DB
 	permit bool
+	stops  []func() error
 }
 
 func openOurs(permit bool) opener {
@@ -77,42 +80,74 @@ func openOurs(permit bool) opener {
 		if err != nil {
 			return nil, err
 		}
-		queue, err := orderqueue.New(store, orderqueue.Config{Scope: orderqueue.ScopeAccount})
-		return &ours{store, queue, permit}, err
+		o := &ours{permit: permit}
+		return o, o.add(store, store.DB().DB)
 	}
+}
+
+type closableStore interface {
+	orderqueue.Store
+	Close() error
+}
+
+func (o *ours) add(store closableStore, db *sql.DB) error {
+	queue, err := orderqueue.New(store, orderqueue.Config{Scope: orderqueue.ScopeAccount})
+	if err != nil {
+		return errors.Join(err, store.Close())
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	var sweeper errgroup.Group
+	sweeper.Go(func() error { return queue.Run(ctx) })
+	o.queues, o.db = append(o.queues, queue), db
+	o.stops = append(o.stops, func() error { stop(); return errors.Join(sweeper.Wait(), store.Close()) })
+	return nil
+}
+
+func (o *ours) Close() (err error) {
+	for _, stop := range o.stops {
+		err = errors.Join(err, stop())
+	}
+	return err
 }
 
 func account(lane int) string { return fmt.Sprint("account-", lane) }
 
+// submit goes to any gateway, as through a load balancer.
 func (o *ours) submit(ctx context.Context, lane int) error {
-	_, err := o.queue.Submit(ctx, orderqueue.Request{Site: "shop", Account: account(lane), Intent: payload})
+	_, err := o.queues[rand.IntN(len(o.queues))].Submit(ctx, orderqueue.Request{Site: "shop", Account: account(lane), Intent: payload})
 	return err
+}
+
+// reporting tells when a task's end is durable.
+type reporting struct {
+	*orderqueue.Queue
+	finished func()
+}
+
+func (r reporting) Report(ctx context.Context, report orderqueue.Report) (orderqueue.Ack, error) {
+	ack, err := r.Queue.Report(ctx, report)
+	if err == nil {
+		r.finished()
+	}
+	return ack, err
 }
 
 func (o *ours) work(ctx context.Context, workers int, started, finished func()) error {
 	return loop(ctx, workers, func(ctx context.Context, lane int) error {
-		claim := orderqueue.Claim{WorkerID: account(lane), ClaimID: tenure.NewClaim()}
-		lease, err := o.queue.Lease(ctx, orderqueue.LeaseRequest{WorkerID: claim.WorkerID, ClaimID: claim.ClaimID, Account: account(lane), Wait: time.Minute})
-		if lease == nil {
-			return err
-		}
-		started()
-		claim.TaskID = lease.ID
-		if o.permit {
-			if _, err := o.queue.Permit(ctx, orderqueue.PermitRequest{Claim: claim, RequestID: rand.Text()}); err != nil {
-				return err
+		source := reporting{o.queues[lane%len(o.queues)], finished}
+		cfg := orderqueue.WorkConfig{WorkerID: account(lane), Account: account(lane)}
+		return orderqueue.Work(ctx, source, cfg, func(ctx context.Context, job *orderqueue.Job) error {
+			started()
+			if !o.permit {
+				return nil
 			}
-		}
-		if _, err := o.queue.Report(ctx, orderqueue.Report{Claim: claim, Outcome: orderqueue.StatusSucceeded}); err != nil {
-			return err
-		}
-		finished()
-		return nil
+			return job.Once(ctx, func(context.Context) (orderqueue.Result, error) { return orderqueue.Result{Ref: job.ID}, nil })
+		})
 	})
 }
 
 func (o *ours) unfinished() (int, error) {
-	return count(o.DB().DB, "SELECT count(*) FROM tasks WHERE status <> 'succeeded'")
+	return count(o.db, "SELECT count(*) FROM tasks WHERE status <> 'succeeded'")
 }
 
 // openPeerDB gives a peer our durability, and the one connection that River's
@@ -132,9 +167,10 @@ func openPeerDB(ctx context.Context, path string) (*sql.DB, error) {
 	return db, sqldb.CheckDurable(ctx, db)
 }
 
-type riverQueue struct {
+type riverQueue[Tx any] struct {
 	*sql.DB
-	client atomic.Pointer[river.Client[*sql.Tx]]
+	driver riverdriver.Driver[Tx]
+	client atomic.Pointer[river.Client[Tx]]
 }
 
 type riverArgs struct {
@@ -148,31 +184,35 @@ func openRiver(ctx context.Context, path string) (system, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newRiver(ctx, riversqlite.New(db), db)
+}
+
+func newRiver[Tx any](ctx context.Context, driver riverdriver.Driver[Tx], db *sql.DB) (system, error) {
 	quiet := slog.New(slog.DiscardHandler)
-	migrator, err := rivermigrate.New(riversqlite.New(db), &rivermigrate.Config{Logger: quiet})
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: quiet})
 	if err != nil {
 		return nil, err
 	}
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return nil, err
 	}
-	client, err := river.NewClient(riversqlite.New(db), &river.Config{Logger: quiet})
-	q := &riverQueue{DB: db}
+	client, err := river.NewClient(driver, &river.Config{Logger: quiet})
+	q := &riverQueue[Tx]{DB: db, driver: driver}
 	q.client.Store(client)
 	return q, err
 }
 
-func (q *riverQueue) submit(ctx context.Context, _ int) error {
+func (q *riverQueue[Tx]) submit(ctx context.Context, _ int) error {
 	_, err := q.client.Load().Insert(ctx, riverArgs{Text: string(payload[9 : len(payload)-2])}, nil)
 	return err
 }
 
 // work replaces the client, so that submits go through the one that works and
 // can wake it. It sets River's cooldown and polling to their minimum.
-func (q *riverQueue) work(ctx context.Context, workers int, started, finished func()) error {
+func (q *riverQueue[Tx]) work(ctx context.Context, workers int, started, finished func()) error {
 	handlers := river.NewWorkers()
 	river.AddWorker(handlers, river.WorkFunc(func(context.Context, *river.Job[riverArgs]) error { started(); return nil }))
-	client, err := river.NewClient(riversqlite.New(q.DB), &river.Config{
+	client, err := river.NewClient(q.driver, &river.Config{
 		Logger: slog.New(slog.DiscardHandler), Workers: handlers,
 		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: river.FetchPollIntervalMin,
 		Queues: map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
@@ -196,7 +236,7 @@ func (q *riverQueue) work(ctx context.Context, workers int, started, finished fu
 	}
 }
 
-func (q *riverQueue) unfinished() (int, error) {
+func (q *riverQueue[Tx]) unfinished() (int, error) {
 	return count(q.DB, "SELECT count(*) FROM river_job WHERE state <> 'completed'")
 }
 
