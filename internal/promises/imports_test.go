@@ -58,3 +58,11 @@ func TestTheModuleCanBeInstalledFromOutside(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgramOnPostgreSQLCanLeaveSQLiteOut(t *testing.T) {
+	for _, p := range list(t, "-tags=orderonce_nosqlite", "-export", "./orderqueue/ordersql/postgres") { // -export compiles it
+		if i := slices.IndexFunc(p.Deps, func(name string) bool { return strings.HasPrefix(name, "modernc.org") }); i >= 0 {
+			t.Errorf("%s links %s", p.path(), p.Deps[i])
+		}
+	}
+}
