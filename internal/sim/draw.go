@@ -14,7 +14,7 @@ import (
 // wrong, and nobody would help if it did. Add a Crash to it.
 func Quiet(seed uint64, payment trading.Payment) Plan {
 	p := drawOrdinary(newDice(seed, 0), seed)
-	p.Person, p.Storm, p.Recover = Absent, 10*time.Minute, true
+	p.Person, p.Storm, p.Recover = Absent, p.lastSubmit()+time.Minute, true
 	p.Shop.Payment, p.Shop.Payer = payment, true
 	return p
 }
@@ -34,13 +34,11 @@ func Stormy(seed uint64) Plan {
 		p.Accounts = p.Accounts[:1] // where tasks are most easily confused
 	}
 
-	var last time.Duration
 	for i := range p.Tasks {
 		p.Tasks[i].vary(d)
 		p.Tasks[i].Account = maybe(d, 0.75, p.Accounts...)
-		last = max(last, p.Tasks[i].At)
 	}
-	p.Storm = last + d.between(time.Minute, pick(d, 3*time.Minute, 10*time.Minute, 35*time.Minute))
+	p.Storm = p.lastSubmit() + d.between(time.Minute, pick(d, 3*time.Minute, 10*time.Minute, 35*time.Minute))
 	p.Midnight = maybe(d, 0.2, pick(d, p.Tasks...).At+d.between(0, 15*time.Second), d.between(time.Second, p.Storm))
 	if p.Workers == Buyer {
 		p.varyShop(d)
@@ -81,6 +79,13 @@ func drawOrdinary(d dice, seed uint64) Plan {
 		})
 	}
 	return p
+}
+
+func (p *Plan) lastSubmit() (last time.Duration) {
+	for _, task := range p.Tasks {
+		last = max(last, task.At)
+	}
+	return last
 }
 
 func (t *Task) vary(d dice) {
