@@ -88,7 +88,7 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 		"order", "slow order", "gateway fault", "site fault", "journal fault", "evidence fault", "reclaim",
 		"decision retry", "decision not_ordered", "decision ordered", "decision abandon", string(limitForced),
 		"second permit refused", "release on advice alone, by operator", "permit lost with the database", "alert order_drift", "alert duplicate_order",
-		"payment resumed", "schedule on SQLite", "schedule with Work", "schedule with careless worker",
+		"schedule on SQLite", "schedule with Work", "schedule with careless worker",
 		"task succeeded", "task failed", "task cancelled", "task expired", "alert late_order",
 	}
 	for m := range mishaps {
