@@ -3,6 +3,7 @@ package browser
 import (
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -126,7 +127,8 @@ func (rules optionRules) asShown(values map[string][]string) map[string]string {
 			continue
 		}
 		for i, part := range parts {
-			if runes := []rune(part); rules.cutAfter > 0 && len(runes) > rules.cutAfter {
+			parts[i] = plainTime(part)
+			if runes := []rune(parts[i]); rules.cutAfter > 0 && len(runes) > rules.cutAfter {
 				parts[i] = string(runes[:rules.cutAfter]) + rules.cutMark
 			}
 		}
@@ -136,4 +138,16 @@ func (rules optionRules) asShown(values map[string][]string) map[string]string {
 		options[name] = strings.Join(parts, severalValues)
 	}
 	return options
+}
+
+var timeOfDay = regexp.MustCompile(`^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d:\d\d)(?::00)?$`)
+
+// plainTime gives one form to a time that a control holds as "2026-03-01T18:30",
+// and a cart shows as "2026-03-01 18:30:00". Other text stays as it is.
+func plainTime(value string) string {
+	parts := timeOfDay.FindStringSubmatch(value)
+	if parts == nil {
+		return value
+	}
+	return strings.TrimSpace(parts[1] + " " + parts[2])
 }
