@@ -20,7 +20,7 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 	pages, submit := c.profile.checkout, c.profile.submit
 	var noButton error
 	err = c.follow(ctx, route{pages.url, c.values.steps(pages.steps)}, walk{
-		stop: c.checkNotRejected, marks: pages.rejectedMarks(),
+		stop: c.checkNotRejected, marks: c.rejectedMarks(),
 		arrive: func() error {
 			noButton = c.findButton(ctx)
 			return noButton
@@ -43,7 +43,7 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 		c.confirmURL = v.url
 		shown, err = c.readConfirmation(ctx)
 		return err
-	}, submit.done, submit.refused, pages.rejectedMarks())
+	}, submit.done, submit.refused, c.rejectedMarks())
 	if err != nil {
 		return trading.Confirmation{}, err
 	}

@@ -263,6 +263,10 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 		basket.Checkout = map[string]string{"coupon": "OLD"}
 		_, err = rig.purchase(t, basket).Confirm(t.Context())
 		wantError(t, err, trading.ErrInvalidIntent, `rejects the value for "coupon"`)
+		// The page is at rest only once this message has faded.
+		rig.page("GET /confirm", edited(t, plainConfirmation, `toast.hidden = value == 'SAVE'`, `toast.hidden = false; setTimeout(() => toast.remove(), 1500)`))
+		_, err = rig.purchase(t, basket).Confirm(t.Context())
+		wantError(t, err, trading.ErrInvalidIntent, `rejects the value for "coupon"`)
 		rig.wantOrders(t, 1)
 	})
 

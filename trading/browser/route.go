@@ -43,11 +43,9 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
 		for _, st := range steps {
 			sets = append(sets, st.when)
 		}
-		err := t.await(ctx, func(v view) error {
-			if w.stop != nil {
-				if err := w.stop(v); err != nil {
-					return err
-				}
+		advance := func(v view) error {
+			if err := w.check(v); err != nil {
+				return err
 			}
 			taken, err := t.takeStep(ctx, v, steps)
 			if err == nil && taken == 0 && w.arrive != nil {
@@ -55,10 +53,35 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
 			}
 			steps, arrived = steps[taken:], err == nil && taken == 0
 			return err
-		}, sets...)
+		}
+		err := t.until(ctx, func() error {
+			if err := t.checkEarly(ctx, w); err != nil {
+				return err
+			}
+			return t.useAtRest(ctx, advance, sets)
+		})
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (w walk) check(v view) error {
+	if w.stop == nil {
+		return nil
+	}
+	return w.stop(v)
+}
+
+// checkEarly tries a walk's marks before the page is at rest, as a message that
+// fades by a timer is gone by then. A page that cannot be asked yet is judged later.
+func (t *tab) checkEarly(ctx context.Context, w walk) error {
+	if len(w.marks) == 0 {
+		return nil
+	}
+	if v, err := t.inspect(ctx, w.marks); err == nil {
+		return w.check(v)
 	}
 	return nil
 }

@@ -95,11 +95,13 @@ func (values taskValues) locator(l *locator) (*locator, bool) {
 	return &filled, complete
 }
 
-// rejectedMarks are the marks of every value that the shop may reject.
-func (c checkoutPages) rejectedMarks() marks {
+// rejectedMarks are the marks of each of the task's values that the shop may reject.
+func (c *checkout) rejectedMarks() marks {
 	var all marks
-	for _, v := range c.values {
-		all = append(all, v.rejected...)
+	for _, v := range c.profile.checkout.values {
+		if c.values[v.name] != "" {
+			all = append(all, v.rejected...)
+		}
 	}
 	return all
 }

@@ -70,28 +70,31 @@ func (t *tab) until(ctx context.Context, try func() error) error {
 
 // await calls use with the page each time that it is at rest and free of banners, until use has an answer.
 func (t *tab) await(ctx context.Context, use func(view) error, sets ...marks) error {
+	return t.until(ctx, func() error { return t.useAtRest(ctx, use, sets) })
+}
+
+// useAtRest is one try of [tab.await].
+func (t *tab) useAtRest(ctx context.Context, use func(view) error, sets []marks) error {
 	loading := t.site.habits().loading
-	return t.until(ctx, func() error {
-		if !t.settled() {
-			return cmp.Or(t.fetching(), errInterrupted)
-		}
-		restless := t.atRest(ctx)
-		if _, fetching := errors.AsType[fetchingError](restless); restless != nil && !fetching {
-			return restless
-		}
-		// A request that never ends must not hide a sign-in form or a block.
-		v, err := t.inspect(ctx, append(sets, loading)...)
-		if err := cmp.Or(err, restless); err != nil {
-			return err
-		}
-		if v.shows(loading) {
-			return fmt.Errorf("%w: %w, as %s still holds", trading.ErrNotUnderstood, errInterrupted, loading[0].at)
-		}
-		if err := t.dismissBanners(ctx); err != nil {
-			return err
-		}
-		return use(v)
-	})
+	if !t.settled() {
+		return cmp.Or(t.fetching(), errInterrupted)
+	}
+	restless := t.atRest(ctx)
+	if _, fetching := errors.AsType[fetchingError](restless); restless != nil && !fetching {
+		return restless
+	}
+	// A request that never ends must not hide a sign-in form or a block.
+	v, err := t.inspect(ctx, append(sets, loading)...)
+	if err := cmp.Or(err, restless); err != nil {
+		return err
+	}
+	if v.shows(loading) {
+		return fmt.Errorf("%w: %w, as %s still holds", trading.ErrNotUnderstood, errInterrupted, loading[0].at)
+	}
+	if err := t.dismissBanners(ctx); err != nil {
+		return err
+	}
+	return use(v)
 }
 
 // navigate starts to load a page afresh. How that went, the next look tells.
