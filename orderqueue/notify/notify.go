@@ -122,7 +122,7 @@ func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Notifier, e
 	}
 	n := new(Notifier)
 	for _, s := range services {
-		n.senders = append(n.senders, &sender{cfg: cfg, queue: queue, service: s, record: record{db, s.name}})
+		n.senders = append(n.senders, &sender{cfg: cfg, queue: queue, service: s, record: record{sqldb.Bounded(db), s.name}})
 	}
 	return n, nil
 }

@@ -223,7 +223,7 @@ func TestARepeatInATransactionShowsAnExpiryAndWritesNothing(t *testing.T) {
 	lease(t, newQueue(store), "t")
 	later := must(orderqueue.New(store, orderqueue.Config{Now: func() time.Time { return time.Now().Add(time.Hour) }}))
 	tx := submitOpen(t, store, later)
-	if receipt := must(later.SubmitIn(t.Context(), store.In(tx), request("t"))); receipt.Created || receipt.Task.Status != orderqueue.StatusStale {
+	if receipt := must(later.SubmitIn(t.Context(), store.In(tx), request("t"))); receipt.Created || receipt.Status != orderqueue.StatusStale {
 		t.Errorf("the receipt is %+v", receipt)
 	}
 	check(t, tx.Commit())
