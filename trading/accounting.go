@@ -233,13 +233,26 @@ func (q inquiry) gapIn(h history) string {
 		return "the order history could not be read: " + h.err.Error()
 	case !q.reachedBy(h):
 		return "the order history was cut off before it reached the orders from before the press"
-	case slices.ContainsFunc(q.presses, func(m Marker) bool {
-		// Old orders leave a history in time. A second release is a person's answer to this very doubt.
-		return m.Before != nil && !m.Before.recognizes(h) && q.Releases < m.Releases+2
-	}):
+	case len(q.lostBaselines(h)) > 0:
 		return "the order history shows none of the orders that it had before the press"
 	}
 	return ""
+}
+
+// lostBaselines names, by its oldest order, each baseline of which the history shows
+// nothing. Old orders leave a history in time, so one does not count once a person
+// has been told that, and has sent the task on.
+func (q inquiry) lostBaselines(h history) (oldest []string) {
+	for i, m := range q.presses {
+		if m.Before == nil || m.Before.recognizes(h) {
+			continue
+		}
+		sentOn := q.Working || i < len(q.presses)-1
+		if !sentOn || !slices.Contains(q.Questioned, m.Before.oldest()) {
+			oldest = append(oldest, m.Before.oldest())
+		}
+	}
+	return oldest
 }
 
 // acceptedPress reports whether the shop showed "done" for a press that no person has decided on.

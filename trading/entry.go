@@ -43,8 +43,9 @@ type Entry struct {
 	orderqueue.Facts
 	// Duplicates are further orders that the task placed.
 	Duplicates []string `json:"duplicates,omitzero"`
-	// Questioned are orders of the task's items that a person was asked about, when
-	// the task had never pressed. They do not stop a later round.
+	// Questioned are orders that a person was asked about: those of the items of a
+	// task that never pressed, and the oldest of a baseline that is no longer listed.
+	// They do not stop a later round.
 	Questioned []string `json:"questioned,omitzero"`
 
 	// Markers has one for each time that a worker set out to press.

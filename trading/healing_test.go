@@ -43,13 +43,14 @@ func TestAfterThePermitOnlyAPersonReleases(t *testing.T) {
 	for name, crash := range map[string]fault{"unarmed": {Op: tradingtest.OpPermit, After: true}, "armed": beforeThePress} {
 		t.Run(name, func(t *testing.T) {
 			quick(t, func(w *world) {
+				w.shop.OrderByHand(trading.Line{ItemURL: coffee}) // only the marker's baseline says that this is older
 				w.submit("t1", tea)
 				w.crashAt(crash)
 				w.pass(2 * leaseTTL)
 				w.restart(func(c *trading.Config) { c.Recover = true })
 				w.settle()
 				w.wantDoubt("t1", "not_ordered")
-				w.wantShop(0, 0)
+				w.wantShop(0, 1)
 			})
 		})
 	}
@@ -62,6 +63,17 @@ func TestNothingIsPressedUnlessTheArmedMarkerIsOnDisk(t *testing.T) {
 		w.troubled()
 		w.wantText(w.task("t1").Detail, "disk full")
 		w.wantShop(0, 0)
+	})
+}
+
+func TestASlowDiskThatUsesUpThePermitMeansNoCallToTheShop(t *testing.T) {
+	quick(t, func(w *world) {
+		w.inject(fault{If: commitOf("permit"), Do: func() { w.jump(time.Minute) }})
+		submits := w.count(tradingtest.OpSubmit)
+		w.submit("t1", tea)
+		w.once()
+		w.want("t1", orderqueue.StatusNeedsHuman, orderqueue.ReasonTimedOut)
+		w.wantEqual("calls of Submit", int(submits.Load()), 0)
 	})
 }
 

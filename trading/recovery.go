@@ -149,6 +149,8 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	var questioned []string
 	if len(q.presses) == 0 {
 		questioned = orderNumbers(v.suspects)
+	} else if !barred && h.whole && len(v.suspects) == 0 {
+		questioned = q.lostBaselines(h)
 	}
 	step := a.evidence.trySave(a.lease.ID, "verify", a.entry.State, v.doubt, h.first)
 	a.update(func(d *draft) { d.verified(step, questioned) })

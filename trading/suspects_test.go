@@ -83,7 +83,7 @@ func TestAReleaseRightAfterAReopenIsNotLost(t *testing.T) {
 	})
 }
 
-func TestAHistoryThatHasLostTheBaselineNeedsASecondRelease(t *testing.T) {
+func TestAHistoryThatHasLostTheBaselineNeedsASecondDecision(t *testing.T) {
 	withQuirks(t, quirks{}, func(w *world) {
 		w.submit("t1", tea)
 		w.crashAt(beforeThePress)
@@ -94,7 +94,7 @@ func TestAHistoryThatHasLostTheBaselineNeedsASecondRelease(t *testing.T) {
 		w.resolve("t1", orderqueue.DecisionNotOrdered)
 		w.settle()
 		w.wantDoubt("t1", "none of the orders")
-		w.resolve("t1", orderqueue.DecisionNotOrdered)
+		w.resolve("t1", orderqueue.DecisionRetry)
 		w.settle()
 		w.wantBought("t1", oldOrders)
 	})
