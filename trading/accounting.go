@@ -123,6 +123,11 @@ func (q inquiry) mayBeIn(order Order) bool {
 		slices.ContainsFunc(q.presses, func(m Marker) bool { return mayHold(order.Lines, q.wanted(m)) })
 }
 
+// unrelated reports whether the order has neither an item of the task nor the date of a press.
+func (q inquiry) unrelated(order Order) bool {
+	return !q.mayBeIn(order) && !slices.ContainsFunc(q.presses, func(m Marker) bool { return m.window().mayHold(order) })
+}
+
 // accounts is all that was found out for one inquiry.
 type accounts struct {
 	history
@@ -280,7 +285,7 @@ func (q inquiry) duplicates(a accounts) []Order {
 // presses. Those that a person cleared are among them, as that may have been wrong.
 func (q inquiry) strays(a accounts) []Order {
 	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
-		byHand := !q.mayBeIn(order) && q.news(order, a.history) == isNew
+		byHand := q.unrelated(order) && q.news(order, a.history) == isNew
 		return byHand || q.objection(order, a) == "" || len(a.neighbours.rivals(order, a.history)) > 0
 	})
 	for _, number := range q.ClearedOrders {

@@ -104,9 +104,7 @@ const adviceToRelease = "the history shows no order, now that the settle time ha
 func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft) {
 	if q.Decided && q.awaited() > 0 {
 		// A person has judged the press, so not every later order of the account is worth calling them back for.
-		v.suspects = slices.DeleteFunc(v.suspects, func(order Order) bool {
-			return !q.mayBeIn(order) && !slices.ContainsFunc(q.presses, func(m Marker) bool { return m.window().mayHold(order) })
-		})
+		v.suspects = slices.DeleteFunc(v.suspects, q.unrelated)
 	}
 	f, text := q.finding(v), v.doubt
 	if v.none {

@@ -112,3 +112,14 @@ func TestALineThatAnAdoptedOrderTookIsNoLongerTheWorkers(t *testing.T) {
 		w.wantCart(tea)
 	})
 }
+
+func TestAnOrderOfOtherGoodsFromTheTimeOfThePressIsNamed(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.restart(func(c *trading.Config) { c.OrphanScanEvery = trading.Off })
+		w.submit("t1", tea)
+		w.once()
+		number := w.shop.OrderByHand(trading.Line{ItemURL: cup})
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
+	})
+}
