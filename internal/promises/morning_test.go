@@ -84,6 +84,8 @@ func (in *installation) workAMorning() {
 		tradingtest.Fault{Op: tradingtest.OpReport, Err: tradingtest.ErrDropped, Times: tradingtest.Always},
 		tradingtest.Fault{Op: tradingtest.OpSubmit, After: true, Crash: true})
 	submit("waiting", func(r *orderqueue.Request) { r.Priority, r.AssignedWorker = 3, workerID })
+	submit("held", func(r *orderqueue.Request) { r.Hold = &orderqueue.Hold{RequestedBy: "accounts", Reason: "a large sum"} })
+	submit("scheduled", func(r *orderqueue.Request) { r.NotBefore = in.clock.Now().Add(30 * 24 * time.Hour) })
 	for _, id := range []string{"leased", "running"} {
 		submit(id, func(r *orderqueue.Request) { r.Account = id })
 		must(q.Lease(ctx, orderqueue.LeaseRequest{WorkerID: id, ClaimID: "claim-" + id, Account: id}))(t)
