@@ -160,7 +160,6 @@ func TestAnOrderThatNoPressCouldHavePlacedIsNotAdoptedAfterARestoreEither(t *tes
 	})
 }
 
-
 func TestAHistoryWithoutDatesIsAccountedForByItsBaseline(t *testing.T) {
 	quick(t, func(w *world) {
 		w.restart(func(c *trading.Config) { c.Site = undated{w.shop} })

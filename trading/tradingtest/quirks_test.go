@@ -121,9 +121,11 @@ func TestAnOrderIsShownAsTheQuirksSay(t *testing.T) {
 		"other link":        {tradingtest.Quirks{Items: tradingtest.ItemsByOtherLink}, both(func(o *trading.Order) { o.Lines[0].ItemURL = "https://shop.example/reorder?product=tea" })},
 		"title as link":     {tradingtest.Quirks{Items: tradingtest.ItemsByTitleAsLink}, both(func(o *trading.Order) { o.Lines[0].ItemURL = "Item tea" })},
 		"no states":         {tradingtest.Quirks{States: tradingtest.StatesNone}, both(func(o *trading.Order) { o.State, o.StateLabel = "", "" })},
-		"unknown states":    {tradingtest.Quirks{States: tradingtest.StatesUnknown}, both(func(o *trading.Order) { o.State, o.StateUnsure, o.StateLabel = orderqueue.StateOrdered, true, "stage paid" })},
-		"no dates":          {tradingtest.Quirks{Dates: tradingtest.DatesNone}, both(func(o *trading.Order) { o.PlacedAt = time.Time{} })},
-		"no totals":         {tradingtest.Quirks{NoTotals: true}, both(func(o *trading.Order) { o.Total, o.TotalYen = orderqueue.Money{}, nil })},
+		"unknown states": {tradingtest.Quirks{States: tradingtest.StatesUnknown}, both(func(o *trading.Order) {
+			o.State, o.StateUnsure, o.StateLabel = orderqueue.StateOrdered, true, "stage paid"
+		})},
+		"no dates":  {tradingtest.Quirks{Dates: tradingtest.DatesNone}, both(func(o *trading.Order) { o.PlacedAt = time.Time{} })},
+		"no totals": {tradingtest.Quirks{NoTotals: true}, both(func(o *trading.Order) { o.Total, o.TotalYen = orderqueue.Money{}, nil })},
 		"tomorrow by its clock": {
 			tradingtest.Quirks{Dates: tradingtest.DatesOnly, ClockAhead: 13 * time.Hour},
 			both(func(o *trading.Order) { o.PlacedAt, o.DateOnly = noon.Add(12*time.Hour), true }),
