@@ -97,16 +97,10 @@ func (q inquiry) unexplained(h history) []Order {
 	})
 }
 
-// revived reports whether a baseline has the order as one that did not stand, and
-// it may stand now. That is not explained by its being another task's.
+// revived reports whether the order has come alive since one of the presses. That is
+// not explained by its being another task's.
 func (q inquiry) revived(order Order) bool {
-	return slices.ContainsFunc(q.presses, func(m Marker) bool {
-		if m.Before == nil {
-			return false
-		}
-		before, listed := m.Before.row(order.Number)
-		return listed && !before.Live && (order.live() || order.StateUnsure && rowOf(order).State != before.State)
-	})
+	return slices.ContainsFunc(q.presses, func(m Marker) bool { return m.revived(order) })
 }
 
 // vanished returns the suspects that were reported, and that the history no longer
@@ -145,7 +139,7 @@ func (q inquiry) suspects(a accounts) []Order {
 		if len(q.presses) == 0 && !q.mayBeIn(order) {
 			return true
 		}
-		mayBeOurs := slices.ContainsFunc(q.presses, func(m Marker) bool { return q.compare(order, m).possible() })
+		mayBeOurs := slices.ContainsFunc(q.presses, func(m Marker) bool { return m.revived(order) || q.compare(order, m).possible() })
 		return !mayBeOurs && a.neighbours.explain(order, a.unowned, a.history)
 	})
 }
@@ -285,8 +279,8 @@ func (q inquiry) duplicates(a accounts) []Order {
 // presses. Those that a person cleared are among them, as that may have been wrong.
 func (q inquiry) strays(a accounts) []Order {
 	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
-		byHand := q.unrelated(order) && q.news(order, a.history) == isNew
-		return byHand || q.objection(order, a) == "" || len(a.neighbours.rivals(order, a.history)) > 0
+		leftToScan := !q.mayBeIn(order) && q.news(order, a.history) == isNew && !order.PlacedAt.IsZero()
+		return leftToScan || q.objection(order, a) == "" || len(a.neighbours.rivals(order, a.history)) > 0
 	})
 	for _, number := range q.ClearedOrders {
 		if a.lists(number) && !slices.Contains(q.numbers(), number) && !a.neighbours.own(a.row(number)) {

@@ -124,3 +124,12 @@ func (m Marker) stoodBefore(number string) bool {
 	row, _ := m.Before.row(number)
 	return row.Live
 }
+
+// revived reports whether the order did not stand before the marker's press, and may stand now.
+func (m Marker) revived(order Order) bool {
+	if m.Before == nil {
+		return false
+	}
+	before, listed := m.Before.row(order.Number)
+	return listed && !before.Live && (order.live() || order.StateUnsure && rowOf(order).State != before.State)
+}

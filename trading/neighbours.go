@@ -44,7 +44,8 @@ func (n neighbour) unaccounted() []Marker {
 func (n neighbour) couldHavePlaced(order Order, h history) bool {
 	return slices.ContainsFunc(n.unaccounted(), func(m Marker) bool {
 		unchanged := m.Before != nil && m.Before.change(order, h) == ""
-		return !unchanged && m.window().mayHold(order) && n.compare(order, m).possible()
+		// A draft keeps its old date and goods, whichever press brings it to life.
+		return m.revived(order) || !unchanged && m.window().mayHold(order) && n.compare(order, m).possible()
 	})
 }
 

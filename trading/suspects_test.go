@@ -113,13 +113,24 @@ func TestALineThatAnAdoptedOrderTookIsNoLongerTheWorkers(t *testing.T) {
 	})
 }
 
-func TestAnOrderOfOtherGoodsFromTheTimeOfThePressIsNamed(t *testing.T) {
-	withQuirks(t, quirks{}, func(w *world) {
-		w.restart(func(c *trading.Config) { c.OrphanScanEvery = trading.Off })
+func TestAnOrderOfOtherGoodsThatHasNoDateIsNamedAfterAPress(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
 		w.submit("t1", tea)
 		w.once()
 		number := w.shop.OrderByHand(trading.Line{ItemURL: cup})
 		w.settle()
 		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
+	})
+}
+
+func TestADraftThatALaterPressRevivesIsNotAdoptedByTheTaskThatMadeIt(t *testing.T) {
+	withQuirks(t, quirks{Drafts: true, StaleDrafts: true}, func(w *world) {
+		w.submit("t1", tea)
+		w.submit("t2", coffee)
+		w.crashAt(beforeThePress)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.wantText(w.wantSuspects("t1", w.newOrders()...).Detail, "task t2 could have placed it")
+		w.wantSuspects("t2", w.newOrders()...)
 	})
 }
