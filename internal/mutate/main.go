@@ -1,6 +1,6 @@
 // Command mutate takes the safety rules out of the code, one at a time, and fails
 // if the tests do not notice. It changes no file of the checkout. From the top of
-// the repository:
+// the repository, with ORDERONCE_TEST_POSTGRES_URL set:
 //
 //	go run ./internal/mutate [-only TEXT]
 package main
@@ -92,7 +92,9 @@ var failure = regexp.MustCompile(`(?m)^--- FAIL: (\S+)|^(panic: .*)`)
 // goTest returns the first test that fails, or "". Code that does not compile is an error.
 func goTest(ctx context.Context, pkg string, flags ...string) (string, error) {
 	args := append([]string{"test", "-vet=off", "-failfast", "-timeout=10m", pkg}, flags...)
-	output, err := exec.CommandContext(ctx, "go", args...).CombinedOutput()
+	command := exec.CommandContext(ctx, "go", args...)
+	command.Env = append(os.Environ(), "ORDERONCE_TEST_NO_SKIP=1") // a test that is skipped notices nothing
+	output, err := command.CombinedOutput()
 	if found := failure.FindSubmatch(output); found != nil {
 		return string(found[1]) + string(found[2]), nil
 	}
