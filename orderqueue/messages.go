@@ -268,6 +268,11 @@ type WorkerTaskFilter struct {
 	Since time.Time
 	// Leased leaves out the tasks that no worker can have held yet.
 	Leased bool
+	// ChangedAfter is a [Lease.Bookmark]. It leaves out the tasks, open or not, that
+	// have not changed since that lease was given. It only saves time: a gateway
+	// ignores it if it is older than this field, or its log lacks that lease, or the
+	// lease is long ago.
+	ChangedAfter string
 	Paging
 }
 

@@ -28,6 +28,7 @@ type Queue struct {
 	sweeper  *periodic.Runner
 	alarm    alarm
 	searches vainSearches
+	backlog  backlog
 	sweptAt  atomic.Int64 // by cfg.Now, in microseconds
 }
 

@@ -63,10 +63,11 @@ func (q *Queue) List(ctx context.Context, f Filter) (Page[Task], error) {
 	if err := f.prepare(); err != nil {
 		return Page[Task]{}, err
 	}
-	return q.list(ctx, TaskQuery{Filter: f})
+	return q.list(ctx, TaskQuery{Filter: f}, "")
 }
 
-func (q *Queue) list(ctx context.Context, query TaskQuery) (Page[Task], error) {
+// list reads a page. With a bookmark, it may leave out what has not changed since.
+func (q *Queue) list(ctx context.Context, query TaskQuery, bookmark string) (Page[Task], error) {
 	if err := q.catchUp(ctx); err != nil {
 		return Page[Task]{}, err
 	}
@@ -75,6 +76,11 @@ func (q *Queue) list(ctx context.Context, query TaskQuery) (Page[Task], error) {
 		total   int
 	)
 	err := q.view(ctx, func(r Reader) (err error) {
+		changed, known, err := changedAfter(r, bookmark, query)
+		if known || err != nil {
+			records, total = paged(changed, query.Paging, func(r Record) int64 { return r.Seq }), len(changed)
+			return err
+		}
 		if records, err = r.Tasks(query); err == nil {
 			total, err = r.CountTasks(query)
 		}

@@ -21,7 +21,7 @@ func (q *Queue) Search(ctx context.Context, part string, f Filter) ([]Task, erro
 	query.Offset = 0
 	var found []Task
 	for {
-		page, err := q.list(ctx, query)
+		page, err := q.list(ctx, query, "")
 		if err != nil {
 			return nil, err
 		}

@@ -115,7 +115,7 @@ func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task]
 		Filter:    Filter{Account: accountOf("", worker.Account), Paging: f.Paging},
 		NoAccount: worker.Account == "", Sites: worker.Sites, Leased: f.Leased,
 		OpenOrUpdatedSince: cmp.Or(f.Since, q.now().Add(-week)),
-	})
+	}, f.ChangedAfter)
 }
 
 // findWorker returns a blank worker with that id if there is none.

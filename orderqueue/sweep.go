@@ -41,13 +41,7 @@ func (q *Queue) Sweep(ctx context.Context) error {
 	if err := cmp.Or(q.lookAhead(ctx), q.catchUp(ctx)); err != nil {
 		return err
 	}
-	waiting, _ := q.polls.snapshot()
-	err := q.update(ctx, q.store, func(t *txn) error {
-		if err := t.checkWorkers(waiting); err != nil {
-			return err
-		}
-		return q.checkBacklog(t)
-	})
+	err := q.checkAlerts(ctx)
 	if err == nil {
 		q.sweptAt.Store(q.now().UnixMicro())
 		q.wakeAll() // for what another process has written
@@ -101,85 +95,78 @@ func dueBy(now time.Time, limit int) TaskQuery {
 	return TaskQuery{DueBy: now, Filter: Filter{Paging: Paging{Limit: limit}}}
 }
 
-// checkWorkers raises an alert for each silent worker. One that is in a long
-// poll is not silent, however long ago its call began.
-func (t *txn) checkWorkers(waiting []*poll) error {
-	workers, err := t.Workers("")
-	if err != nil {
-		return err
-	}
-	alerts, err := t.lasting(AlertWorkerOffline, "")
-	if err != nil {
-		return err
-	}
-	polling, alerted := make(map[string]bool, len(waiting)), make(map[string]bool, len(alerts))
+// checkAlerts raises and ends the alerts about silent workers and a backlog. It
+// searches before it takes the write lock, and then reads again only what it found.
+func (q *Queue) checkAlerts(ctx context.Context) error {
+	waiting, _ := q.polls.snapshot()
+	polling := make(map[string]bool, len(waiting))
 	for _, p := range waiting {
 		polling[p.req.WorkerID] = true
 	}
-	for _, a := range alerts {
-		alerted[a.Subject] = true
-	}
-	for i := 0; i < len(workers) && err == nil; i++ {
-		w := workers[i]
-		silence := t.now.Sub(w.LastSeenAt)
-		offline := silence > t.cfg.OfflineAfter && w.NotReady != signedOff
-		switch {
-		case polling[w.WorkerID] && silence > t.cfg.OfflineAfter/2:
-			err = t.seen(w, true)
-		case offline != alerted[w.WorkerID]:
-			_, err = t.notify(Notice{
-				Kind: AlertWorkerOffline, Subject: w.WorkerID, Ended: !offline,
-				Message: fmt.Sprintf("Worker %s was last heard from at %s.", w.WorkerID, w.LastSeenAt.Format(time.RFC3339)),
-			})
+	var (
+		workers []string
+		overdue string
+	)
+	err := q.view(ctx, func(r Reader) (err error) {
+		now := q.now()
+		if workers, err = q.cfg.workersToCheck(r, now, polling); err == nil {
+			overdue, err = q.backlog.overdue(r, now, now.Add(-q.cfg.UnclaimedAfter))
 		}
-	}
-	return err
-}
-
-// checkBacklog keeps one alert for all the tasks that nobody takes.
-func (q *Queue) checkBacklog(t *txn) error {
-	oldest, err := waitingSince(t, t.now.Add(-t.cfg.UnclaimedAfter))
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	notice := Notice{Kind: AlertTaskUnclaimed, Subject: "queue", Ended: true}
-	if since := oldest.UpdatedAt; oldest.ID != "" {
-		count, err := t.CountTasks(withStatus(StatusQueued))
-		if err != nil {
-			return err
+	return q.update(ctx, q.store, func(t *txn) error {
+		for _, id := range workers {
+			if err := t.checkWorker(id, polling[id]); err != nil {
+				return err
+			}
 		}
-		notice.Ended = false
-		notice.Message = fmt.Sprintf("%d queued. The oldest, task %s, has waited since %s.", count, oldest.ID, since.Format(time.RFC3339))
-		obstacle, err := q.obstacle(t, oldest.Head().Route)
-		if err != nil {
-			return err
-		}
-		if obstacle != nil {
-			notice.Message += " " + obstacle.Message
+		return q.alertBacklog(t, overdue)
+	})
+}
+
+// workersToCheck returns the ids of those for which checkWorker has something to do.
+func (c *Config) workersToCheck(r Reader, now time.Time, polling map[string]bool) (ids []string, err error) {
+	workers, err := r.Workers("")
+	if err != nil {
+		return nil, err
+	}
+	alerts, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Kind: AlertWorkerOffline, All: true}, Lasting: true})
+	alerted := make(map[string]bool, len(alerts.Items))
+	for _, a := range alerts.Items {
+		alerted[a.Subject] = true
+	}
+	for _, w := range workers {
+		if polling[w.WorkerID] && c.heartbeatDue(w, now) || c.silent(w, now) != alerted[w.WorkerID] {
+			ids = append(ids, w.WorkerID)
 		}
 	}
-	_, err = t.notify(notice)
+	return ids, err
+}
+
+// checkWorker raises or ends the alert about a silent worker. One that is in a
+// long poll is not silent, however long ago its call began.
+func (t *txn) checkWorker(id string, polling bool) error {
+	w, known, err := findWorker(t, id)
+	switch {
+	case !known || err != nil:
+	case polling && t.cfg.heartbeatDue(w, t.now):
+		err = t.seen(w, true)
+	default:
+		_, err = t.notify(Notice{
+			Kind: AlertWorkerOffline, Subject: id, Ended: !t.cfg.silent(w, t.now),
+			Message: fmt.Sprintf("Worker %s was last heard from at %s.", id, w.LastSeenAt.Format(time.RFC3339)),
+		})
+	}
 	return err
 }
 
-// waitingSince returns the oldest task that has been queued since before cutoff,
-// or a zero record. One that a person sent back has been waiting only since then.
-func waitingSince(r Reader, cutoff time.Time) (Record, error) {
-	query := withStatus(StatusQueued)
-	query.OldestFirst = true
-	for query.Limit = 1; ; query.Limit = min(query.Limit*8, maxLimit) {
-		records, err := r.Tasks(query)
-		for _, record := range records {
-			switch {
-			case record.UpdatedAt.Before(cutoff):
-				return record, err
-			case !record.CreatedAt.Before(cutoff):
-				return Record{}, err // and the rest are newer still
-			}
-		}
-		if len(records) < query.Limit || err != nil {
-			return Record{}, err
-		}
-		query.Offset += len(records)
-	}
+func (c *Config) heartbeatDue(w Worker, now time.Time) bool {
+	return now.Sub(w.LastSeenAt) > c.OfflineAfter/2
+}
+
+func (c *Config) silent(w Worker, now time.Time) bool {
+	return now.Sub(w.LastSeenAt) > c.OfflineAfter && w.NotReady != signedOff
 }

@@ -98,12 +98,17 @@ func (g *gatewayLink) acceptsReports(task *orderqueue.Task) bool {
 // accountTasks returns the account's open tasks, and those that changed since
 // the given time.
 func (g *gatewayLink) accountTasks(ctx context.Context, since time.Time) ([]orderqueue.Task, error) {
+	return g.changedTasks(ctx, since, "")
+}
+
+// changedTasks is accountTasks, but may leave out those that have not changed since the bookmark.
+func (g *gatewayLink) changedTasks(ctx context.Context, since time.Time, bookmark string) ([]orderqueue.Task, error) {
 	if !g.registered.Load() {
 		if err := g.register(ctx); err != nil {
 			return nil, err
 		}
 	}
-	filter := orderqueue.WorkerTaskFilter{WorkerID: g.worker.WorkerID, Since: since, Leased: true}
+	filter := orderqueue.WorkerTaskFilter{WorkerID: g.worker.WorkerID, Since: since, Leased: true, ChangedAfter: bookmark}
 	filter.Limit = 500
 	var tasks []orderqueue.Task
 	for {

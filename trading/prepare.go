@@ -64,7 +64,7 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 		return o, err
 	}
 	o.intent, o.lines, o.total = intent, c.lines(), page.Total
-	if err := a.guard(o); err != nil {
+	if err := a.guard(ctx, o); err != nil {
 		return o, err
 	}
 	err = c.check(ctx, page)
@@ -83,7 +83,7 @@ func (a *attempt) countToday(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*gatewayTimeout)
 	defer cancel()
 	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}); ; {
-		err := a.reconciler.sync(ctx)
+		err := a.reconciler.syncChanges(ctx, a.lease)
 		if err == nil || errors.Is(err, errJournal) {
 			return err
 		}
@@ -95,16 +95,26 @@ func (a *attempt) countToday(ctx context.Context) error {
 }
 
 // guard holds the total to the limits.
-func (a *attempt) guard(o offer) error {
+func (a *attempt) guard(ctx context.Context, o offer) error {
 	err := a.limits.guardOrder(o.total, amount.Either(a.lease.ApprovedTotal, a.lease.ApprovedTotalYen), o.intent.Limit())
 	if err == nil {
-		err = a.limits.guardDay(o.total)
+		err = a.guardDay(ctx, o.total)
 	}
 	// An order that no day could hold says nothing about this one.
 	dayIsFull := errors.Is(err, errDailyLimit) && a.limits.someDayHolds(o.total) && a.lease.Mode != orderqueue.ModeDryRun
 	a.update(func(d *draft) { d.guarded(o.total, err == nil, dayIsFull) })
 	if err != nil {
 		a.health.checkoutWorked() // the shop did its part
+	}
+	return err
+}
+
+// guardDay stops an order only after a whole sync, which alone learns that a task
+// in doubt was released and has left the account.
+func (a *attempt) guardDay(ctx context.Context, total orderqueue.Money) error {
+	err := a.limits.guardDay(total)
+	if err != nil && a.limits.someDayHolds(total) && a.reconciler.sync(ctx) == nil {
+		return a.limits.guardDay(total)
 	}
 	return err
 }

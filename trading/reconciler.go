@@ -38,9 +38,11 @@ type reconciler struct {
 	// toSearch wakes the search of the history, and toLease the lease loop.
 	toSearch, toLease wait.Signal
 
-	// syncing guards syncedAt.
+	// syncing guards syncedAt, which is when the whole list was last compared, and
+	// bookmark, before which every change at the gateway has been taken in.
 	syncing  wait.Lock
 	syncedAt time.Time
+	bookmark string
 	// listHasNoState is true when the shop's history does not show an order's state.
 	listHasNoState atomic.Bool
 }

@@ -94,8 +94,9 @@ func (p listParams) filter() orderqueue.Filter {
 }
 
 type workerTaskParams struct {
-	Since  time.Time `json:"since"`
-	Leased bool      `json:"leased"`
+	Since        time.Time `json:"since"`
+	Leased       bool      `json:"leased"`
+	ChangedAfter string    `json:"changed_after"`
 	pageParams
 }
 

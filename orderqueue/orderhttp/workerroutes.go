@@ -87,7 +87,7 @@ func (h handler) workerTasks(r *httpapi.Request) (any, error) {
 		return nil, err
 	}
 	return h.queue.WorkerTasks(r.Context(), orderqueue.WorkerTaskFilter{
-		WorkerID: r.ID, Since: in.Since, Leased: in.Leased, Paging: orderqueue.Paging(in.pageParams),
+		WorkerID: r.ID, Since: in.Since, Leased: in.Leased, ChangedAfter: in.ChangedAfter, Paging: orderqueue.Paging(in.pageParams),
 	})
 }
 

@@ -253,6 +253,7 @@ paths:
         - {$ref: '#/components/parameters/id'}
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Selects ended tasks by their last change. The default is a week ago.'}
         - {name: leased, in: query, schema: {type: boolean}, description: 'Leaves out tasks that no worker has held.'}
+        - {name: changed_after, in: query, schema: {type: string}, description: 'Leaves out tasks that have not changed since a lease, if the log still has it. Write the task_id, revision and updated_at (in Unix microseconds) of that lease, joined by slashes.'}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/offset'}
         - {$ref: '#/components/parameters/before'}
