@@ -272,15 +272,24 @@ func (e *Entry) settled(now time.Time, settle time.Duration) bool {
 
 // duplicates returns the further live orders that a task with an order has placed.
 func (q inquiry) duplicates(a accounts) []Order {
-	return slices.DeleteFunc(q.suspects(a), func(order Order) bool { return q.objection(order, a) != "" })
+	return slices.DeleteFunc(q.suspects(a), func(order Order) bool { return !q.isDuplicate(order, a) })
+}
+
+// isDuplicate leaves alone what may be a part of another task's order, as to take it
+// would let that task say that it has none.
+func (q inquiry) isDuplicate(order Order, a accounts) bool {
+	return q.objection(order, a) == "" && !slices.ContainsFunc(a.neighbours, func(n neighbour) bool { return n.awaits(order, a.history) })
 }
 
 // strays returns the other orders that may stand, and may be the work of the task's
 // presses. Those that a person cleared are among them, as that may have been wrong.
-func (q inquiry) strays(a accounts) []Order {
+// The scan for orphans sees no order from before scanFrom.
+func (q inquiry) strays(a accounts, scanFrom time.Time) []Order {
 	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
-		leftToScan := !q.mayBeIn(order) && q.news(order, a.history) == isNew && !order.PlacedAt.IsZero()
-		return leftToScan || q.objection(order, a) == "" || len(a.neighbours.rivals(order, a.history)) > 0
+		// By a clock that is behind, an order can be older than the journal and yet as new as the task's own.
+		scanMisses := order.PlacedAt.IsZero() || order.before(scanFrom) && !predates(order, a.row(q.SiteOrderID).PlacedAt)
+		leftToScan := !q.mayBeIn(order) && q.news(order, a.history) == isNew && !scanMisses
+		return leftToScan || q.isDuplicate(order, a) || len(a.neighbours.rivals(order, a.history)) > 0
 	})
 	for _, number := range q.ClearedOrders {
 		if a.lists(number) && !slices.Contains(q.numbers(), number) && !a.neighbours.own(a.row(number)) {

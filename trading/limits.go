@@ -3,6 +3,7 @@ package trading
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/amount"
@@ -77,18 +78,28 @@ func (l *limits) spentToday() orderqueue.Money {
 }
 
 // spentSince is what the task has ordered in the currency, or may have, since the given time.
-func (e *Entry) spentSince(since time.Time, currency string) (minor int64) {
-	if !e.hasOrder() {
-		for _, m := range e.presses() {
-			// A page that was open past midnight may have placed its order on either day.
-			mayBeToday := m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)
-			if m.state() != markerRefused && !m.Cleared && mayBeToday && m.total().Currency == currency {
-				minor += m.total().Minor
-			}
-		}
-		return minor
+func (e *Entry) spentSince(since time.Time, currency string) int64 {
+	shownByPress := slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.OrderNumber == e.SiteOrderID })
+	if e.hasOrder() && (shownByPress || e.State == orderqueue.StateCancelled) {
+		return e.orderedSince(since, currency)
 	}
-	if e.payable().Currency != currency || e.OrderedAt.Before(since) {
+	// A person may have named another order than the one that the press placed.
+	return max(e.orderedSince(since, currency), e.pressedSince(since, currency))
+}
+
+func (e *Entry) pressedSince(since time.Time, currency string) (minor int64) {
+	for _, m := range e.presses() {
+		// A page that was open past midnight may have placed its order on either day.
+		mayBeToday := m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)
+		if m.state() != markerRefused && !m.Cleared && mayBeToday && m.total().Currency == currency {
+			minor += m.total().Minor
+		}
+	}
+	return minor
+}
+
+func (e *Entry) orderedSince(since time.Time, currency string) int64 {
+	if !e.hasOrder() || e.payable().Currency != currency || e.OrderedAt.Before(since) {
 		return 0
 	}
 	orders := len(e.Duplicates)

@@ -44,9 +44,19 @@ func (n neighbour) unaccounted() []Marker {
 func (n neighbour) couldHavePlaced(order Order, h history) bool {
 	return slices.ContainsFunc(n.unaccounted(), func(m Marker) bool {
 		unchanged := m.Before != nil && m.Before.change(order, h) == ""
-		// A draft keeps its old date and goods, whichever press brings it to life.
-		return m.revived(order) || !unchanged && m.window().mayHold(order) && n.compare(order, m).possible()
+		// A draft keeps its old date and goods, whichever press brings it to life. Only
+		// the machine that pressed knows which drafts there were.
+		dates, revived := m.window(), m.revived(order)
+		if !m.own() && !m.Cleared {
+			dates.from, revived = n.horizon(), m.Accepted && slices.Contains(n.Suspects, order.Number)
+		}
+		return revived || !unchanged && dates.mayHold(order) && n.compare(order, m).possible()
 	})
+}
+
+// awaits reports whether the neighbour has no order yet, and this may be all or part of it.
+func (n neighbour) awaits(order Order, h history) bool {
+	return !n.hasOrder() && n.mayBeIn(order) && slices.ContainsFunc(n.pressesFor(order, h), func(m Marker) bool { return !m.Cleared })
 }
 
 // explains reports whether the order agrees in full with a press for which the

@@ -66,7 +66,7 @@ func (r *reconciler) mayBeClaimed(order Order, maybe neighbours, h history) bool
 // too, but that are not surely its duplicates. The scan goes by dates, and would
 // miss one that has an old date or none.
 func (r *reconciler) nameStrays(q inquiry, a accounts) {
-	for _, order := range q.strays(a) {
+	for _, order := range q.strays(a, r.journal.header().StartedAt) {
 		if r.journal.owner(order.Number) == "" && !r.journal.isOrphan(order.Number) {
 			r.log.Warn("an order belongs to no task", "order", order.Number)
 			r.journal.addOrphan(Orphan{Order: order, SeenAt: a.readAt, MaybeTasks: []string{q.TaskID}})

@@ -247,6 +247,19 @@ func TestTheDailyLimitCountsDoubtUntilAPersonClearsIt(t *testing.T) {
 	})
 }
 
+func TestTheDailyLimitStillCountsAPressWhenAPersonNamesACheaperOrder(t *testing.T) {
+	lagging(t, func(w *world) {
+		w.restart(func(c *trading.Config) { c.DailyMaxTotalYen = 1000 })
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.once()
+		w.must(w.decide("t1", orderqueue.Resolution{Decision: orderqueue.DecisionOrdered, SiteOrderID: "another", PayableYen: new(int64(100))}))
+		w.pass(time.Hour)
+		w.once()
+		w.wantNotReady("daily limit")
+	})
+}
+
 func TestTheDailyLimitSurvivesALostJournal(t *testing.T) {
 	quick(t, func(w *world) {
 		w.submit("t1", tea)

@@ -134,3 +134,39 @@ func TestADraftThatALaterPressRevivesIsNotAdoptedByTheTaskThatMadeIt(t *testing.
 		w.wantSuspects("t2", w.newOrders()...)
 	})
 }
+
+func TestADraftThatAnotherMachinesPressRevivesIsNotAdoptedByTheTaskThatMadeIt(t *testing.T) {
+	withQuirks(t, quirks{Drafts: true, StaleDrafts: true}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.settle()
+		w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
+		w.submit("t2", tea)
+		other := w.newMachine("w2")
+		other.restart(func(c *trading.Config) { c.Site, c.Shop = nil, w.shop.AsShop() })
+		other.crashAt(afterThePress)
+		w.settle()
+		w.wantText(w.wantSuspects("t1", w.newOrders()...).Detail, "task t2 could have placed it")
+	})
+}
+
+func TestThePartsOfASplitOrderAreNotTakenForAnotherTasksDuplicates(t *testing.T) {
+	atShop(t, tradingtest.ShopConfig{Quirks: quirks{Splits: true}, ListLag: listLag}, func(w *world) {
+		w.submit("t1", tea, `"quantity":2`)
+		w.crashAt(afterThePress)
+		w.submit("t2", tea)
+		w.settle()
+		w.wantSuspects("t1", w.newOrders()[:2]...)
+		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
+	})
+}
+
+func TestAFurtherOrderThatASlowClockDatesBeforeTheJournalIsNamed(t *testing.T) {
+	withQuirks(t, quirks{ClockAhead: -6 * time.Minute}, func(w *world) {
+		w.submit("t1", tea)
+		w.once()
+		number := w.shop.OrderByHand(trading.Line{ItemURL: cup})
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
+	})
+}
