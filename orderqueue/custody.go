@@ -39,6 +39,8 @@ type custody struct {
 	// those that a release or an abandon took into account.
 	Warnings []warning `json:"warnings,omitzero"`
 	Covered  []warning `json:"covered,omitzero"`
+	// Abandoned is true from an abandon until the next round.
+	Abandoned bool `json:"abandoned,omitzero"`
 	// ReleasedLeases is how many of the Holders came before the last release.
 	ReleasedLeases int `json:"released_leases,omitzero"`
 	// DecidedOn is the lease count at the last decision.

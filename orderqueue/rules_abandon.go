@@ -40,6 +40,7 @@ func (d *draft) checkAbandon(r Resolution) error {
 func (d *draft) abandon(r Resolution) {
 	settled := d.Status == StatusFailed && !d.RecheckOrder // a repeat opens no new question
 	d.coverWarnings()
+	d.Custody.c.Abandoned = true
 	d.moveTo(StatusFailed)
 	d.RecheckOrder = !settled && !d.sawOrder(r) && d.SiteOrderID != "" && !d.Custody.c.OrderCancelled
 	d.endAlert(AlertPaymentDue, d.ID)

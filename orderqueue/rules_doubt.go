@@ -47,7 +47,9 @@ func (d *draft) noteWarning(r *Report) (news bool) {
 		}
 	}
 	saidBefore := func(old warning) bool { return old.From == w.From && (old.Accepted || !w.Accepted) }
-	if !r.MayHaveSubmitted && !r.Accepted || slices.ContainsFunc(slices.Concat(c.Warnings, c.Covered), saidBefore) {
+	// Work raises no flag, as its permit has. But this gateway has lost the lease, and its permit too.
+	lostPermit := lease < 0 && r.ClaimID != "" && r.Outcome == StatusNeedsHuman && !r.NoOrder && !r.namesOrder()
+	if !r.MayHaveSubmitted && !r.Accepted && !lostPermit || slices.ContainsFunc(slices.Concat(c.Warnings, c.Covered), saidBefore) {
 		return false
 	}
 
@@ -65,7 +67,8 @@ func (d *draft) noteWarning(r *Report) (news bool) {
 }
 
 // noteSuspects replaces the list for a sender in charge. Any other sender can
-// only add to it, because it has not seen what the latest holder has.
+// only add to it, because it has not seen what the latest holder has. After an
+// abandon the list only grows, or two machines that disagree would undo every abandon.
 func (d *draft) noteSuspects(r *Report, inCharge bool) (news bool) {
 	if r.SuspectOrders == nil {
 		return false
@@ -77,7 +80,7 @@ func (d *draft) noteSuspects(r *Report, inCharge bool) (news bool) {
 		return d.hasOrder(number) || !clearedCounts && slices.Contains(d.ClearedOrders, number)
 	})
 	news = slices.ContainsFunc(numbers, func(number string) bool { return !slices.Contains(d.SuspectOrders, number) })
-	if inCharge {
+	if inCharge && (!d.Custody.c.Abandoned || r.namesOrder()) {
 		d.setSuspects(numbers, r.SuspectDetails)
 	} else {
 		d.setSuspects(mendNumbers(slices.Concat(d.SuspectOrders, numbers)), slices.Concat(d.SuspectDetails, r.SuspectDetails))

@@ -252,3 +252,26 @@ func TestTheOpenAlertFollowsTheVerdict(t *testing.T) {
 	s.alerted("a", AlertNeedsHuman)
 	equal(s, "the alert", s.alerts("a")[0].Message, "Task a needs a person: an order has turned up; these orders may be its own: S-1")
 }
+
+func TestTwoMachinesThatNameDifferentSuspectsCannotUndoEveryAbandon(t *testing.T) {
+	s := newScene(t, Config{})
+	c := s.pressed("a")
+	s.report(c, finally(StatusNeedsHuman, suspecting("S-1")))
+	s.ok(s.decide("a", DecisionAbandon, byForce))
+	s.report(c, suspecting("S-2"))
+	s.is("a", StatusNeedsHuman)
+	s.report(c, suspecting("S-1"))
+	s.suspects("a", "S-1", "S-2")
+	s.ok(s.decide("a", DecisionAbandon, byForce))
+	s.report(c, suspecting("S-2"))
+	s.is("a", StatusFailed)
+}
+
+func TestDoubtFromALeaseThatTheGatewayHasLostStopsTheTask(t *testing.T) {
+	for noOrder, want := range map[bool]Status{false: StatusNeedsHuman, true: StatusQueued} {
+		s := newScene(t, Config{})
+		s.submit("a")
+		s.report(Claim{TaskID: "a", WorkerID: "w1", ClaimID: "lost"}, Report{Outcome: StatusNeedsHuman, NoOrder: noOrder})
+		equal(s, "may_have_submitted", s.is("a", want).MayHaveSubmitted, !noOrder)
+	}
+}

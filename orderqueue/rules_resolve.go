@@ -173,6 +173,7 @@ func (d *draft) newRound(r Resolution) {
 	d.ExpiresAt = cmp.Or(r.ExpiresAt, d.ExpiresAt)
 	d.Facts, d.Result, d.Shipments, d.CancelRequested = Facts{}, nil, nil, false
 	d.Round++
+	d.Custody.c.Abandoned = false
 	d.moveTo(d.waitingStatus())
 }
 
