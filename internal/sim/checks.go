@@ -29,7 +29,8 @@ func (j *judge) checkPress(v *visit) {
 		if earlier.pressed {
 			presses++
 		}
-		if earlier.pressed && earlier != v && j.bothRecordsLost(earlier, v) {
+		// A slow press can reach the shop after a later one.
+		if earlier.pressed && earlier != v && (j.bothRecordsLost(earlier, v) || j.bothRecordsLost(v, earlier)) {
 			unrecorded++
 		}
 	}
@@ -147,7 +148,10 @@ func (j *judge) decided(r *record, decision *orderqueue.Resolution) {
 		case o == nil:
 		case !advised && (j.w.listed(&o.Sale) || o.Number == r.summary.SiteOrderID):
 			j.excuse(v, limitMisread)
-		case !j.excuse(v, j.whyUnknown(v)):
+		case j.excuse(v, j.whyUnknown(v)):
+		case advised && j.clockJumped(o):
+			j.excuse(v, limitClockJump)
+		default:
 			j.fail(SoundAdvice, "%s took %s without force (%s), and its order %s is live", r.ID, decision.Decision, decision.Note, o.Number)
 		}
 	}

@@ -54,6 +54,8 @@ type judge struct {
 	checked map[*machine]time.Time
 	// writesSeen is how far each account's list of writes has been read.
 	writesSeen map[*account]int
+	// drafts has the date of each account's draft, while it has one.
+	drafts map[*account]time.Time
 	// named has each word that an alert or a task has shown, order numbers among them.
 	named map[string]bool
 	// onDisk has the evidence that a report has named truly.
@@ -84,6 +86,8 @@ type order struct {
 	visit *visit
 	// charged is its total when it was placed.
 	charged int64
+	// draftedAt is the date that it shows if it began as a draft, and otherwise zero.
+	draftedAt time.Time
 }
 
 func (o *order) live() bool { return o.State != orderqueue.StateCancelled }
@@ -91,7 +95,7 @@ func (o *order) live() bool { return o.State != orderqueue.StateCancelled }
 func newJudge(w *world) *judge {
 	return &judge{
 		w: w, writing: map[*account]write{}, checked: map[*machine]time.Time{}, writesSeen: map[*account]int{},
-		named: map[string]bool{}, onDisk: map[evidence.Record]bool{},
+		drafts: map[*account]time.Time{}, named: map[string]bool{}, onDisk: map[evidence.Record]bool{},
 	}
 }
 
@@ -207,7 +211,8 @@ func (j *judge) enter(a *account, sale tradingtest.Sale) {
 	o := &order{Sale: sale, account: a, visit: j.visitOf(sale.Intent), charged: sale.Total.Minor}
 	j.orders = append(j.orders, o)
 	if o.visit != nil {
-		o.visit.orders = append(o.visit.orders, o)
+		o.visit.orders, o.draftedAt = append(o.visit.orders, o), j.drafts[a]
+		delete(j.drafts, a)
 		j.w.count("order")
 		j.w.tracef("SHOP takes order %s for %s, %s, %d lines, hidden=%v", sale.Number, o.visit.name, sale.Total, len(sale.Lines), sale.Hidden)
 		j.checkNewOrder(o)

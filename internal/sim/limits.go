@@ -14,6 +14,7 @@ type limit string
 const (
 	limitForced      limit = "limit: a wrong decision was forced"
 	limitMisread     limit = "limit: a person misread the history"
+	limitPaidByHand  limit = "limit: a person paid for another task's order, just before its worker did"
 	limitLookalike   limit = "limit: a look-alike order was adopted"
 	limitUnlisted    limit = "limit: the shop did not list an order"
 	limitRefusedCopy limit = "limit: a resent press was refused, and its order listed later"
@@ -22,6 +23,7 @@ const (
 	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
 	limitWrongWay    limit = "limit: a history without times ran the wrong way"
 	limitAbsent      limit = "limit: ReleaseAbsent released a frozen worker's job"
+	limitClockJump   limit = "limit: a worker's clock jumped over the settle time"
 	limitFrozen      limit = "limit: a worker froze between its last check and a write"
 )
 
@@ -93,6 +95,14 @@ func (j *judge) bothRecordsLost(earlier, later *visit) bool {
 	return earlier.forgotten && (j.w.Workers != Buyer || earlier.journal != later.journal)
 }
 
+// clockJumped reports whether the clock of a worker on the account jumped forward
+// between the purchase and the listing of its order.
+func (j *judge) clockJumped(o *order) bool {
+	return slices.ContainsFunc(j.w.machines, func(m *machine) bool {
+		return m.account == o.account && m.jumpedForward(o.visit.opened, o.PlacedAt.Add(j.w.Shop.ListLag))
+	})
+}
+
 // looksAlike reports whether nothing that the shop shows tells the order from one
 // that a permitted purchase of the task could have placed.
 func (j *judge) looksAlike(r *record, o *order) bool {
@@ -104,7 +114,9 @@ func (j *judge) looksAlike(r *record, o *order) bool {
 		if j.w.Shop.Quirks.Lines == tradingtest.LinesNowhere {
 			same = o.Total.Minor == v.total || o.charged == v.total
 		}
-		return v.permit > 0 && v.machine.account == o.account && same && j.datedWithin(v, o)
+		// Only the journal that pressed knows when a draft came alive.
+		dated := j.datedWithin(v, o.PlacedAt) || !o.draftedAt.IsZero() && o.visit.journal != v.journal && j.datedWithin(v, o.draftedAt)
+		return v.permit > 0 && v.machine.account == o.account && same && dated
 	})
 }
 
@@ -122,12 +134,12 @@ func (o *order) knownAsOthers(r *record) bool {
 	return owner.summary.SiteOrderID == o.Number && !slices.Contains(owner.given, o.Number)
 }
 
-// datedWithin reports whether the order's date, as the shop shows it, is from 15
+// datedWithin reports whether an order's date, as the shop shows it, is from 15
 // minutes before the purchase to 30 after its permit. A page that waits for a
 // person counts until 15 minutes after it has closed.
-func (j *judge) datedWithin(v *visit, o *order) bool {
+func (j *judge) datedWithin(v *visit, placedAt time.Time) bool {
 	quirks := j.w.Shop.Quirks
-	earliest := o.PlacedAt.Add(quirks.ClockAhead).In(japan)
+	earliest := placedAt.Add(quirks.ClockAhead).In(japan)
 	latest := earliest
 	switch quirks.Dates {
 	case tradingtest.DatesNone:

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,6 +32,8 @@ type machine struct {
 	skew        time.Duration
 	frozenUntil time.Time
 	fullUntil   time.Time
+	// jumps are the true times at which its clock jumped forward.
+	jumps []time.Time
 	// nearPress is true from the confirmation page to the purchase's end.
 	nearPress bool
 	// fuse counts the calls until an aimed mishap.
@@ -57,6 +60,22 @@ func (m *machine) newClock() func() time.Time {
 		gained++
 		return now.Add(m.skew + gained)
 	}
+}
+
+func (m *machine) setClock(skew time.Duration) {
+	now := m.now()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if skew > m.skew {
+		m.jumps = append(m.jumps, now)
+	}
+	m.skew = skew
+}
+
+func (m *machine) jumpedForward(from, to time.Time) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.jumps, func(at time.Time) bool { return at.After(from) && at.Before(to) })
 }
 
 // boot starts the worker, and runs it until it ends.

@@ -103,12 +103,13 @@ func (m *machine) strikeMachine(mishap Mishap, lasts time.Duration, d dice) {
 			}
 		})
 	case Freeze:
-		m.set(func() { m.frozenUntil = time.Now().Add(lasts) })
+		// To cut a freeze short would wake only a part of the process.
+		m.set(func() { m.frozenUntil = time.Now().Add(max(lasts, time.Until(m.frozenUntil))) })
 	case WorkerClockJump:
 		skew := pick(d, lasts, -lasts)
 		m.tracef("%s: its clock is off by %s", m.id, skew.Round(time.Second))
-		m.set(func() { m.skew = skew })
-		m.after(d.between(time.Second, 10*time.Minute), func() { m.set(func() { m.skew = 0 }) })
+		m.setClock(skew)
+		m.after(d.between(time.Second, 10*time.Minute), func() { m.setClock(0) })
 	case FullDisk:
 		m.set(func() { m.fullUntil = time.Now().Add(lasts) })
 	}

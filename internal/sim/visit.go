@@ -93,6 +93,9 @@ func (j *judge) confirmed(v *visit, confirmation trading.Confirmation) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	v.total, v.lines = confirmation.Total.Minor, confirmation.Lines
+	if a := v.machine.account; j.w.Shop.Quirks.Drafts && j.drafts[a].IsZero() && v.total > 0 {
+		j.drafts[a] = j.w.now()
+	}
 }
 
 // answered takes what came of a press.
@@ -171,6 +174,8 @@ func (j *judge) paying(m *machine, during *visit, number string) {
 		j.fail(AtMostOnce, "%s pays for %s a second time", m.id, number)
 	case o.live() && o.State != orderqueue.StateAwaitingPayment && j.frozeBeforeWrite(m):
 		j.w.count(string(limitFrozen))
+	case o.live() && o.State != orderqueue.StateAwaitingPayment && o.visit.excuse == limitMisread:
+		j.w.count(string(limitPaidByHand))
 	case o.live() && o.State != orderqueue.StateAwaitingPayment:
 		j.fail(AtMostOnce, "%s pays for %s, which a person has paid", m.id, number)
 	default:
