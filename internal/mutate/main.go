@@ -1,6 +1,6 @@
 // Command mutate takes the safety rules out of the code, one at a time, and fails
 // if the tests do not notice. It changes no file of the checkout. From the top of
-// the repository, with ORDERONCE_TEST_POSTGRES_URL set:
+// the repository, with Chromium installed and ORDERONCE_TEST_POSTGRES_URL set:
 //
 //	go run ./internal/mutate [-only TEXT]
 package main
@@ -42,7 +42,7 @@ func run(ctx context.Context, only string) error {
 	}
 	defer os.RemoveAll(scratch)
 
-	tried, survivors, passing := 0, 0, map[string]bool{}
+	tried, survivors, passing := 0, 0, map[testSet]bool{}
 	for _, r := range rules {
 		if !strings.Contains(r.Name+" "+r.File, only) {
 			continue
@@ -50,7 +50,7 @@ func run(ctx context.Context, only string) error {
 		// A test that fails anyway would seem to notice every change.
 		if !passing[r.tests()] {
 			if failed, err := goTest(ctx, r.tests()); err != nil || failed != "" {
-				return errors.Join(fmt.Errorf("%s must pass as it is; it fails at %q", r.tests(), failed), err)
+				return errors.Join(fmt.Errorf("%s must pass as it is; it fails at %q", r.tests().pkg, failed), err)
 			}
 			passing[r.tests()] = true
 		}
@@ -90,8 +90,8 @@ func testWithout(ctx context.Context, r rule, scratch string) (string, error) {
 var failure = regexp.MustCompile(`(?m)^--- FAIL: (\S+)|^(panic: .*)`)
 
 // goTest returns the first test that fails, or "". Code that does not compile is an error.
-func goTest(ctx context.Context, pkg string, flags ...string) (string, error) {
-	args := append([]string{"test", "-vet=off", "-failfast", "-timeout=10m", pkg}, flags...)
+func goTest(ctx context.Context, tests testSet, flags ...string) (string, error) {
+	args := append([]string{"test", "-vet=off", "-failfast", "-timeout=10m", "-run=" + tests.run, tests.pkg}, flags...)
 	command := exec.CommandContext(ctx, "go", args...)
 	command.Env = append(os.Environ(), "ORDERONCE_TEST_NO_SKIP=1") // a test that is skipped notices nothing
 	output, err := command.CombinedOutput()

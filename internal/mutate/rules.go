@@ -23,6 +23,8 @@ type rule struct {
 	New string `json:"new"`
 	// Tests is the package whose tests must notice. The default is the file's.
 	Tests string `json:"tests"`
+	// Run picks some of those tests, as the flag -run does, where all would be slow.
+	Run string `json:"run"`
 }
 
 func loadRules() (all []rule, err error) {
@@ -44,7 +46,10 @@ func loadRules() (all []rule, err error) {
 	return all, nil
 }
 
-func (r rule) tests() string { return "./" + cmp.Or(r.Tests, path.Dir(r.File)) }
+// testSet is the tests that must notice a rule.
+type testSet struct{ pkg, run string }
+
+func (r rule) tests() testSet { return testSet{"./" + cmp.Or(r.Tests, path.Dir(r.File)), r.Run} }
 
 // takeOut returns the file's source without the rule.
 func (r rule) takeOut(root string) (string, error) {

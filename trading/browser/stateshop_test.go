@@ -152,6 +152,14 @@ func TestAShopInEurosWithSKUsAndPageState(t *testing.T) {
 		wantEqual(t, r.Faults[0].Nearest, []string{"window.app.answers.$any.orders.* has orderNo, uuid"})
 	})
 
+	t.Run("a history is read only once it has come to rest", func(t *testing.T) {
+		rig.page("GET /orders", state(`{answers: {e4: {orders: [`+stateOrder(1, 10, "")+`]}}}`)+
+			`<script>setTimeout(() => app.answers.e4.orders.unshift(`+stateOrder(2, 11, "")+`), 500)</script>`)
+		page, err := shop.Orders(t.Context(), 1)
+		must(t, err)
+		wantEqual(t, len(page.Orders), 2)
+	})
+
 	t.Run("an empty history is believed only once it has stayed so", func(t *testing.T) {
 		// The orders come with no request or timer that would show the page to be busy.
 		rig.page("GET /orders", `<script>let reads = 0; window.app = {answers: {e4: {get orders() { return ++reads > 8 ? [`+stateOrder(1, 10, "")+`] : [] }}}}</script>`)
