@@ -7,14 +7,15 @@ import (
 )
 
 // The frequent updates tell the store what they will read. On PostgreSQL that
-// lets a whole batch of them share two round trips.
+// lets a whole batch of them share its round trips. Each is repeatable, so its
+// function must not build on what an earlier run left in its variables.
 
 func (q *Queue) hintSubmit(ctx context.Context, id string, generated bool) context.Context {
-	return storehint.With(ctx, &storehint.Hint{Task: id, Submit: true, Generated: generated, Waiters: waiters{q}})
+	return storehint.With(ctx, &storehint.Hint{Task: id, Submit: true, Generated: generated, Waiters: waiters{q}, Repeatable: true})
 }
 
 func hintLease(ctx context.Context, req *LeaseRequest) context.Context {
-	return storehint.With(ctx, &storehint.Hint{Worker: req.WorkerID, Claim: req.ClaimID, Leases: 1, Accounts: accountsFor(req)})
+	return storehint.With(ctx, &storehint.Hint{Worker: req.WorkerID, Claim: req.ClaimID, Leases: 1, Accounts: accountsFor(req), Repeatable: true})
 }
 
 func hintMatch(ctx context.Context, waiting []*poll) context.Context {
@@ -22,16 +23,23 @@ func hintMatch(ctx context.Context, waiting []*poll) context.Context {
 	for i, p := range waiting {
 		requests[i] = p.req
 	}
-	return storehint.With(ctx, &storehint.Hint{Leases: 1, Accounts: accountsFor(requests...)})
+	return storehint.With(ctx, &storehint.Hint{Leases: 1, Accounts: accountsFor(requests...), Repeatable: true})
 }
 
 func hintHolder(ctx context.Context, c Claim) context.Context {
-	return storehint.With(ctx, &storehint.Hint{Task: c.TaskID, Worker: c.WorkerID, Subjects: storehint.From(ctx).Subjects})
+	return storehint.With(ctx, &storehint.Hint{Task: c.TaskID, Worker: c.WorkerID, Subjects: storehint.From(ctx).Subjects, Repeatable: true})
 }
 
 // hintReport comes before hintHolder.
 func hintReport(ctx context.Context, r *Report) context.Context {
 	return storehint.With(ctx, &storehint.Hint{Subjects: []string{r.TaskID, r.SiteOrderID}})
+}
+
+// hintLastTry asks the store to read afresh for the update that ctx describes.
+func hintLastTry(ctx context.Context) context.Context {
+	hint := storehint.From(ctx)
+	hint.Repeatable = false
+	return storehint.With(ctx, &hint)
 }
 
 // waiters are a queue's waiting calls.

@@ -158,6 +158,7 @@ func (q *Queue) dispatch(ctx context.Context) {
 
 // match pairs waiting polls with what they could get.
 func (t *txn) match(waiting []*poll, chosen map[*poll]bool) error {
+	clear(chosen)
 	active, err := t.live()
 	if err != nil {
 		return err

@@ -84,6 +84,7 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 		if err != nil {
 			return err
 		}
+		created = !found
 		if found {
 			d, err = t.resubmit(&record, content)
 			return err
@@ -92,7 +93,7 @@ func (q *Queue) SubmitIn(ctx context.Context, store Store, req Request) (Receipt
 		if err != nil {
 			return err
 		}
-		d, created = submitted(req, content, rate, t.cfg, t.now), true
+		d = submitted(req, content, rate, t.cfg, t.now)
 		if rate != nil && q.cfg.CrossRates != nil {
 			d.Custody.c.CrossRates = maps.Clone(q.cfg.CrossRates(rate.Currency))
 		}

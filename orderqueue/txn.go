@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/storehint"
 )
 
 // txn joins the rules to a store for the length of one transaction.
@@ -30,7 +31,7 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 		t       txn
 		refusal error
 	)
-	err := store.Update(ctx, func(tx Tx) error {
+	run := func(tx Tx) error {
 		t = txn{Tx: tx, cfg: &q.cfg, now: q.now(), alarm: &q.alarm, searches: &q.searches}
 		if refusal = fn(&t); coded.Transient(refusal) {
 			return refusal
@@ -39,7 +40,11 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 			return nil
 		}
 		return tx.AppendEvents(t.events)
-	})
+	}
+	err := store.Update(ctx, run)
+	if errors.Is(err, storehint.ErrOutdated) {
+		err = store.Update(hintLastTry(ctx), run)
+	}
 	if err != nil {
 		return storeError(ctx, err)
 	}

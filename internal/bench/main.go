@@ -52,6 +52,7 @@ func bench() (err error) {
 	only := flag.String("only", "", "run only the parts whose `pattern` matches, such as cycle16/orderonce or scale")
 	parent := flag.String("dir", "", "`folder` for the databases, on the disk to measure (default: the system's temporary folder)")
 	profile := flag.String("cpuprofile", "", "write a CPU profile to `file`")
+	allocations := flag.String("memprofile", "", "write a profile of the allocations to `file`")
 	flag.Parse()
 	if r.rounds < 1 {
 		return errors.New("-rounds must be 1 or more")
@@ -73,6 +74,14 @@ func bench() (err error) {
 			return err
 		}
 		defer pprof.StopCPUProfile()
+	}
+	if *allocations != "" {
+		file, err := os.Create(*allocations)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		defer pprof.Lookup("allocs").WriteTo(file, 0) //nolint:errcheck // pprof refuses a file that is cut short
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 type Statement struct {
 	// SQL has placeholders such as $1.
 	SQL string
-	// Args are strings, int64s or nil. An array is given in its text form.
+	// Args are strings, int64s, nil or a [Column]. Any other array is given in its text form.
 	Args []any
 	// Frequent is true for a statement that is worth preparing.
 	Frequent bool
@@ -40,7 +41,7 @@ func WithPipe(ctx context.Context, db *bun.DB, fn func(Pipe) error) (err error) 
 	}
 	// The error may be this connection's alone, but finding each dead one could take a timeout.
 	lost := func(err error) error {
-		if err != nil && !errors.Is(err, context.Canceled) {
+		if err != nil && !errors.Is(err, context.Canceled) && State(err) != StateOutdated {
 			reconnect(db)
 		}
 		return err
@@ -81,7 +82,7 @@ func PipeOf(limits Limits, query Query) Pipe {
 		ctx, cancel := limits.Bound(ctx)
 		defer cancel()
 		for _, s := range statements {
-			if err := query(ctx, s.SQL, s.Args, s.Row); err != nil {
+			if err := query(ctx, s.SQL, plain(s.Args), s.Row); err != nil {
 				return Explain(ctx, err)
 			}
 			if s.Done != nil {
@@ -90,6 +91,17 @@ func PipeOf(limits Limits, query Query) Pipe {
 		}
 		return nil
 	}
+}
+
+// plain puts each [Column] in its text form.
+func plain(args []any) []any {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if column, ok := arg.(Column); ok {
+			args[i] = column.String()
+		}
+	}
+	return args
 }
 
 // sqlConn is a *sql.Conn or a *sql.Tx.
@@ -138,6 +150,18 @@ func Numbered(query string) string {
 		out.WriteString(part)
 	}
 	return out.String()
+}
+
+// Column is an argument for an array, with one value from each row. A [Driver]
+// can send it in binary, which neither side has to escape.
+type Column struct {
+	Rows  [][]any
+	Index int
+}
+
+// String returns the array's text form.
+func (c Column) String() string {
+	return Array(len(c.Rows), func(i int) any { return c.Rows[i][c.Index] })
 }
 
 // Array returns the text form of an array of n values, each a string, an int64 or nil.

@@ -67,6 +67,23 @@ func Explain(bounded context.Context, err error) error {
 	return err
 }
 
+// These are PostgreSQL's codes for an error.
+const (
+	// StateOutdated means that the transaction rested on rows which have changed.
+	StateOutdated = "40001"
+	// StateLockedOut means that the wait for a lock ran out.
+	StateLockedOut = "55P03"
+)
+
+// State returns the code with which PostgreSQL refused a statement, or "" for any other error.
+func State(err error) string {
+	var refusal interface{ SQLState() string }
+	if errors.As(err, &refusal) {
+		return refusal.SQLState()
+	}
+	return ""
+}
+
 // DurableCommit is an SQL expression. Once it has been selected, the
 // transaction's commit waits for the disk, whatever the server is set to.
 const DurableCommit = `set_config('synchronous_commit',

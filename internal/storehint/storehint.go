@@ -5,7 +5,10 @@
 // another. One that is missing or wrong costs time, and changes no result.
 package storehint
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // Hint describes one update. Every field is optional.
 type Hint struct {
@@ -23,7 +26,13 @@ type Hint struct {
 	Accounts []string
 	// Waiters is to be woken when a submit in a caller's transaction has ended.
 	Waiters Waker
+	// Repeatable is true if the caller answers [ErrOutdated] with a second update.
+	Repeatable bool
 }
+
+// ErrOutdated fails a repeatable update that ran on what the store remembered,
+// when that turns out to be no longer true. Nothing was kept.
+var ErrOutdated = errors.New("the update ran on outdated rows, and nothing was kept")
 
 // Waker is comparable, so that many submits lead to one call.
 type Waker interface{ Wake() }

@@ -1,6 +1,7 @@
 package ordersql
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -20,6 +21,10 @@ type batchTxn struct {
 	touched bool
 	// inboxReached is the place up to which the inbox was taken in, or 0 for all of it.
 	inboxReached int64
+	// guesses is what a batch that began without reading has taken for granted.
+	guesses needs
+	// surprised is true if the batch has read something that it would have guessed wrong.
+	surprised bool
 }
 
 // known holds facts about tasks that are true until the transaction ends.
@@ -38,6 +43,8 @@ type known struct {
 	noneStale bool
 	stale     map[stalePage][]orderqueue.Record
 	lineup    lineup
+	// intact is false once a failure has emptied all of this.
+	intact bool
 }
 
 // knownTask is decoded when it is first asked for. Both are nil if there is no such task.
@@ -81,12 +88,12 @@ func (b *batchTxn) Task(id string) (orderqueue.Record, bool, error) {
 	if !cleanText(id) { // such text matches no row
 		return orderqueue.Record{}, false, b.failure
 	}
-	if b.tasks[id] == nil {
+	if b.tasks[id] == nil && b.lineup.tasks[id] == nil {
 		if err := b.fetch(needs{tasks: []string{id}}); err != nil {
 			return orderqueue.Record{}, false, err
 		}
 	}
-	task := b.tasks[id]
+	task := cmp.Or(b.tasks[id], b.lineup.tasks[id])
 	if task.values != nil {
 		task.values, task.record = nil, new(decodeRecord(task.values))
 	}
@@ -183,7 +190,7 @@ func (b *batchTxn) putTask(task, before *orderqueue.Record) (seq int64, err erro
 		b.noneStale = false
 		clear(b.stale)
 	}
-	b.lineup.move(&r, old)
+	b.moveInLineup(&r, old)
 	return r.Seq, nil
 }
 

@@ -24,6 +24,9 @@ type cache struct {
 
 	workers map[string][]orderqueue.Worker
 	pauses  *[]orderqueue.Pause
+
+	// remembered is what the last batch on PostgreSQL has left for the next, if anything.
+	remembered *remembered
 }
 
 // maxCachedWorkers bounds the cache where workers take a new id at each start.

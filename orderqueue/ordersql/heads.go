@@ -115,28 +115,32 @@ var changedRoutes = &table{key: 4, many: `WITH found AS (
 	), emptied AS (
 		DELETE FROM route_heads AS h USING found WHERE found.seq IS NULL AND ` + sameRoute + `
 	)
-	INSERT INTO route_heads SELECT account, site, assigned_worker, mode, CASE WHEN assigned_worker = '' THEN 1 ELSE 0 END, rank, seq, task_id
-	FROM found WHERE seq IS NOT NULL AND NOT EXISTS (SELECT FROM route_heads AS h WHERE ` + sameRoute + ` AND h.task_seq + 0 = found.seq AND h.rank + 0 = found.rank)
-	ON CONFLICT (account, site, assigned_worker, mode) DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id`}
+	` + insertFoundHeads + `
+	AND NOT EXISTS (SELECT FROM route_heads AS h WHERE ` + sameRoute + ` AND h.task_seq + 0 = found.seq AND h.rank + 0 = found.rank)` + replaceHead}
+
+// knownHeads writes the head of each route, or with a NULL seq removes it.
+var knownHeads = &table{key: 4, many: `WITH found (account, site, assigned_worker, mode, rank, seq, task_id) AS ` + unnest("ttttiit") + `,
+	emptied AS (DELETE FROM route_heads AS h USING found WHERE found.seq IS NULL AND ` + sameRoute + `)
+	` + insertFoundHeads + replaceHead}
+
+const (
+	insertFoundHeads = `INSERT INTO route_heads
+	SELECT account, site, assigned_worker, mode, CASE WHEN assigned_worker = '' THEN 1 ELSE 0 END, rank, seq, task_id FROM found WHERE seq IS NOT NULL`
+	replaceHead = `
+	ON CONFLICT (account, site, assigned_worker, mode) DO UPDATE SET rank = excluded.rank, task_seq = excluded.task_seq, task_id = excluded.task_id`
+)
 
 const sameRoute = "h.account = found.account AND h.site = found.site AND h.assigned_worker = found.assigned_worker AND h.mode = found.mode"
 
-// moveHead follows a task's write, as it reads the new state of the table.
+// moveHead follows a task's write, as it reads the new state of the table. On
+// PostgreSQL, moveInLineup does that.
 func (t *txn) moveHead(r, old *orderqueue.Record) {
 	if old.Damage != "" {
 		t.rebuildHeads()
 		return
 	}
 	was, is := old.Status == orderqueue.StatusQueued, r.Status == orderqueue.StatusQueued
-	if was && is && old.Head() == r.Head() && old.Priority == r.Priority {
-		return
-	}
-	if t.postgres {
-		for _, task := range []*orderqueue.Record{old, r} {
-			if task.Status == orderqueue.StatusQueued {
-				t.put(changedRoutes, task.Account, task.Site, task.AssignedWorker, string(task.Mode))
-			}
-		}
+	if t.postgres || was && is && old.Head() == r.Head() && old.Priority == r.Priority {
 		return
 	}
 	if was {

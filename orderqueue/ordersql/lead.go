@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/internal/storehint"
 )
 
 // round is one transaction of a leader's.
@@ -14,6 +15,8 @@ type round struct {
 	// updates has the leader's own first, and then each that has started.
 	updates []*update
 	began   bool
+	// lockedOut is true if the updates have run, and the lock was then not to be had.
+	lockedOut bool
 }
 
 func (w *writer) lead(ctx context.Context, first *update) {
@@ -23,12 +26,12 @@ func (w *writer) lead(ctx context.Context, first *update) {
 			w.cache = cache{}
 		}
 		gaveUp := !r.began && ctx.Err() != nil
-		if err != nil && !gaveUp {
+		if err != nil && !gaveUp && !errors.Is(err, storehint.ErrOutdated) {
 			w.failures.Add(1)
 		}
 		// Those in line behind a database that is locked, down or silent would each
 		// wait as long again for the same answer.
-		if err != nil && !gaveUp && (!r.began || errors.Is(err, sqldb.ErrSilent)) {
+		if err != nil && !gaveUp && (!r.began || r.lockedOut || errors.Is(err, sqldb.ErrSilent)) {
 			for u := w.next(anyUpdate); u != nil; u = w.next(anyUpdate) {
 				r.updates = append(r.updates, u)
 			}
@@ -76,7 +79,7 @@ func (w *writer) leadSQLite(ctx context.Context, r *round) error {
 }
 
 // leadPostgres makes two round trips: one takes the lock and reads for all who
-// are in line, and one writes and commits.
+// are in line, and one writes and commits. A busy writer can often spare the first.
 func (w *writer) leadPostgres(ctx context.Context, r *round) error {
 	w.gather()
 	start := time.Now()
@@ -93,17 +96,38 @@ func (w *writer) tryPostgres(ctx context.Context, r *round) error {
 	limits := sqldb.LimitsOf(w.db)
 	starting, cancel := limits.Bound(ctx)
 	defer cancel()
-	return sqldb.WithPipe(starting, w.db, func(pipe sqldb.Pipe) error {
+	return sqldb.WithPipe(starting, w.db, func(pipe sqldb.Pipe) (err error) {
 		s := pipedSession(starting, pipe)
 		s.plans = byStatistics
-		b, err := beginBatch(s, &w.cache, needsOf(w.hints(r.updates[0])),
-			sqldb.Statement{SQL: "BEGIN ISOLATION LEVEL READ COMMITTED"}, frequent(limits.LockStatement(component), nil))
-		if err != nil {
-			return err
+		opening := []sqldb.Statement{{SQL: "BEGIN ISOLATION LEVEL READ COMMITTED"}, frequent(limits.LockStatement(component), nil)}
+		_, callers := w.lineLength()
+		g, hints := &w.guesser, w.hints(r.updates[0])
+		g.begin(callers)
+
+		b := g.resume(s, &w.cache, hints, opening)
+		guessing, fits := b != nil, func(u *update) bool { return b.canGuess(u.hint) }
+		if !guessing {
+			if b, err = beginBatch(s, &w.cache, g.widen(needsOf(hints...)), opening...); err != nil {
+				return err
+			}
+			fits = b.admits
 		}
 		r.began, s.ctx = true, context.WithoutCancel(ctx)
-		w.fill(r, b.txn, b.admits, func(u *update) error { return b.runHinted(u.hint, u.fn) })
-		return b.save(sqldb.Statement{SQL: "COMMIT"})
+		w.fill(r, b.txn, fits, func(u *update) error {
+			g.note(u.hint)
+			return b.runHinted(u.hint, u.fn)
+		})
+		readLate := guessing && s.opening == nil
+		err = b.save(sqldb.Statement{SQL: "COMMIT"})
+		if guessing && sqldb.State(err) == sqldb.StateOutdated {
+			g.pause(g.afterMiss)
+			return storehint.ErrOutdated
+		}
+		r.lockedOut = guessing && sqldb.State(err) == sqldb.StateLockedOut
+		if err == nil && !readLate {
+			g.remember(b)
+		}
+		return err
 	})
 }
 

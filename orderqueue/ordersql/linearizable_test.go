@@ -202,7 +202,7 @@ func TestConcurrentCallsOnTwoGatewaysAreLinearizable(t *testing.T) {
 		},
 	}
 	bothDialects(t, func(t *testing.T, connect func() *ordersql.Store) {
-		one, other := connect(), connect()
+		one, other := connect().GuessAlways(), connect()
 		if sqldb.IsPostgres(one.DB()) {
 			submitOpen(t, one, newQueue(one), "hangs")
 		}

@@ -16,6 +16,8 @@ type headSearch struct {
 	// a few for each lease, and one for each of the busy lanes that they must skip.
 	anyAccount bool
 	busy       int
+	// depth is how many tasks to read behind each head, for the batches that follow.
+	depth int
 }
 
 func (h *headSearch) add(accounts []string, leases int) {
@@ -33,6 +35,8 @@ func (h *headSearch) add(accounts []string, leases int) {
 type lineup struct {
 	search headSearch
 	routes map[orderqueue.Route]*line
+	// tasks has the rows of some that are in a line.
+	tasks map[string]*knownTask
 	// horizon is set if the search for any account was cut short. A route whose
 	// head is past it may be missing, unless its account was named.
 	horizon *place
@@ -56,18 +60,36 @@ func (l *lineup) hasEveryRoute(account string) bool {
 	return l.search.anyAccount && l.horizon == nil || slices.Contains(l.search.accounts, account)
 }
 
-// selectLineup reads each head with the tasks behind it, which are $2 on a route
-// with no account and otherwise one: an account's lane takes one task at a time.
-// The task's columns come only for those that the batch could lease.
+// isStocked reports whether the next lease for the accounts is likely to need no read.
+func (l *lineup) isStocked(accounts []string) bool {
+	for route, line := range l.routes {
+		if _, known := line.first(); !known && (accounts == nil || slices.Contains(accounts, route.Account)) {
+			return false
+		}
+	}
+	return l.covers(accounts)
+}
+
+// first returns the route's head, which is zero if it has none.
+func (l *line) first() (_ head, known bool) {
+	if l == nil || len(l.tasks) == 0 {
+		return head{}, l != nil && l.end == nil
+	}
+	return l.tasks[0], true
+}
+
+// selectLineup reads each head with the tasks behind it: $2 on a route with no
+// account, and otherwise $3. An account's lane takes one task at a time, so if
+// only one behind it is asked for, that comes without its columns.
 func selectLineup(heads string) string {
 	return "SELECT " + prefixed("t", readColumns) + `, h.account, h.site, h.assigned_worker, h.mode, h.unassigned, q.rank, q.seq, q.task_id
 	FROM (` + selectHeads + heads + `) AS h CROSS JOIN LATERAL (
 		SELECT h.rank, h.task_seq AS seq, h.task_id, h.task_seq AS wanted
 		UNION ALL (
-			SELECT ~priority, seq, task_id, CASE WHEN h.account = '' THEN seq END FROM tasks
+			SELECT ~priority, seq, task_id, CASE WHEN h.account = '' OR $3::bigint > 1 THEN seq END FROM tasks
 			WHERE status = 'queued' AND account = h.account AND site = h.site AND assigned_worker = h.assigned_worker AND mode = h.mode
 				AND seq <> h.task_seq
-			ORDER BY priority DESC, seq LIMIT CASE WHEN h.account = '' THEN $2::bigint ELSE 1 END)
+			ORDER BY priority DESC, seq LIMIT CASE WHEN h.account = '' THEN $2::bigint ELSE $3::bigint END)
 	) AS q LEFT JOIN tasks AS t ON t.seq = q.wanted`
 }
 
@@ -81,11 +103,10 @@ const maxBehind = 64
 
 // readLineup returns the statements that replace b.lineup.
 func (b *batchTxn) readLineup(search headSearch) (reads []sqldb.Statement) {
-	b.lineup = lineup{search: search, routes: map[orderqueue.Route]*line{}}
-	behind := min(search.leases, maxBehind)
+	b.lineup = lineup{search: search, routes: map[orderqueue.Route]*line{}, tasks: map[string]*knownTask{}}
 	if search.anyAccount {
 		limit := 2*search.leases + search.busy + firstHeadPage
-		reads = append(reads, b.readLines(selectFirstLineup, int64(limit), behind, func(lines map[orderqueue.Route]*line) {
+		reads = append(reads, b.readLines(selectFirstLineup, int64(limit), limit, func(lines map[orderqueue.Route]*line) {
 			for _, l := range lines {
 				if first := l.tasks[0].place; len(lines) == limit && (b.lineup.horizon == nil || b.lineup.horizon.before(first)) {
 					b.lineup.horizon = &first
@@ -94,12 +115,15 @@ func (b *batchTxn) readLineup(search headSearch) (reads []sqldb.Statement) {
 		}))
 	}
 	if len(search.accounts) > 0 {
-		reads = append(reads, b.readLines(selectNamedLineup, sqldb.TextArray(search.accounts), behind, func(map[orderqueue.Route]*line) {}))
+		reads = append(reads, b.readLines(selectNamedLineup, sqldb.TextArray(search.accounts), len(search.accounts), func(map[orderqueue.Route]*line) {}))
 	}
 	return reads
 }
 
-func (b *batchTxn) readLines(query string, heads any, behind int, done func(map[orderqueue.Route]*line)) sqldb.Statement {
+// readLines reads the lines that heads selects, which are about that many.
+func (b *batchTxn) readLines(query string, heads any, about int, done func(map[orderqueue.Route]*line)) sqldb.Statement {
+	named := max(1, min(b.lineup.search.depth, maxLineup/about))
+	unnamed := max(named, min(b.lineup.search.leases, maxBehind))
 	lines := map[orderqueue.Route]*line{}
 	statement := frequent(query, func(r row) {
 		h := decodeHead(r[colHandover:])
@@ -107,13 +131,13 @@ func (b *batchTxn) readLines(query string, heads any, behind int, done func(map[
 			lines[h.Route] = &line{}
 		}
 		lines[h.Route].insert(h)
-		if r[colID] != nil && b.tasks[r.text(colID)] == nil {
-			b.tasks[r.text(colID)] = &knownTask{values: slices.Clone(r[:colHandover])}
+		if r[colID] != nil {
+			b.lineup.tasks[r.text(colID)] = &knownTask{values: slices.Clone(r[:colHandover])}
 		}
-	}, heads, int64(behind))
+	}, heads, int64(unnamed), int64(named))
 	statement.Done = func() {
 		for route, l := range lines {
-			if len(l.tasks) > behind || route.Account != "" && len(l.tasks) > 1 {
+			if len(l.tasks) > unnamed || route.Account != "" && len(l.tasks) > named {
 				l.end = new(l.tasks[len(l.tasks)-1].place)
 			}
 			b.lineup.routes[route] = l
@@ -128,12 +152,39 @@ func (l *line) insert(h head) {
 	l.tasks = slices.Insert(l.tasks, i, h)
 }
 
-// move follows a task's write.
-func (l *lineup) move(r, old *orderqueue.Record) {
-	if old.Damage != "" {
-		*l = lineup{}
+// moveInLineup follows a task's write, and writes each head that it changes.
+func (b *batchTxn) moveInLineup(r, old *orderqueue.Record) {
+	if old.Damage != "" { // the heads are being rebuilt
+		b.lineup = lineup{}
 		return
 	}
+	from, to := old.Head().Route, r.Head().Route
+	left, _ := b.lineup.routes[from].first()
+	joined, _ := b.lineup.routes[to].first()
+	b.lineup.move(r, old)
+	if old.Status == orderqueue.StatusQueued {
+		b.saveHead(from, left)
+	}
+	if r.Status == orderqueue.StatusQueued {
+		b.saveHead(to, joined)
+	}
+}
+
+// saveHead writes a route's head, unless that is known to be the same as before.
+func (b *batchTxn) saveHead(route orderqueue.Route, before head) {
+	key := []any{route.Account, route.Site, route.AssignedWorker, string(route.Mode)}
+	switch h, known := b.lineup.routes[route].first(); {
+	case !known:
+		b.put(changedRoutes, key...)
+	case h.TaskID == "":
+		b.put(knownHeads, append(key, nil, nil, nil)...)
+	case h != before:
+		b.put(knownHeads, append(key, h.place[1], h.place[2], h.TaskID)...)
+	}
+}
+
+func (l *lineup) move(r, old *orderqueue.Record) {
+	delete(l.tasks, r.ID)
 	if from := l.routes[old.Head().Route]; from != nil && old.Status == orderqueue.StatusQueued {
 		from.tasks = slices.DeleteFunc(from.tasks, func(h head) bool { return h.TaskID == r.ID })
 	}
@@ -154,6 +205,7 @@ func (l *lineup) move(r, old *orderqueue.Record) {
 	l.routes[h.Route] = to
 	if to.end == nil || !to.end.before(h.place) {
 		to.insert(h)
+		l.tasks[r.ID] = &knownTask{record: r}
 	}
 }
 

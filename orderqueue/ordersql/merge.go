@@ -22,20 +22,22 @@ type table struct {
 func insertInto(name, types string, key int, onConflict string) *table {
 	return &table{
 		one:  "INSERT INTO " + name + " VALUES (" + marks(len(types)) + ") " + onConflict,
-		many: "INSERT INTO " + name + " SELECT * FROM " + unnest(types) + " " + onConflict,
+		many: "INSERT INTO " + name + " SELECT * FROM " + unnest(types) + " AS added " + onConflict,
 		key:  key,
 	}
 }
 
+// unnest returns a subquery with a column for each array. In a FROM clause, the
+// server would first copy each array into a table of its own.
 func unnest(types string) string {
 	arrays := make([]string, len(types))
 	for i, letter := range types {
-		arrays[i] = fmt.Sprintf("$%d::text[]", i+1)
+		arrays[i] = fmt.Sprintf("unnest($%d::text[])", i+1)
 		if letter == 'i' {
-			arrays[i] = fmt.Sprintf("$%d::bigint[]", i+1)
+			arrays[i] = fmt.Sprintf("unnest($%d::bigint[])", i+1)
 		}
 	}
-	return "unnest(" + strings.Join(arrays, ", ") + ")"
+	return "(SELECT " + strings.Join(arrays, ", ") + ")"
 }
 
 // put adds a row to the current update. An error shows in s.failure.
@@ -59,7 +61,8 @@ func merge(writes []write) (statements []sqldb.Statement) {
 	return statements
 }
 
-// mergeRows writes the tasks first, as the other tables' statements read them.
+// mergeRows writes the tasks first, as the other tables' statements read them. The
+// search for heads comes last, as it finds the final ones.
 func mergeRows(writes []write) []sqldb.Statement {
 	var (
 		tasks  []write
@@ -71,13 +74,13 @@ func mergeRows(writes []write) []sqldb.Statement {
 			tasks = append(tasks, w)
 			continue
 		}
-		if rows[w.table] == nil {
+		if rows[w.table] == nil && w.table != changedRoutes {
 			tables = append(tables, w.table)
 		}
 		rows[w.table] = append(rows[w.table], w.args)
 	}
 	statements := mergeTasks(tasks)
-	for _, t := range tables {
+	for _, t := range append(tables, changedRoutes) {
 		statements = appendRows(statements, t, lastOfEach(rows[t], t.key))
 	}
 	return statements
@@ -106,7 +109,7 @@ func appendRows(statements []sqldb.Statement, t *table, rows [][]any) []sqldb.St
 	}
 	arrays := make([]any, len(rows[0]))
 	for column := range arrays {
-		arrays[column] = sqldb.Array(len(rows), func(i int) any { return rows[i][column] })
+		arrays[column] = sqldb.Column{Rows: rows, Index: column}
 	}
 	return append(statements, frequent(t.many, nil, arrays...))
 }

@@ -18,6 +18,9 @@ type pipeline struct {
 	kept int
 	// plans is how the planner is set, or empty where it is not ours to set.
 	plans planning
+	// opening is set until the first round trip of a transaction that has not begun
+	// yet. It returns the statements that begin it, and those that check its guesses.
+	opening func() (begin, checks []sqldb.Statement)
 }
 
 // planning is a statement that sets the planner until the transaction ends.
@@ -51,7 +54,12 @@ func (s *session) send(statements ...sqldb.Statement) error {
 	if s.failure != nil {
 		return s.failure
 	}
-	all := merge(s.pending[:s.kept])
+	var begin, all []sqldb.Statement
+	if s.opening != nil {
+		begin, all = s.opening()
+		s.opening = nil
+	}
+	all = append(all, merge(s.pending[:s.kept])...)
 	if current := s.pending[s.kept:]; len(current) > 0 {
 		if !s.guarded {
 			all = append(all, sqldb.Statement{SQL: "SAVEPOINT orderonce", Done: func() { s.guarded = true }})
@@ -60,7 +68,7 @@ func (s *session) send(statements ...sqldb.Statement) error {
 	}
 	clear(s.pending)
 	s.pending, s.kept = s.pending[:0], 0
-	all = s.withPlans(append(all, statements...))
+	all = append(begin, s.withPlans(append(all, statements...))...)
 	if len(all) == 0 {
 		return nil
 	}

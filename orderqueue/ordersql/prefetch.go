@@ -21,7 +21,7 @@ type needs struct {
 	inbox int
 }
 
-func needsOf(hints []storehint.Hint) (n needs) {
+func needsOf(hints ...storehint.Hint) (n needs) {
 	add := func(list *[]string, id string) {
 		if id != "" && cleanText(id) && !slices.Contains(*list, id) {
 			*list = append(*list, id)
@@ -73,7 +73,7 @@ func beginBatch(s *session, c *cache, n needs, opening ...sqldb.Statement) (*bat
 	}
 
 	b.startFrom(state)
-	b.nothingDueBefore, b.noneStale = state.time(4), state[5] == nil
+	b.nothingDueBefore, b.noneStale, b.intact = state.time(4), state[5] == nil, true
 	if state.integer(0) != stamp && !expected {
 		*c = cache{}
 		if err := s.send(slices.Concat(b.cacheReads(n), b.taskReads(n.tasks))...); err != nil {
@@ -81,6 +81,7 @@ func beginBatch(s *session, c *cache, n needs, opening ...sqldb.Statement) (*bat
 		}
 	}
 	c.stamp, c.contended = state.integer(0), state.integer(0) != stamp
+	b.surprised = c.contended || len(*arrived) > 0 || b.defies(n)
 	return b, b.run(func(orderqueue.Tx) error { return b.takeIn(*arrived, n.inbox) })
 }
 
@@ -180,6 +181,9 @@ func (b *batchTxn) admits(u *update) bool {
 
 // runHinted runs an update, unless it has to wait for another transaction.
 func (b *batchTxn) runHinted(h storehint.Hint, fn func(orderqueue.Tx) error) error {
+	if b.opening != nil {
+		b.guess(h)
+	}
 	if h.Generated {
 		b.tasks[h.Task], b.reserved[h.Task] = cmp.Or(b.tasks[h.Task], &knownTask{}), true
 	}

@@ -6,7 +6,9 @@ import "github.com/orderonce/orderonce/internal/sqldb"
 const component = "orderqueue"
 
 // migrations are the schema's versions, in their order.
-func migrations() []string { return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction)} }
+func migrations() []string {
+	return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction+outdatedFunction)}
+}
 
 // schemaV2 goes with the fields that a gateway of version 1 would drop from
 // record_json. Such a gateway refuses to start on it. One that is still running

@@ -30,6 +30,8 @@ type session struct {
 	failure error
 	// broken is an error after which the transaction must not commit.
 	broken error
+	// wrote is true once any update has had a write.
+	wrote bool
 	// text is reused by encode.
 	text bytes.Buffer
 }
@@ -50,7 +52,7 @@ func (s *session) exec(query string, args ...any) {
 	if !storable(args) {
 		s.fail(errors.New("text with a NUL or invalid UTF-8 cannot be stored"))
 	}
-	s.pending = append(s.pending, write{query: query, args: args})
+	s.pending, s.wrote = append(s.pending, write{query: query, args: args}), true
 }
 
 // execOne is exec for a write to a row that must exist.

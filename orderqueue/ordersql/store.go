@@ -83,7 +83,7 @@ func New(ctx context.Context, db *bun.DB) (*Store, error) {
 
 func newStore(db *bun.DB) *Store {
 	return &Store{
-		db: db, writer: writer{db: db}, views: make(chan struct{}, maxViews),
+		db: db, writer: writer{db: db, guesser: newGuesser(db)}, views: make(chan struct{}, maxViews),
 		commits: commitWatch{db: db}, probe: probe{running: wait.NewLock()},
 	}
 }

@@ -103,7 +103,7 @@ func (t *txn) finish() error {
 		return t.broken
 	}
 	t.saveCounts()
-	if t.cacheEdits > 0 {
+	if t.cacheEdits > 0 || t.postgres && t.wrote { // there a batch may remember any row
 		// Random, because after a fail-over a counter could reach the same number by other writes.
 		t.cache.stamp = rand.Int64()
 	}

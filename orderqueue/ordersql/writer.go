@@ -32,8 +32,9 @@ var (
 // in line. A lone caller thus pays for no hand-over.
 type writer struct {
 	db *bun.DB
-	// cache belongs to the leader.
-	cache cache
+	// cache and guesser belong to the leader.
+	cache   cache
+	guesser guesser
 	// failures counts the batches that failed.
 	failures atomic.Int64
 

@@ -10,6 +10,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -44,6 +45,8 @@ type database struct {
 
 	shared   *bun.DB
 	reserved *sql.DB
+	// arguments holds idle *arguments.
+	arguments sync.Pool
 }
 
 type connector struct {
@@ -63,6 +66,7 @@ func connect(ctx context.Context, url string) (*database, error) {
 		return nil, errors.New("the PostgreSQL URL is not valid: write it as postgres://user:password@host:5432/database")
 	}
 	d := &database{Driver: stdlib.GetDefaultDriver(), config: config}
+	d.arguments.New = func() any { return &arguments{data: make([]byte, 0, 1024)} }
 	sessions := sqldb.Limits{Lock: sqldb.LockWait, Idle: idleLimit}
 	d.limits = sqldb.DefaultLimits()
 	if err := cmp.Or(

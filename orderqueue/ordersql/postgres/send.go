@@ -19,16 +19,20 @@ import (
 func (d *database) Send(ctx context.Context, c any, statements []sqldb.Statement) error {
 	conn := c.(*stdlib.Conn).Conn()
 	var batch pgconn.Batch
+	args := d.arguments.Get().(*arguments)
+	defer d.arguments.Put(args)
 	for _, s := range statements {
 		if !s.Frequent || d.pooled {
-			batch.ExecParams(s.SQL, asText(s.Args), nil, nil, nil)
+			args.encode(s.Args, nil)
+			batch.ExecParams(s.SQL, args.values, nil, args.formats, nil)
 			continue
 		}
 		prepared, err := conn.Prepare(ctx, s.SQL, s.SQL)
 		if err != nil {
 			return err
 		}
-		batch.ExecStatement(prepared, asText(s.Args), nil, nil)
+		args.encode(s.Args, prepared.ParamOIDs)
+		batch.ExecStatement(prepared, args.values, args.formats, nil)
 	}
 
 	results := conn.PgConn().ExecBatch(ctx, &batch)
@@ -41,19 +45,6 @@ func (d *database) Send(ctx context.Context, c any, statements []sqldb.Statement
 		}
 	}
 	return results.Close()
-}
-
-func asText(args []any) [][]byte {
-	values := make([][]byte, len(args))
-	for i, arg := range args {
-		switch v := arg.(type) {
-		case string:
-			values[i] = []byte(v)
-		case int64:
-			values[i] = strconv.AppendInt(nil, v, 10)
-		}
-	}
-	return values
 }
 
 func readRows(rows *pgconn.ResultReader, each func([]driver.Value)) error {
