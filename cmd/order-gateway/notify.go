@@ -55,7 +55,7 @@ type testNotifyCommand struct{}
 func (testNotifyCommand) Run(in *invocation) error {
 	cfg, address := readNotify(in.source), readAddress(in.source)
 	if len(cfg.URLs) == 0 {
-		in.source.Failf(notifySetting, "is required: it names the chat or mail service; see docs/console.md")
+		in.source.Failf(notifySetting, "is required: it names the chat or mail service; see docs/deployment.md")
 	}
 	if err := in.checkSettings(); err != nil {
 		return err

@@ -46,7 +46,7 @@ func TestTheRunbookHasAnEntryForEachAlertKindAndReason(t *testing.T) {
 
 func TestEveryCommandLineInTheDocsParses(t *testing.T) {
 	commands, words := regexp.MustCompile("(?m)^orderctl ([^#|\n]+)"), regexp.MustCompile(`'[^']*'|\S+`)
-	for _, page := range []string{"orderctl.md", "spreadsheets.md", "runbook.md", "deployment.md"} {
+	for _, page := range []string{"orderctl.md", "first-order.md", "runbook.md", "deployment.md"} {
 		found := commands.FindAllStringSubmatch(strings.ReplaceAll(readDoc(t, page), "\\\n", ""), -1)
 		if len(found) == 0 {
 			t.Errorf("%s has no command", page)

@@ -1,5 +1,3 @@
-// Command demoshop runs the demo shop alone, for a worker with RAKUTEN_SITE=demo
-// or a browser to buy from. Its front page lists the items that misbehave.
 package main
 
 import (

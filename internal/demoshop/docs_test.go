@@ -7,13 +7,13 @@ import (
 )
 
 func TestEveryItemCodeIsDocumented(t *testing.T) {
-	doc, err := os.ReadFile("../../docs/demo-shop.md")
+	doc, err := os.ReadFile("../../examples/demoshop/doc.go")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, item := range special {
-		if !strings.Contains(string(doc), "| `"+item.Code+"` |") {
-			t.Errorf("docs/demo-shop.md lacks the item %s", item.Code)
+		if !strings.Contains(string(doc), "//\t"+item.Code+" ") {
+			t.Errorf("examples/demoshop/doc.go lacks the item %s", item.Code)
 		}
 	}
 }

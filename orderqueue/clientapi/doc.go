@@ -12,4 +12,9 @@
 //
 // The server cannot stop such a client once it has a task, nor keep it from
 // buying the same task twice. That is the client's own duty.
+//
+// The table client_claims keeps the claims, and client_submissions the submissions
+// with their keys. A task's result shows a submission of up to 256 KiB. A larger
+// one, and a collect's late result, are read with [Server.Submissions]. The
+// gateway's OpenAPI document says what each submission does to its task.
 package clientapi

@@ -10,6 +10,12 @@
 // It does not promise exactly once: a crash just after a message, or an answer
 // that comes too late, repeats it. It sends no reminder, and nothing for an alert
 // that has closed. Programs should use package webhook.
+//
+// A message describes as many alerts as fit, the most costly first, and counts the
+// rest. What a shop or a caller wrote is cut to one line, and characters such as
+// @, < and [ become their full-width forms, so that it cannot mention people or
+// hide a link. A chat may still link a bare host name. A service that fails is
+// tried again, in the end every 10 minutes, and [Notifier.Routines] has its error.
 package notify
 
 import (

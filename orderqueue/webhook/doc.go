@@ -13,4 +13,10 @@
 // has seen, and compares [Payload.Seq] to tell which of two events is the later.
 //
 // Endpoints come from the [Config] alone, never from a task.
+//
+// An endpoint's Retry-After is kept to for up to a day, and holds back its other
+// deliveries for up to an hour. A dead delivery that itself tells of a dead one
+// raises no alert. If a gateway dies during an attempt, another repeats it 15
+// seconds after its timeout. On SQLite, the writes that record deliveries take
+// turns with those of orders.
 package webhook

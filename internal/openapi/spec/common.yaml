@@ -200,6 +200,26 @@ components:
         bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale, step_skipped]
     EventType:
       type: string
+      description: |
+        Each `task.` event has `task` in its data. Renewals, heartbeats and a report that repeats the one before make no event.
+
+        | Type | When | Further data |
+        | --- | --- | --- |
+        | `task.submitted` | The task was made. | |
+        | `task.held`, `task.scheduled` | It waits for an approval, or for `not_before`. | `report`, after a retry |
+        | `task.approved`, `task.due` | That wait is over. | `approval`, for the first |
+        | `task.leased`, `task.reclaimed` | A worker got it. A recovery or a second look is `task.reclaimed`. | |
+        | `task.permitted` | The worker may press. | |
+        | `task.reported` | A report came that did not end the task. | `report`, `late` |
+        | `task.cancel_requested` | An active task is to be cancelled. | `cancellation`, if it named an actor; for other tasks `task.cancelled` has it |
+        | `task.stale` | Its lease ran out, or it waits for a second look. With `awaits_worker`, no person is called yet. | |
+        | `task.needs_human`, `task.succeeded`, `task.failed`, `task.cancelled`, `task.expired` | It has that status. | `report`, if one caused it |
+        | `task.rehearsed` | A dry run passed, and nothing was bought. | `report` |
+        | `task.resolved` | A person decided, or a policy released it. The event of the new status follows. | `resolution` |
+        | `task.requeued` | A decision or its worker sent it back to the queue. | |
+        | `alert.raised`, `alert.closed` | An alert opened or closed. | `alert` |
+        | `queue.paused`, `queue.resumed` | A pause began or ended. | `pause` |
+        | `queue.restored` | The database came from a backup. | |
       enum: [task.submitted, task.leased, task.reclaimed, task.permitted, task.reported, task.cancel_requested,
         task.resolved, task.requeued, task.stale, task.needs_human, task.succeeded, task.rehearsed, task.failed,
         task.cancelled, task.expired, alert.raised, alert.closed, queue.paused, queue.resumed, queue.restored,

@@ -11,7 +11,16 @@ components:
         query_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
         site: {type: string}
         kind: {type: string, description: 'order_list, order_detail or item_detail; also collect while the client API is served.'}
-        params: {type: object, nullable: true, description: 'Only the worker reads it.'}
+        params:
+          type: object
+          nullable: true
+          description: |
+            Only the worker reads it. The shop worker fails a query with an unknown key, and does not touch the shop.
+
+            - `order_list` takes `since` and `max_pages` (1 to 20; 3 by default). `since` is a time with an offset, or a date, which
+              means midnight in the worker's time zone.
+            - `order_detail` takes `order_number`.
+            - `item_detail` takes `item_url`.
         account: {type: string, nullable: true}
     QueryAnswer:
       type: object
@@ -42,8 +51,24 @@ components:
         attempts: {type: integer}
         lease_owner: {type: string, nullable: true}
         lease_expires_at: {type: string, format: date-time, nullable: true}
-        result: {nullable: true}
-        error_code: {type: integer, nullable: true}
+        result:
+          nullable: true
+          description: |
+            The worker's own JSON. From the shop worker:
+
+            - `order_list` has `orders`, `window_fully_covered`, `stopped_because` and `raw_pages`. The window is covered only if the
+              worker saw an order older than `since`, or the end of the history.
+            - `order_detail` has `found`, `stage_label` (the shop's word), `order_state`, `order` and `raw`. `found: false` is no
+              error, since a shop may list an order late.
+            - `item_detail` has `title`, `variants` (`variant_id`, `price`, `sold_out`, and `stock` where shown), `options` and `raw`.
+
+            An order has `order_number`, `order_date`, `shop_id`, `shop_name`, `order_state` and `items` (`item_id`, `item_name`,
+            `item_url`), which are null where the shop does not show them. Where they apply, it also has `total`, `shipments`, `note`,
+            `date_only` and `state_unsure`. `total_yen` and `price_yen` are null in any other currency.
+
+            `raw` and `raw_pages` hold the shop's own JSON, whose form can change. A result that is too large, or nested deeper than
+            32 levels, loses them and gets `raw_omitted: true`. If it is still too large, the query fails.
+        error_code: {type: integer, nullable: true, description: 'A reason code, as for a task, or 1500 if the worker panicked.'}
         error_message: {type: string, nullable: true}
     QueryReceipt:
       type: object

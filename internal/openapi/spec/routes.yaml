@@ -8,7 +8,22 @@ info:
     Every JSON answer but this document and the client API's is the envelope `{success, msg, data, code}`. Success is HTTP 200 with code 0.
     An answer always has all its fields, as null, `[]` or `{}` when empty; only an event's `data` leaves parts out.
     In a request, null is the same as absent, and a body's plain fields may come in the query string instead.
-    Times go out as RFC 3339 in UTC and come in with any offset. Money is whole yen. A body is at most 256 KiB.
+    Times go out as RFC 3339 in UTC and come in with any offset. Money is whole minor units with an ISO 4217 code.
+    `payable` and `approved_total` each have a twin that ends in `_yen`, which answers fill only for yen. A request gives either,
+    and two that disagree are refused, except that in a report `payable_yen` wins over another amount in yen.
+
+    A request is UTF-8 JSON, and a leading byte order mark is skipped. Names are case-sensitive, and a repeated field is refused.
+    So are two different values in the body and the query string; an empty value in the query string is absent.
+    Unknown fields are refused where a schema says so, since ignoring `taskId` or `dry_run` would do the wrong thing, and are otherwise ignored.
+    A NUL or invalid UTF-8 is refused in a submit, and replaced in a report. `1000.0` is taken as 1000, and `"1000"` is refused.
+    Numbers in an intent or a result keep their digits.
+
+    A body is at most 256 KiB, to which a query's result adds its own limit. A field may nest 32 levels deep.
+    Up to 8 MiB of a report's `detail` does not count towards the body. A report's suspects are cut to 100, with 32 KiB of details,
+    and its shipments to 50.
+
+    Answers carry `Cache-Control: no-store` and `X-Request-Id`, which the log repeats for a failure. Send your own id to have it kept.
+    A shutdown ends a long poll with an empty answer.
 tags:
   - {name: orders, description: For the service that wants something bought.}
   - {name: worker, description: For the machine that buys.}
@@ -25,7 +40,7 @@ paths:
       operationId: submitOrder
       tags: [orders]
       summary: Submit a task
-      description: 'The same id with the same content returns the task with created false. Other content under that id is 6007. An unknown or repeated field is 1002.'
+      description: 'The same id with the same content returns the task with created false. Other content under that id is 6007. An unknown or repeated field, or an empty task_id, is 1002. The spelling of a number makes no difference to the content.'
       parameters:
         - {$ref: '#/components/parameters/Idempotency-Key'}
       requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Submit'}}}}
@@ -409,6 +424,7 @@ paths:
       operationId: replayDelivery
       tags: [webhooks, operator]
       summary: Send one delivery again
+      description: 'A dead or delivered one gets all its attempts anew, and a dead one''s alert ends.'
       security: [{operator: []}]
       parameters:
         - {name: id, in: path, required: true, schema: {type: integer, format: int64}}
@@ -420,7 +436,7 @@ paths:
       operationId: getHealth
       tags: [status]
       summary: Read the gateway's state
-      description: 'HTTP 200 when degraded too, and 503 when the store fails. A valid token adds the detail.'
+      description: 'HTTP 200 when degraded too, and 503 when the store fails. A valid token adds the detail, and a wrong one counts as none. To find out whether writes work, the gateway commits a small one, at most once a second.'
       security: [{}, {api: []}, {worker: []}, {operator: []}]
       responses:
         '200': {$ref: '#/components/responses/Health'}

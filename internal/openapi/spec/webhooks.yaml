@@ -9,7 +9,7 @@ components:
         last_attempt_at, last_status, last_error]
       properties:
         id: {type: integer, format: int64}
-        endpoint: {type: string}
+        endpoint: {type: string, description: 'The first endpoint is named default, and the others by their number.'}
         webhook_id: {type: string, description: 'The webhook-id header, the same at each attempt.'}
         seq: {type: integer, format: int64, description: 'The event''s.'}
         type: {$ref: '#/components/schemas/EventType'}
