@@ -20,6 +20,9 @@ func (d *draft) passTime() {
 	case d.Status == StatusScheduled && d.waitingStatus() == StatusQueued:
 		d.moveTo(StatusQueued)
 		d.emit(EventDue, EventData{})
+	case d.Status == StatusQueued && d.waitingStatus() == StatusScheduled: // the clock has stepped back
+		d.moveTo(StatusScheduled)
+		d.emit(EventScheduled, EventData{})
 	case d.Status == StatusStale && d.passed(d.Custody.c.AlertAt):
 		d.changed = true
 		d.alertStale()

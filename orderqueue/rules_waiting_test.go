@@ -149,3 +149,16 @@ func TestAWorkerThatSignsOffRaisesNoAlertUntilItIsBack(t *testing.T) {
 	s.pass(time.Hour)
 	s.alerted("w1", AlertWorkerOffline)
 }
+
+func TestATaskThatAWrongClockMadeDueWaitsAgainWhenTheClockIsPutRight(t *testing.T) {
+	s := newScene(t, Config{})
+	s.submit("a", s.startingIn(time.Hour))
+	s.pass(2 * time.Hour)
+	s.ok(s.q.Sweep(s.Context()))
+	s.is("a", StatusQueued)
+	s.pass(-2 * time.Hour)
+	s.lease("w1", "")
+	s.is("a", StatusScheduled)
+	s.pass(time.Hour)
+	s.lease("w1", "a")
+}
