@@ -89,8 +89,12 @@ func (e *Entry) spentSince(since time.Time, currency string) int64 {
 
 func (e *Entry) pressedSince(since time.Time, currency string) (minor int64) {
 	for _, m := range e.presses() {
+		closed := m.ClosedAt
+		if closed.IsZero() && e.hasOrder() {
+			closed = e.OrderedAt // nothing else would ever end another machine's press
+		}
 		// A page that was open past midnight may have placed its order on either day.
-		mayBeToday := m.ClosedAt.IsZero() || !m.ClosedAt.Before(since)
+		mayBeToday := closed.IsZero() || !closed.Before(since)
 		if m.state() != markerRefused && !m.Cleared && mayBeToday && m.total().Currency == currency {
 			minor += m.total().Minor
 		}

@@ -322,3 +322,21 @@ func TestWithADailyLimitNothingIsPressedUntilTheDayCanBeCounted(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherMachinesPressStopsCountingAfterTheDayOfItsOrder(t *testing.T) {
+	lagging(t, func(w *world) {
+		w.inject(fault{Op: tradingtest.OpSubmit, Delay: time.Second, After: true, Crash: true})
+		w.submit("t1", tea)
+		stop := w.serve()
+
+		replacement := w.newMachine("replacement")
+		replacement.restart(func(c *trading.Config) { c.DailyMaxTotalYen = 1500 })
+		replacement.serve()
+		stop()
+		w.pass(25 * time.Hour)
+		w.want("t1", orderqueue.StatusSucceeded, 0)
+		w.submit("t2", coffee)
+		w.pass(time.Hour)
+		w.wantShop(2, 2)
+	})
+}
