@@ -91,6 +91,8 @@ type holder struct {
 	// Unheard is true when the policy released the task although this lease had
 	// the permit and never said that it had stopped.
 	Unheard bool `json:"unheard,omitzero"`
+	// StepTaken is true when a report of this lease has said so.
+	StepTaken bool `json:"step_taken,omitzero"`
 }
 
 // lastHolder returns the latest lease, or a blank one if there was none.

@@ -38,6 +38,7 @@ func (j *Job) run(ctx context.Context) verdict {
 	if w.cfg.Verify != nil && v.Outcome == StatusNeedsHuman && !v.NoOrder {
 		v = j.look(ctx, v)
 	}
+	v.StepTaken = j.step != nil && j.step.started
 	if j.skipped.Load() {
 		v.StepSkipped = true
 		v.note("Once was called again, and that step was not taken")

@@ -128,6 +128,10 @@ type Report struct {
 	Look Look `json:"look,omitzero" wire:"sparse"`
 	// ReleaseAbsent asks that LookAbsent, at the second look, be a release and a Retry.
 	ReleaseAbsent bool `json:"release_absent,omitzero" wire:"sparse"`
+	// StepTaken says, in a final report, that this lease had the permit and used it.
+	// It matters only if the gateway has lost or released that permit. Doubt then
+	// raises the task's flag, and a second permit raises AlertDuplicateOrder.
+	StepTaken bool `json:"step_taken,omitzero" wire:"sparse"`
 	// StepSkipped raises AlertStepSkipped.
 	StepSkipped bool `json:"step_skipped,omitzero" wire:"sparse"`
 }

@@ -37,8 +37,8 @@ func (d *draft) noteDoubts(r *Report, inCharge bool) bool {
 	return d.noteSuspects(r, inCharge) || warned
 }
 
-func (d *draft) noteWarning(r *Report) (news bool) {
-	c, lease := &d.Custody.c, d.leaseOf(r)
+func (d *draft) warningOf(r *Report) warning {
+	lease := d.leaseOf(r)
 	w := warning{From: leaseName(lease), Accepted: r.Accepted}
 	if lease < 0 {
 		w.From = fmt.Sprintf("worker %s, claim %s, round %d", r.WorkerID, r.ClaimID, d.Round)
@@ -46,6 +46,11 @@ func (d *draft) noteWarning(r *Report) (news bool) {
 			w.From = "claim " + r.ClaimID
 		}
 	}
+	return w
+}
+
+func (d *draft) noteWarning(r *Report) (news bool) {
+	c, lease, w := &d.Custody.c, d.leaseOf(r), d.warningOf(r)
 	saidBefore := func(old warning) bool { return old.From == w.From && (old.Accepted || !w.Accepted) }
 	// Work raises no flag, as its permit has. But this gateway has lost the lease, and its permit too.
 	lostPermit := lease < 0 && r.ClaimID != "" && r.Outcome == StatusNeedsHuman && !r.NoOrder && !r.namesOrder()

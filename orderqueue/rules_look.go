@@ -70,20 +70,3 @@ func (d *draft) noteLapse() {
 		h.EndedAt = d.cfg.steps.after(d.UpdatedAt, d.LeaseExpiresAt.Sub(d.UpdatedAt))
 	}
 }
-
-// noteUnheard handles the risk of ReleaseAbsent: a holder that was taken for
-// dead speaks, and cannot say that its step had no effect. A success needs no
-// help here, as it is news of an order.
-func (d *draft) noteUnheard(r *Report, h *holder) {
-	if h == nil || !h.Unheard || r.outcome() == "" {
-		return
-	}
-	h.Unheard = false
-	if r.NoOrder || r.effective(d.Mode) {
-		return
-	}
-	r.MayHaveSubmitted = true
-	if d.MayHaveSubmitted {
-		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released as absent, but worker %s was still at work on it.", r.WorkerID)
-	}
-}

@@ -120,7 +120,7 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c4"}}},
 			{6008, step{"Permit", orderqueue.PermitRequest{Claim: fourth, RequestID: "r1"}}},
 			{0, step{"Permit", orderqueue.PermitRequest{Claim: fourth, RequestID: "r1", Kind: "payout"}}},
-			{0, step{"Report", orderqueue.Report{Claim: fourth, Outcome: "needs_human", Look: orderqueue.LookAbsent, ReleaseAbsent: true, StepSkipped: true}}},
+			{0, step{"Report", orderqueue.Report{Claim: fourth, Outcome: "needs_human", Look: orderqueue.LookAbsent, ReleaseAbsent: true, StepTaken: true, StepSkipped: true}}},
 			{0, step{"Get", "h"}},
 			{0, step{"SignOff", "w3"}},
 			{0, step{"Workers"}},

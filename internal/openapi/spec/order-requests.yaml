@@ -83,6 +83,7 @@ components:
         max_attempts: {type: integer, minimum: 0, nullable: true, description: 'The task fails when it has spent so many. The default is 10.'}
         look: {type: string, enum: [absent, unsure, skipped, null], nullable: true, description: 'The effect of a task in doubt was not found. It needs a claim_id and the outcome needs_human, which is put off until a second look.'}
         release_absent: {type: boolean, nullable: true, description: 'Asks that absent, at the second look, be a release and a retry.'}
+        step_taken: {type: boolean, nullable: true, description: 'In a final report: this lease had the permit and used it. If the gateway has lost or released that permit, doubt raises may_have_submitted, and a second permit raises duplicate_order.'}
         step_skipped: {type: boolean, nullable: true, description: 'Raises the alert of that name.'}
     Approval:
       type: object
