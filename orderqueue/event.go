@@ -129,6 +129,10 @@ type EventFilter struct {
 	// Wait is how long to wait if there is no event yet. It is cut to
 	// [Config.MaxWait]. Stores ignore it.
 	Wait time.Duration
+	// MaxBytes, unless it is 0, ends the page early, with the event that brings it to
+	// about this size. Only an empty page is then the end of the log. A store or
+	// an older gateway may ignore it.
+	MaxBytes int
 }
 
 // EventPage is a part of the log.

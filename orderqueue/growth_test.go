@@ -155,3 +155,16 @@ func TestABookmarkLeavesOutOnlyWhatTheLogShowsToBeUnchanged(t *testing.T) {
 		equal(s, c.filter.ChangedAfter, fmt.Sprint(&got, " of ", page.Total), c.want)
 	}
 }
+
+func TestTheHealthListsEveryOnlineWorkerAndOnlyTheLatestOfTheGone(t *testing.T) {
+	s := newScene(t, Config{})
+	for i := range 180 {
+		if i == 120 {
+			s.pass(time.Hour)
+		}
+		s.pass(time.Millisecond)
+		s.poll(LeaseRequest{WorkerID: fmt.Sprintf("w%03d", i)}, "")
+	}
+	h := s.health()
+	equal(s, "the workers", fmt.Sprintf("%d from %s, and %d more", len(h.Workers), h.Workers[0].WorkerID, h.WorkersLeftOut), "110 from w070, and 70 more")
+}

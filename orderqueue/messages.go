@@ -277,6 +277,8 @@ type WorkerTaskFilter struct {
 	// ignores it if it is older than this field, or its log lacks that lease, or the
 	// lease is long ago.
 	ChangedAfter string
+	// MaxBytes is as in [Filter].
+	MaxBytes int
 	Paging
 }
 
@@ -295,6 +297,9 @@ type Health struct {
 	Active         []ActiveTask   `json:"active,omitzero"`
 	Workers        []Worker       `json:"workers,omitzero"`
 	Pauses         []Pause        `json:"pauses,omitzero"`
+	// WorkersLeftOut counts the offline workers that are not in Workers, which has
+	// all that are online and the 50 others that were last heard from.
+	WorkersLeftOut int `json:"workers_left_out,omitzero"`
 }
 
 // HealthStatus is ok or degraded.

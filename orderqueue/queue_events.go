@@ -14,7 +14,7 @@ import (
 // may share memory with the store, and must not be changed.
 func (q *Queue) Events(ctx context.Context, f EventFilter) (EventPage, error) {
 	if err := cmp.Or(
-		notNegative("after", f.After), notNegative("wait", f.Wait),
+		notNegative("after", f.After), notNegative("wait", f.Wait), notNegative("max_bytes", f.MaxBytes),
 		checkLimit(&f.Limit), optional(ids.Check, "task_id", f.TaskID),
 	); err != nil {
 		return EventPage{}, err
@@ -38,7 +38,7 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 	page.Next = f.After
 	err = q.view(ctx, func(r Reader) error {
 		events, err := r.Events(f)
-		page.Items = own(events)
+		page.Items = own(withinBytes(events, f.MaxBytes, (*Event).size))
 		return err
 	})
 	for i, e := range page.Items {

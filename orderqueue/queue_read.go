@@ -81,7 +81,7 @@ func (q *Queue) list(ctx context.Context, query TaskQuery, bookmark string) (Pag
 			records, total = paged(changed, query.Paging, func(r Record) int64 { return r.Seq }), len(changed)
 			return err
 		}
-		if records, err = r.Tasks(query); err == nil {
+		if records, err = r.Tasks(query); err == nil && !query.NoTotal {
 			total, err = r.CountTasks(query)
 		}
 		return err
@@ -89,6 +89,7 @@ func (q *Queue) list(ctx context.Context, query TaskQuery, bookmark string) (Pag
 	if err != nil {
 		return Page[Task]{}, err
 	}
+	records = withinBytes(records, query.MaxBytes, (*Record).size)
 	page := Page[Task]{Items: make([]Task, len(records)), Total: total}
 	for i := range records {
 		record := records[i].unpacked()
@@ -167,6 +168,7 @@ func (q *Queue) Health(ctx context.Context) (Health, error) {
 	if err != nil {
 		return Health{}, err
 	}
+	h.Workers, h.WorkersLeftOut = recentWorkers(h.Workers)
 	slices.SortFunc(h.Active, func(a, b ActiveTask) int { return strings.Compare(a.TaskID, b.TaskID) })
 	if h.OpenAlerts > 0 {
 		h.Status = HealthDegraded

@@ -18,7 +18,7 @@ func (q *Queue) Search(ctx context.Context, part string, f Filter) ([]Task, erro
 		return nil, nil // no id can hold it
 	}
 	query := TaskQuery{Filter: f, IDContains: strings.ToLower(part)}
-	query.Offset = 0
+	query.Offset, query.NoTotal = 0, false
 	var found []Task
 	for {
 		page, err := q.list(ctx, query, "")

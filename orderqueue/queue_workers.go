@@ -93,10 +93,22 @@ func (q *Queue) workers(r Reader) ([]Worker, error) {
 	return workers, err
 }
 
+// recentWorkers keeps those that are online, and the few others that were last heard from.
+func recentWorkers(all []Worker) (recent []Worker, leftOut int) {
+	offline := slices.DeleteFunc(slices.Clone(all), func(w Worker) bool { return !w.Offline })
+	if len(offline) <= defaultLimit {
+		return all, 0
+	}
+	slices.SortStableFunc(offline, func(a, b Worker) int { return b.LastSeenAt.Compare(a.LastSeenAt) })
+	recent = append(slices.DeleteFunc(all, func(w Worker) bool { return w.Offline }), offline[:defaultLimit]...)
+	slices.SortFunc(recent, func(a, b Worker) int { return cmp.Compare(a.WorkerID, b.WorkerID) })
+	return recent, len(offline) - defaultLimit
+}
+
 // WorkerTasks returns the open and recent tasks of a worker's account, newest
 // first. From them a worker learns of decisions, and which orders are spoken for.
 func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task], error) {
-	if err := cmp.Or(ids.Check("worker_id", f.WorkerID), checkTime("since", &f.Since), f.prepare()); err != nil {
+	if err := cmp.Or(ids.Check("worker_id", f.WorkerID), checkTime("since", &f.Since), notNegative("max_bytes", f.MaxBytes), f.prepare()); err != nil {
 		return Page[Task]{}, err
 	}
 	var worker Worker
@@ -112,7 +124,7 @@ func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task]
 	}
 	const week = 7 * 24 * time.Hour
 	return q.list(ctx, TaskQuery{
-		Filter:    Filter{Account: accountOf("", worker.Account), Paging: f.Paging},
+		Filter:    Filter{Account: accountOf("", worker.Account), MaxBytes: f.MaxBytes, Paging: f.Paging},
 		NoAccount: worker.Account == "", Sites: worker.Sites, Leased: f.Leased,
 		OpenOrUpdatedSince: cmp.Or(f.Since, q.now().Add(-week)),
 	}, f.ChangedAfter)

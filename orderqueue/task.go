@@ -220,6 +220,13 @@ type Filter struct {
 	CreatedSince, CreatedUntil time.Time
 	// OrderedSince and OrderedUntil select among the tasks that have an OrderedAt.
 	OrderedSince, OrderedUntil time.Time
+	// MaxBytes, unless it is 0, ends the page early, with the task that brings it to
+	// about this size. Only an empty page is then the end of the list. A store or
+	// an older gateway may ignore it.
+	MaxBytes int
+	// NoTotal spares the count: the page's Total is then not to be used. Set it for
+	// the later pages of a long list, since a count by date reads the whole range.
+	NoTotal bool
 	Paging
 }
 

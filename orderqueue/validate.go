@@ -35,6 +35,18 @@ const (
 
 func invalid(format string, args ...any) error { return coded.New(coded.Invalid, format, args...) }
 
+// Check applies the rules of [Queue.Submit] without a queue, with the same errors.
+// It returns the request with its defaults, but makes no id. Only a queue can tell
+// whether the id is in use, and whether it has a rate for SettleCurrency.
+func (r Request) Check() (Request, error) {
+	id := r.ID
+	if _, err := r.prepare(); err != nil {
+		return Request{}, err
+	}
+	r.ID = id
+	return r, nil
+}
+
 // prepare checks a submit, fills in its defaults and returns the digest of its content.
 func (r *Request) prepare() (content string, err error) {
 	if r.ID == "" {
@@ -98,14 +110,12 @@ func digest(data []byte) string {
 }
 
 func checkMetadata(metadata map[string]string) error {
-	size := 0
 	for key, value := range metadata {
 		if key != scrub(key, len(key)) || value != scrub(value, len(value)) {
 			return invalid("metadata: %q holds a NUL or invalid UTF-8", scrub(key, 64))
 		}
-		size += len(key) + len(value)
 	}
-	if size > maxMetadata {
+	if metadataSize(metadata) > maxMetadata {
 		return coded.New(coded.TooLarge, "metadata: is larger than %d bytes", maxMetadata)
 	}
 	return nil
@@ -282,7 +292,7 @@ func (f *Filter) prepare() error {
 		optional(ids.CheckName, "account", f.Account),
 		checkTime("created_since", &f.CreatedSince), checkTime("created_until", &f.CreatedUntil),
 		checkTime("ordered_since", &f.OrderedSince), checkTime("ordered_until", &f.OrderedUntil),
-		f.Paging.prepare(),
+		notNegative("max_bytes", f.MaxBytes), f.Paging.prepare(),
 	)
 }
 

@@ -110,7 +110,11 @@ func (h handler) list(r *httpapi.Request) (any, error) {
 	if err := r.Decode(&params, httpapi.Lenient); err != nil {
 		return nil, err
 	}
-	return h.channel.List(r.Context(), accountquery.Filter(params))
+	page, err := h.channel.List(r.Context(), accountquery.Filter(params))
+	rest := struct {
+		Total int `json:"total"`
+	}{page.Total}
+	return httpapi.Stream{Items: httpapi.ItemsOf(page.Items, nil), Rest: func() any { return rest }}, err
 }
 
 func (h handler) get(r *httpapi.Request) (any, error) { return h.channel.Get(r.Context(), r.ID) }

@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"reflect"
 	"slices"
 
@@ -41,8 +37,8 @@ type batch struct {
 }
 
 // add returns the earlier order if e only repeats it.
-func (b *batch) add(ctx context.Context, e entry) (repeated *order, err error) {
-	o, err := b.check(ctx, e)
+func (b *batch) add(e entry) (repeated *order, err error) {
+	o, err := b.check(e)
 	if err != nil {
 		return nil, err
 	}
@@ -63,16 +59,12 @@ func (b *batch) add(ctx context.Context, e entry) (repeated *order, err error) {
 	}
 }
 
-func (b *batch) check(ctx context.Context, e entry) (*order, error) {
-	req, err := rehearseSubmit(ctx, e.body)
+func (b *batch) check(e entry) (*order, error) {
+	req, err := orderhttp.ParseRequest(e.body)
 	if err != nil {
-		return nil, err
+		return nil, withoutCode(err)
 	}
-	// The gateway's rules have passed, so the keys are known and spelt exactly.
-	var given struct {
-		ID *string `json:"task_id"`
-	}
-	if err := json.Unmarshal(e.body, &given); err != nil {
+	if req.Intent, err = encode(req.Intent); err != nil { // without its spaces, as it is sent
 		return nil, err
 	}
 	if !b.anyIntent && namesAnItem(req.Intent) {
@@ -85,7 +77,8 @@ func (b *batch) check(ctx context.Context, e entry) (*order, error) {
 		return nil, err
 	}
 	// Derived ids are stored: if this form changed, an old file would buy again.
-	o := &order{entry: e, Request: req, derived: given.ID == nil}
+	o := &order{entry: e, Request: req, derived: req.ID == ""}
+	o.body = nil
 	form := fmt.Appendf(nil, "%x %q %d %q %q %q %d %q",
 		intent, req.Site, req.Priority, req.Mode, req.Account, req.AssignedWorker, req.ExpiresAt.UnixMicro(), req.SettleCurrency)
 	if req.Kind != "" || !req.NotBefore.IsZero() {
@@ -112,39 +105,10 @@ func namesAnItem(intent json.RawMessage) bool {
 	return given.URL != nil || slices.ContainsFunc(given.Items, func(i item) bool { return i.URL != nil })
 }
 
-// rehearseSubmit gives body to the gateway's own handler, on an empty queue in
-// memory, and returns the request as that understood it. So the rules here
-// cannot drift from the gateway's.
-func rehearseSubmit(ctx context.Context, body []byte) (req orderqueue.Request, err error) {
-	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{
-		Quote: func(currency string) (orderqueue.Settlement, error) {
-			req.SettleCurrency = currency
-			return orderqueue.Settlement{}, nil
-		},
-	})
-	if err != nil {
-		return req, err
+// withoutCode returns a refusal as a plain fault of the file, since no gateway has answered.
+func withoutCode(err error) error {
+	if refusal, ok := errors.AsType[*orderqueue.Error](err); ok {
+		return errors.New(refusal.Msg)
 	}
-	handler, err := orderhttp.NewHandler(queue, orderhttp.Config{Tokens: orderhttp.Tokens{Unchecked: true}})
-	if err != nil {
-		return req, err
-	}
-	recorded := httptest.NewRecorder()
-	handler.ServeHTTP(recorded, httptest.NewRequestWithContext(ctx, http.MethodPost, "/api/orders", bytes.NewReader(body)))
-	var answer struct {
-		Success bool
-		Msg     string
-		Data    orderqueue.Task
-	}
-	if err := json.Unmarshal(recorded.Body.Bytes(), &answer); err != nil {
-		return req, err
-	}
-	if !answer.Success {
-		return req, errors.New(answer.Msg)
-	}
-	t := answer.Data
-	req.ID, req.Site, req.Intent, req.Priority, req.Mode = t.ID, t.Site, t.Intent, t.Priority, t.Mode
-	req.Account, req.AssignedWorker, req.ExpiresAt, req.Metadata = t.Account, t.AssignedWorker, t.ExpiresAt, t.Metadata
-	req.Kind, req.NotBefore, req.Hold = t.Kind, t.NotBefore, t.Hold
-	return req, nil
+	return err
 }

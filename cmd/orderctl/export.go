@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -32,60 +33,66 @@ func (c *exportCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	var rows spool
+	defer rows.close()
+	var currencies []string
+	csv := &sheet{plain: c.Plain}
 	// Any bound on the order date leaves out the tasks that have no order.
-	orders, err := a.tasks(ctx, orderqueue.Filter{
-		Site: c.Site, Account: c.Account, OrderedSince: cmp.Or(since, time.Unix(0, 0).UTC()), OrderedUntil: until,
-	}, 0)
+	filter := orderqueue.Filter{Site: c.Site, Account: c.Account, OrderedSince: cmp.Or(since, time.Unix(0, 0).UTC()), OrderedUntil: until}
+	err = a.eachTask(ctx, filter, func(t *orderqueue.Task) error {
+		if currency := payable(t.Facts).Currency; currency != "" && !slices.Contains(currencies, currency) {
+			currencies = append(currencies, currency)
+		}
+		if a.json {
+			text, err := printableJSON(t)
+			return cmp.Or(err, rows.add(t, []byte(text)))
+		}
+		csv.Reset()
+		addOrder(csv, *t, a.zone)
+		return rows.add(t, csv.Bytes())
+	})
+	if err == nil {
+		err = c.noteDoubts(ctx, a)
+	}
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(orders.Items, func(x, y orderqueue.Task) int {
-		return cmp.Or(x.OrderedAt.Compare(y.OrderedAt), cmp.Compare(x.Seq, y.Seq))
-	})
-	if err := c.noteDoubts(ctx, a); err != nil {
+	if len(currencies) > 1 {
+		slices.Sort(currencies)
+		a.notef("The orders are in %s. Add up payable for one payable_currency at a time.", strings.Join(currencies, ", "))
+	}
+	return c.write(a, &rows)
+}
+
+// write begins only when every order has been read, so a failure leaves no part that passes for the whole.
+func (c *exportCommand) write(a *app, rows *spool) error {
+	if a.json {
+		return rows.writeTo(a.out, `{"items":[`, ",", fmt.Sprintf(`],"total":%d}`+"\n", len(rows.rows)))
+	}
+	header := newSheet(exportHeader, c.Plain).String()
+	if c.Output == "" {
+		return rows.writeTo(a.out, header, "", "")
+	}
+	file, err := os.OpenFile(c.Output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return err
 	}
-	noteCurrencies(a.screen, orders.Items)
-	if a.json {
-		return a.show(orders, nil)
+	if err := cmp.Or(rows.writeTo(file, header, "", ""), file.Close()); err != nil {
+		return err
 	}
-
-	csv := newSheet(exportHeader, c.Plain)
-	for _, t := range orders.Items {
-		addOrder(csv, t, a.zone)
-	}
-	if c.Output == "" {
-		_, err = csv.WriteTo(a.out)
-	} else if err = os.WriteFile(c.Output, csv.Bytes(), 0o600); err == nil {
-		a.notef("Orders written to %s: %d.", c.Output, len(orders.Items))
-	}
-	return err
+	a.notef("Orders written to %s: %d.", c.Output, len(rows.rows))
+	return nil
 }
 
 // noteDoubts names the spending that may be missing from the export.
 func (c *exportCommand) noteDoubts(ctx context.Context, a *app) error {
-	waiting, err := a.tasks(ctx, orderqueue.Filter{
-		Site: c.Site, Account: c.Account, Statuses: []orderqueue.Status{orderqueue.StatusStale, orderqueue.StatusNeedsHuman},
-	}, 0)
-	for _, t := range waiting.Items {
-		if mayHaveOrder(t) && !t.OrderKnown() {
+	filter := orderqueue.Filter{Site: c.Site, Account: c.Account, Statuses: []orderqueue.Status{orderqueue.StatusStale, orderqueue.StatusNeedsHuman}}
+	return a.eachTask(ctx, filter, func(t *orderqueue.Task) error {
+		if mayHaveOrder(*t) && !t.OrderKnown() {
 			a.notef("Task %s is left out: it may have an order, which a person has yet to confirm.", t.ID)
 		}
-	}
-	return err
-}
-
-// noteCurrencies warns against a sum that would mean nothing.
-func noteCurrencies(s *screen, orders []orderqueue.Task) {
-	var currencies []string
-	for _, t := range orders {
-		if currency := payable(t.Facts).Currency; currency != "" && !slices.Contains(currencies, currency) {
-			currencies = append(currencies, currency)
-		}
-	}
-	if len(currencies) > 1 {
-		s.notef("The orders are in %s. Add up payable for one payable_currency at a time.", strings.Join(currencies, ", "))
-	}
+		return nil
+	})
 }
 
 func addOrder(s *sheet, t orderqueue.Task, zone *time.Location) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -17,8 +16,11 @@ import (
 
 const maxFileBytes = 64 << 20
 
+var errFileTooLarge = fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
+
 // readText reads a file, or stdin for "-", and decodes it.
 func readText(name string, stdin io.Reader, encodingName string) (string, error) {
+	var data bytes.Buffer
 	source := stdin
 	if name != "-" {
 		file, err := os.Open(name)
@@ -27,18 +29,42 @@ func readText(name string, stdin io.Reader, encodingName string) (string, error)
 		}
 		defer file.Close()
 		source = file
+		info, err := file.Stat()
+		if err != nil {
+			return "", err
+		}
+		if info.Size() > maxFileBytes {
+			return "", errFileTooLarge
+		}
+		data.Grow(int(info.Size()) + bytes.MinRead)
 	}
-	data, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
-	if err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(source, maxFileBytes+1)); err != nil {
 		return "", err
 	}
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("it is larger than %d MiB; split it", maxFileBytes>>20)
+	if data.Len() > maxFileBytes {
+		return "", errFileTooLarge
 	}
-	return decodeText(data, encodingName)
+	return decodeText(data.Bytes(), encodingName)
 }
 
-var lineEnd = regexp.MustCompile(`\r+\n|\r`)
+// withPlainLineEnds makes one LF of an LF with the CRs before it, and one of each other CR.
+func withPlainLineEnds(data []byte) string {
+	var text strings.Builder
+	text.Grow(len(data))
+	for {
+		i := bytes.IndexByte(data, '\r')
+		if i < 0 {
+			text.Write(data)
+			return text.String()
+		}
+		text.Write(data[:i])
+		rest := bytes.TrimLeft(data[i:], "\r")
+		if !bytes.HasPrefix(rest, []byte("\n")) {
+			text.WriteString(strings.Repeat("\n", len(data)-i-len(rest)))
+		}
+		data = rest
+	}
+}
 
 // decodeText returns the file as UTF-8 with LF. It guesses no legacy encoding
 // and replaces no character, since a changed option would buy something else.
@@ -47,10 +73,12 @@ func decodeText(data []byte, encodingName string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if data, err = e.NewDecoder().Bytes(data); err != nil {
-		return "", err
+	if e != encoding.Nop {
+		if data, err = e.NewDecoder().Bytes(data); err != nil {
+			return "", err
+		}
 	}
-	text := lineEnd.ReplaceAllString(string(data), "\n")
+	text := withPlainLineEnds(data)
 	bad := strings.IndexRune(text, utf8.RuneError) // It also finds bytes that are not UTF-8.
 	if bad < 0 {
 		return text, nil

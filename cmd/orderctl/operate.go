@@ -155,6 +155,9 @@ func (healthCommand) Run(ctx context.Context, a *app) error {
 			a.write("")
 			a.table(workerHeader, rowsOf(h.Workers, a.workerRow))
 		}
+		if h.WorkersLeftOut > 0 {
+			a.notef("%d more workers are offline; orderctl workers lists them all.", h.WorkersLeftOut)
+		}
 		if len(h.Alerts) > 0 {
 			a.write("")
 			a.table(alertHeader, rowsOf(h.Alerts, a.alertRow))

@@ -79,7 +79,7 @@ func TestADamagedFileIsRefusedWithItsLineAndCause(t *testing.T) {
 
 // If this id changed, a file that an older orderctl submitted would buy again.
 func TestTheIDThatIsMadeFromAnOrdersContentNeverChanges(t *testing.T) {
-	o, err := (&batch{name: "order"}).check(t.Context(), entry{body: []byte(`{"site":"demo","intent":{"n":1},"priority":2,"mode":"dry_run",
+	o, err := (&batch{name: "order"}).check(entry{body: []byte(`{"site":"demo","intent":{"n":1},"priority":2,"mode":"dry_run",
 		"account":"main","assigned_worker":"w1","expires_at":"2030-01-01T09:00:00+09:00","settle_currency":"usd"}`)})
 	if err != nil || o.ID != "order-e7faa60f543a31bb6f03" {
 		t.Errorf("%v, %v", o.ID, err)

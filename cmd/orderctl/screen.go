@@ -33,13 +33,18 @@ func (s *screen) show(value any, forPeople func()) error {
 		forPeople()
 		return s.err
 	}
-	encoded, err := encode(value)
+	text, err := printableJSON(value)
 	if err != nil {
 		return err
 	}
-	// In compact JSON these can stand only inside a string, where the escape means the same.
-	s.write(escapeUnsafe(string(encoded), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	s.write(text)
 	return s.err
+}
+
+func printableJSON(value any) (string, error) {
+	encoded, err := encode(value)
+	// In compact JSON these can stand only inside a string, where the escape means the same.
+	return escapeUnsafe(string(encoded), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }), err
 }
 
 // encode is json.Marshal, except that it leaves the & of a URL as it is.
@@ -154,6 +159,9 @@ func printable(text string) string {
 }
 
 func escapeUnsafe(text string, escape func(rune) string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {

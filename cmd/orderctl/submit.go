@@ -90,7 +90,7 @@ func (c *submitCommand) read(ctx context.Context, a *app) ([]*order, error) {
 	progress := a.progress("checked")
 	defer progress.end()
 	for i, e := range entries {
-		first, err := b.add(ctx, e)
+		first, err := b.add(e)
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()

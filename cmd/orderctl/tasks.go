@@ -238,6 +238,28 @@ func (a *app) tasks(ctx context.Context, filter orderqueue.Filter, most int) (or
 	return collect(a.screen, most, func(t orderqueue.Task) int64 { return t.Seq },
 		func(paging orderqueue.Paging) (orderqueue.Page[orderqueue.Task], error) {
 			filter.Paging = paging
+			filter.NoTotal = paging.Before != 0
 			return a.orders.List(ctx, filter)
 		})
+}
+
+// eachTask visits every task that matches, newest first, and holds one small page at a time.
+func (a *app) eachTask(ctx context.Context, filter orderqueue.Filter, visit func(*orderqueue.Task) error) error {
+	progress := a.progress("read")
+	defer progress.end()
+	filter.Limit, filter.MaxBytes = 500, 2<<20
+	for read, total := 0, 0; ; {
+		page, err := a.orders.List(ctx, filter)
+		if err != nil || len(page.Items) == 0 {
+			return err
+		}
+		for i := range page.Items {
+			if err := visit(&page.Items[i]); err != nil {
+				return err
+			}
+		}
+		read, total = read+len(page.Items), max(total, page.Total)
+		progress.show(read, total)
+		filter.Before, filter.NoTotal = page.Items[len(page.Items)-1].Seq, true
+	}
 }

@@ -38,14 +38,18 @@ func (c *codec) fields(t reflect.Type) []field {
 	if plan, ok := c.plans.Load(t); ok {
 		return plan.([]field)
 	}
-	var plan []field
+	plan := fieldsOf(t)
+	c.plans.Store(t, plan)
+	return plan
+}
+
+func fieldsOf(t reflect.Type) (plan []field) {
 	for _, f := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name != "" && name != "-" && f.IsExported() {
 			plan = append(plan, field{name: name, index: f.Index, optional: options != "", sparse: f.Tag.Get("wire") == "sparse"})
 		}
 	}
-	c.plans.Store(t, plan)
 	return plan
 }
 

@@ -60,6 +60,10 @@ func Status(e *coded.Error) int {
 }
 
 func (rt *Router) succeed(w http.ResponseWriter, r *http.Request, data any) {
+	if list, ok := data.(Stream); ok {
+		rt.stream(w, r, list)
+		return
+	}
 	body, err := rt.codec.encode(envelope{Success: true, Msg: "ok", Data: data})
 	if err != nil {
 		rt.fail(w, r, err)

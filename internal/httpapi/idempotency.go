@@ -10,14 +10,9 @@ import (
 // header agree on, or "" if neither is there. One that is there and empty is refused.
 func (r *Request) SubmittedID(field string, inBody *string) (string, error) {
 	const header = "Idempotency-Key"
-	var id string
-	if inBody != nil {
-		if id = *inBody; id == "" {
-			return "", invalid(field, "is empty; give an id, or leave the field out")
-		}
-		if err := ids.Check(field, id); err != nil {
-			return "", err
-		}
+	id, err := GivenID(field, inBody)
+	if err != nil {
+		return "", err
 	}
 	for _, key := range r.Header.Values(header) {
 		// The header's standard form is quoted, and most clients send it bare.
@@ -33,4 +28,15 @@ func (r *Request) SubmittedID(field string, inBody *string) (string, error) {
 		id = key
 	}
 	return id, nil
+}
+
+// GivenID returns the id in a body's field, or "" if the field is absent.
+func GivenID(field string, inBody *string) (string, error) {
+	switch {
+	case inBody == nil:
+		return "", nil
+	case *inBody == "":
+		return "", invalid(field, "is empty; give an id, or leave the field out")
+	}
+	return *inBody, ids.Check(field, *inBody)
 }

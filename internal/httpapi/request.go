@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/coded"
@@ -20,7 +21,7 @@ import (
 const (
 	// MaxBody is the default limit on a request's body, in bytes.
 	MaxBody = 256 << 10
-	// maxCut bounds the memory that a route's Cut field can take.
+	// maxCut is how much more a body may have in its route's Cut field.
 	maxCut = 8 << 20
 )
 
@@ -74,6 +75,17 @@ func (r *Request) Decode(dst any, strictness Strictness) error {
 	return explain(r.router.validate.Struct(dst))
 }
 
+// DecodeBody is a Strict [Request.Decode] of a body alone, for a struct without validate tags.
+func DecodeBody(body []byte, dst any) error {
+	members, err := parseBody(body, Strict, MaxBody, "")
+	if err != nil {
+		return err
+	}
+	target := reflect.ValueOf(dst).Elem()
+	d := decoder{target: target, fields: fieldsOf(target.Type()), strictness: Strict}
+	return d.fromBody(members)
+}
+
 // CheckBody is for a write that takes no fields: a request that is malformed or
 // too large must have no effect there either.
 func (r *Request) CheckBody() error {
@@ -90,25 +102,42 @@ type member struct {
 // members reads the body within the route's limits.
 func (r *Request) members(strictness Strictness) ([]member, error) {
 	limit := cmp.Or(r.route.MaxBody, MaxBody)
-	readLimit := int64(limit)
-	if r.route.Cut != "" {
-		readLimit += maxCut
-	}
-	tooLarge := func() error { return coded.New(coded.TooLarge, "body: is larger than %d bytes", limit) }
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && !strings.EqualFold(encoding, "identity") {
 		return nil, invalid("Content-Encoding", "%q is not supported; send the body as it is", excerpt(encoding))
 	}
 	if r.Body == nil {
 		return nil, nil
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, readLimit))
+	body, err := r.readBody(limit)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge()
+		return nil, tooLarge(limit)
 	}
 	if err != nil {
 		// Code 1006, since a worker parks a report that is refused as invalid.
 		return nil, coded.New(coded.Busy, "body: did not arrive whole and in time; nothing was done")
 	}
+	return parseBody(body, strictness, limit, r.route.Cut)
+}
+
+// readBody does not keep the far end of the route's Cut field.
+func (r *Request) readBody(limit int) ([]byte, error) {
+	if r.route.Cut == "" || 0 <= r.ContentLength && r.ContentLength <= keepCut {
+		return io.ReadAll(http.MaxBytesReader(r.w, r.Body, int64(limit)))
+	}
+	body := cutBody{key: strconv.Quote(r.route.Cut), most: limit + 2*keepCut}
+	_, err := io.Copy(&body, http.MaxBytesReader(r.w, r.Body, int64(limit)+maxCut))
+	if err == nil && body.over {
+		err = &http.MaxBytesError{Limit: int64(limit)}
+	}
+	return body.kept, err
+}
+
+func tooLarge(limit int) error {
+	return coded.New(coded.TooLarge, "body: is larger than %d bytes", limit)
+}
+
+// parseBody returns the members of a body that has at most limit bytes beside the member cut.
+func parseBody(body []byte, strictness Strictness, limit int, cut string) ([]member, error) {
 	size := len(body)
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
@@ -119,12 +148,12 @@ func (r *Request) members(strictness Strictness) ([]member, error) {
 	}
 	members, err := split(body)
 	for _, m := range members {
-		if m.name == r.route.Cut && m.name != "" {
+		if m.name == cut && m.name != "" {
 			size -= len(m.value)
 		}
 	}
 	if size > limit {
-		return nil, tooLarge()
+		return nil, tooLarge(limit)
 	}
 	return members, err
 }

@@ -61,7 +61,7 @@ func TestInputIsReadInEachFormThatIsAllowed(t *testing.T) {
 		{Strict, "tags=a,b&tags=c&name=w&wait=1e99", `{"name":"w"}`, sample{Name: "w", Tags: []string{"a", "b", "c"}, Wait: (1<<31 - 1) * time.Second}},
 		{Lenient, "new=1", `{"Name":"x","new":{"a":1,"a":2},"new":1}`, sample{}},
 		{Lenient, "", "{\"name\":\"a\\u0000b\xffc\"}", sample{Name: "a\uFFFDb\uFFFDc"}},
-		{Lenient, "", `{"detail":"` + strings.Repeat("x", 2*MaxBody) + `"}`, sample{Detail: strings.Repeat("x", 2*MaxBody)}},
+		{Lenient, "", `{"detail":"` + strings.Repeat("x", 2*MaxBody) + `"}`, sample{Detail: strings.Repeat("x", keepCut)}},
 	} {
 		got, a := decodeSample(t, c.strictness, c.query, c.body)
 		if diff := cmp.Diff(c.want, got); diff != "" || !a.Success {

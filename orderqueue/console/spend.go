@@ -47,20 +47,21 @@ func (c *console) showSpend(v *visit) error {
 		page.starts = append(page.starts, time.Date(year, month, day-i, 0, 0, 0, 0, c.Location))
 	}
 
-	filter := orderqueue.Filter{OrderedSince: page.starts[chartDays-1], Paging: orderqueue.Paging{Limit: 500}}
-	for read := 0; !page.Cut; {
+	filter := orderqueue.Filter{OrderedSince: page.starts[chartDays-1], MaxBytes: 2 << 20, NoTotal: true, Paging: orderqueue.Paging{Limit: 500}}
+	for read := 0; ; {
 		tasks, err := c.queue.List(v.r.Context(), filter)
 		if err != nil {
 			return err
+		}
+		page.Cut = read >= maxCharted && len(tasks.Items) > 0
+		if len(tasks.Items) == 0 || page.Cut {
+			break
 		}
 		for i := range tasks.Items {
 			page.add(&tasks.Items[i])
 		}
 		read += len(tasks.Items)
-		if len(tasks.Items) == 0 || read >= tasks.Total {
-			break
-		}
-		filter.Before, page.Cut = tasks.Items[len(tasks.Items)-1].Seq, read >= maxCharted
+		filter.Before = tasks.Items[len(tasks.Items)-1].Seq
 	}
 	page.finish()
 	return c.render(v, "spend", "Orders and spend", page)

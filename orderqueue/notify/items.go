@@ -65,7 +65,7 @@ func openItems(ctx context.Context, queue Queue) (items []item, err error) {
 			break
 		}
 	}
-	for f := (orderqueue.Filter{Statuses: []orderqueue.Status{orderqueue.StatusHeld}, Paging: orderqueue.Paging{Limit: batch}}); ; {
+	for f := (orderqueue.Filter{Statuses: []orderqueue.Status{orderqueue.StatusHeld}, MaxBytes: 2 << 20, Paging: orderqueue.Paging{Limit: batch}}); ; {
 		page, err := queue.List(ctx, f)
 		if err != nil {
 			return nil, err

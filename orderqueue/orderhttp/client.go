@@ -223,7 +223,7 @@ func (c *Client) WorkerTasks(ctx context.Context, f orderqueue.WorkerTaskFilter)
 	if err := ids.Check("worker_id", f.WorkerID); err != nil {
 		return orderqueue.Page[orderqueue.Task]{}, err
 	}
-	params := workerTaskParams{f.Since, f.Leased, f.ChangedAfter, pageParams(f.Paging)}
+	params := workerTaskParams{f.Since, f.Leased, f.ChangedAfter, f.MaxBytes, pageParams(f.Paging)}
 	return do[orderqueue.Page[orderqueue.Task]](ctx, c, get(pathWorkerTasks, f.WorkerID, params))
 }
 

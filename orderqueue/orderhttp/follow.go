@@ -61,6 +61,7 @@ func (c *Client) Wait(ctx context.Context, id string) (orderqueue.Task, error) {
 func (c *Client) poll(ctx context.Context, cursor *orderqueue.EventFilter) ([]orderqueue.Event, error) {
 	params := eventParams(*cursor)
 	params.Limit, params.Wait = cmp.Or(params.Limit, maxLimit), cmp.Or(params.Wait, defaultWait)
+	params.MaxBytes = cmp.Or(params.MaxBytes, pageBytes)
 	call := get(pathEvents, "", params)
 	call.Wait, call.Persist = params.Wait, true
 	page, err := do[orderqueue.EventPage](ctx, c, call)

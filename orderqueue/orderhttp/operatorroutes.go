@@ -1,7 +1,6 @@
 package orderhttp
 
 import (
-	"cmp"
 	"context"
 	"strconv"
 
@@ -85,6 +84,6 @@ func (h handler) workers(r *httpapi.Request) (any, error) {
 	}
 	all, err := h.queue.Workers(r.Context())
 	items := all[min(in.Offset, len(all)):]
-	items = items[:min(cmp.Or(in.Limit, defaultLimit), maxLimit, len(items))]
+	items = items[:min(pageLimit(in.Limit), len(items))]
 	return orderqueue.Page[orderqueue.Worker]{Items: items, Total: len(all)}, err
 }

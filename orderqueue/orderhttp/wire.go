@@ -54,10 +54,11 @@ type leaseParams struct {
 }
 
 type eventParams struct {
-	After  int64         `json:"after" validate:"min=0"`
-	Limit  int           `json:"limit" validate:"min=0"`
-	TaskID string        `json:"task_id"`
-	Wait   time.Duration `json:"wait"`
+	After    int64         `json:"after" validate:"min=0"`
+	Limit    int           `json:"limit" validate:"min=0"`
+	TaskID   string        `json:"task_id"`
+	Wait     time.Duration `json:"wait"`
+	MaxBytes int           `json:"max_bytes" validate:"min=0"`
 }
 
 type pageParams struct {
@@ -75,13 +76,15 @@ type listParams struct {
 	CreatedUntil time.Time           `json:"created_until"`
 	OrderedSince time.Time           `json:"ordered_since"`
 	OrderedUntil time.Time           `json:"ordered_until"`
+	MaxBytes     int                 `json:"max_bytes" validate:"min=0"`
+	NoTotal      bool                `json:"no_total"`
 	pageParams
 }
 
 func newListParams(f orderqueue.Filter) listParams {
 	return listParams{
 		f.Statuses, f.Site, f.Account, f.SiteOrderID,
-		f.CreatedSince, f.CreatedUntil, f.OrderedSince, f.OrderedUntil, pageParams(f.Paging),
+		f.CreatedSince, f.CreatedUntil, f.OrderedSince, f.OrderedUntil, f.MaxBytes, f.NoTotal, pageParams(f.Paging),
 	}
 }
 
@@ -89,7 +92,8 @@ func (p listParams) filter() orderqueue.Filter {
 	return orderqueue.Filter{
 		Statuses: p.Statuses, Site: p.Site, Account: p.Account, SiteOrderID: p.SiteOrderID,
 		CreatedSince: p.CreatedSince, CreatedUntil: p.CreatedUntil,
-		OrderedSince: p.OrderedSince, OrderedUntil: p.OrderedUntil, Paging: orderqueue.Paging(p.pageParams),
+		OrderedSince: p.OrderedSince, OrderedUntil: p.OrderedUntil,
+		MaxBytes: p.MaxBytes, NoTotal: p.NoTotal, Paging: orderqueue.Paging(p.pageParams),
 	}
 }
 
@@ -97,6 +101,7 @@ type workerTaskParams struct {
 	Since        time.Time `json:"since"`
 	Leased       bool      `json:"leased"`
 	ChangedAfter string    `json:"changed_after"`
+	MaxBytes     int       `json:"max_bytes" validate:"min=0"`
 	pageParams
 }
 

@@ -81,16 +81,6 @@ func (h handler) signOff(r *httpapi.Request) (any, error) {
 	return out, h.queue.SignOff(r.Context(), r.ID)
 }
 
-func (h handler) workerTasks(r *httpapi.Request) (any, error) {
-	var in workerTaskParams
-	if err := r.Decode(&in, httpapi.Lenient); err != nil {
-		return nil, err
-	}
-	return h.queue.WorkerTasks(r.Context(), orderqueue.WorkerTaskFilter{
-		WorkerID: r.ID, Since: in.Since, Leased: in.Leased, ChangedAfter: in.ChangedAfter, Paging: orderqueue.Paging(in.pageParams),
-	})
-}
-
 func (h handler) raise(r *httpapi.Request) (any, error) {
 	var in orderqueue.Notice
 	if err := r.Decode(&in, httpapi.Lenient); err != nil {

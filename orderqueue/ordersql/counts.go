@@ -110,7 +110,11 @@ func counted(q orderqueue.TaskQuery) bool {
 }
 
 func (r reader) countRows(q orderqueue.TaskQuery) (int, error) {
-	from, w := r.search(q)
-	n, err := r.number("SELECT count(*)"+from+w.String(), w.args...)
+	index, err := r.sqliteIndex(q)
+	if err != nil {
+		return 0, err
+	}
+	w := conditions(q)
+	n, err := r.number("SELECT count(*) FROM tasks"+index+w.String(), w.args...)
 	return int(n), err
 }

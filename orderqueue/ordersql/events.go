@@ -50,8 +50,13 @@ func (r reader) Events(f orderqueue.EventFilter) (events []orderqueue.Event, err
 			from += " INDEXED BY idx_task_events_task"
 		}
 	}
-	query := "SELECT seq, type, task_id, at, data_json FROM " + from + w.String() + " ORDER BY seq" + w.page(f.Limit, 0)
-	err = r.query(query, w.args, func(v row) {
+	const columns, order = "SELECT seq, type, task_id, at, data_json FROM ", " ORDER BY seq"
+	page := from + w.String() + order + w.page(f.Limit, 0)
+	if f.MaxBytes > 0 {
+		seqs := withinBytes("SELECT seq FROM "+page, "task_events", "octet_length(data_json)", order, f.MaxBytes, &w)
+		page = "task_events WHERE seq IN (" + seqs + ")" + order
+	}
+	err = r.query(columns+page, w.args, func(v row) {
 		e := orderqueue.Event{Seq: v.integer(0), Type: orderqueue.EventType(v.text(1)), TaskID: v.text(2), At: v.time(3)}
 		// An event whose data is damaged still has its type and its task, and the feed goes on.
 		_ = json.Unmarshal([]byte(v.text(4)), &e.Data)

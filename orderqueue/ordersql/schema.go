@@ -29,6 +29,10 @@ CREATE TABLE task_inbox (
 CREATE INDEX idx_task_inbox_place ON task_inbox (place) WHERE place > 0;
 
 CREATE TABLE queue_probe (filler TEXT);
+
+{{sqlite}}   CREATE INDEX idx_tasks_site ON tasks (site);
+{{postgres}} CREATE INDEX idx_tasks_site ON tasks (site, seq);
+CREATE INDEX idx_queue_alerts_kind ON queue_alerts (kind, id);
 `
 
 // schemaV1 is released: a change to the schema is a further migration.

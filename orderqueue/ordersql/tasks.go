@@ -21,7 +21,18 @@ func (r reader) Tasks(q orderqueue.TaskQuery) (records []orderqueue.Record, err 
 			return nil, err
 		}
 	}
-	from, w := r.search(q)
+	index, err := r.sqliteIndex(q)
+	if err != nil {
+		return nil, err
+	}
+	nearby, err := r.pageIsNearby(q, index)
+	if err != nil {
+		return nil, err
+	}
+	if nearby {
+		index = bySeq
+	}
+	w := conditions(q)
 	if q.Before > 0 {
 		w.add("seq < ?", q.Before)
 	}
@@ -30,16 +41,17 @@ func (r reader) Tasks(q orderqueue.TaskQuery) (records []orderqueue.Record, err 
 		order = " ORDER BY seq"
 	}
 	// The page is chosen on an index, and only then are its rows read.
-	page := "SELECT seq" + from + w.String() + order + w.page(q.Limit, q.Offset)
+	page := "SELECT seq FROM tasks" + index + w.String() + order + w.page(q.Limit, q.Offset)
+	page = withinBytes(page, "tasks", "octet_length(intent_json) + octet_length(record_json)", order, q.MaxBytes, w)
 	err = r.query("SELECT "+readColumns+" FROM tasks WHERE seq IN ("+page+")"+order, w.args, func(v row) {
 		records = append(records, decodeRecord(v))
 	})
 	return records, err
 }
 
-// search returns the FROM and WHERE clauses for q, without its paging.
-func (r reader) search(q orderqueue.TaskQuery) (from string, w *where) {
-	w = &where{}
+// conditions returns the WHERE clause for q, without its paging.
+func conditions(q orderqueue.TaskQuery) *where {
+	w := &where{}
 	if len(q.Statuses) > 0 {
 		w.add("status IN (" + statusList(q.Statuses) + ")")
 	}
@@ -68,33 +80,7 @@ func (r reader) search(q orderqueue.TaskQuery) (from string, w *where) {
 		w.addIf(`seq IN (SELECT seq FROM tasks WHERE recent_at >= ?
 			UNION ALL SELECT seq FROM tasks WHERE status = 'queued' AND recent_at IS NULL)`, nullTime(q.OpenOrUpdatedSince))
 	}
-	if r.postgres {
-		return " FROM tasks", w
-	}
-	return " FROM tasks" + sqliteIndex(q), w
-}
-
-// sqliteIndex picks the way in. SQLite has no statistics here, and would walk
-// the whole table to save itself a sort.
-func sqliteIndex(q orderqueue.TaskQuery) string {
-	finished := slices.Contains(q.Statuses, orderqueue.StatusSucceeded)
-	switch {
-	case q.SiteOrderID != "" || q.ClaimID != "" || !q.OpenOrUpdatedSince.IsZero():
-		return " NOT INDEXED" // by Seq, from the subquery
-	case !q.DueBy.IsZero():
-		return " INDEXED BY idx_tasks_due"
-	case len(q.Statuses) > 0 && !finished:
-		return " INDEXED BY idx_tasks_status"
-	case !q.OrderedSince.IsZero() || !q.OrderedUntil.IsZero():
-		return " INDEXED BY idx_tasks_ordered"
-	case q.Account != "":
-		return " INDEXED BY idx_tasks_account"
-	case !q.CreatedSince.IsZero() || !q.CreatedUntil.IsZero():
-		return " INDEXED BY idx_tasks_created"
-	case len(q.Statuses) > 0:
-		return " INDEXED BY idx_tasks_status"
-	}
-	return ""
+	return w
 }
 
 // statusList writes out the known statuses among those given. They are not

@@ -18,6 +18,8 @@ const (
 	// gather lets work add up between two writes. SQLite has one write lock, and
 	// a burst of orders should not share it with a burst of ours.
 	gather = 50 * time.Millisecond
+	// batchBytes bounds the bodies of one write.
+	batchBytes = 2 << 20
 )
 
 // follow turns the log into an endpoint's deliveries until ctx ends.
@@ -41,7 +43,7 @@ func (d *Dispatcher) enqueueNext(ctx context.Context, t *target, wait time.Durat
 	if err != nil {
 		return err
 	}
-	page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: cursor, Limit: batch, Wait: wait})
+	page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: cursor, Limit: batch, MaxBytes: batchBytes, Wait: wait})
 	if err != nil || len(page.Items) == 0 {
 		return err
 	}

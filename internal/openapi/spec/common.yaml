@@ -12,6 +12,7 @@ components:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 0, default: 50}, description: More than 500 is cut to 500.}
     offset: {name: offset, in: query, schema: {type: integer, minimum: 0}}
     before: {name: before, in: query, schema: {type: integer, format: int64, minimum: 0}, description: 'Selects items older than this seq, or this id where there is none. Unlike offset, it skips nothing while the list changes.'}
+    max_bytes: {name: max_bytes, in: query, schema: {type: integer, minimum: 0}, description: 'Ends the page early, with the item that brings it to about this size. More than 4 MiB is cut to that. Only an empty page is then the end.'}
     Idempotency-Key: {name: Idempotency-Key, in: header, schema: {type: string}, description: Stands in for the id in the body.}
 
   responses:

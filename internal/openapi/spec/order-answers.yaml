@@ -260,6 +260,7 @@ components:
         oldest_queued_at: {type: string, format: date-time, nullable: true}
         active: {type: array, items: {$ref: '#/components/schemas/ActiveTask'}}
         workers: {type: array, items: {$ref: '#/components/schemas/Worker'}}
+        workers_left_out: {type: integer, description: 'Offline workers that are not listed. All that are online are listed, and the 50 others that were last heard from.'}
         pauses: {type: array, items: {$ref: '#/components/schemas/Pause'}}
         jobs: {type: array, items: {$ref: '#/components/schemas/Job'}}
         version: {type: string}

@@ -60,6 +60,8 @@ paths:
         - {name: created_until, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Exclusive.'}
         - {name: ordered_since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Inclusive.'}
         - {name: ordered_until, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Exclusive.'}
+        - {$ref: '#/components/parameters/max_bytes'}
+        - {name: no_total, in: query, schema: {type: boolean}, description: 'Spares the count, so that total is 0. It is for the later pages of a long list.'}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/offset'}
         - {$ref: '#/components/parameters/before'}
@@ -219,6 +221,7 @@ paths:
         - {name: after, in: query, schema: {type: integer, format: int64, minimum: 0}, description: 'The last answer''s next.'}
         - {name: task_id, in: query, schema: {$ref: '#/components/schemas/ID'}}
         - {name: wait, in: query, schema: {type: number, minimum: 0, default: 0}, description: 'Seconds to wait if there is no event yet.'}
+        - {$ref: '#/components/parameters/max_bytes'}
         - {$ref: '#/components/parameters/limit'}
       responses:
         '200': {$ref: '#/components/responses/Events'}
@@ -269,6 +272,7 @@ paths:
         - {name: since, in: query, schema: {$ref: '#/components/schemas/Time'}, description: 'Selects ended tasks by their last change. The default is a week ago.'}
         - {name: leased, in: query, schema: {type: boolean}, description: 'Leaves out tasks that no worker has held.'}
         - {name: changed_after, in: query, schema: {type: string}, description: 'Leaves out tasks that have not changed since a lease, if the log still has it. Write the task_id, revision and updated_at (in Unix microseconds) of that lease, joined by slashes.'}
+        - {$ref: '#/components/parameters/max_bytes'}
         - {$ref: '#/components/parameters/limit'}
         - {$ref: '#/components/parameters/offset'}
         - {$ref: '#/components/parameters/before'}
