@@ -31,6 +31,9 @@ const (
 	AlertReportParked AlertKind = "report_parked"
 	AlertWebhookDead  AlertKind = "webhook_dead"
 	AlertFXStale      AlertKind = "fx_stale"
+	// AlertEventsMissed says that events were pruned before the webhook endpoint
+	// that is its subject had got them.
+	AlertEventsMissed AlertKind = "events_missed"
 )
 
 // AlertKinds lists every kind of alert.
@@ -39,6 +42,7 @@ func AlertKinds() []AlertKind {
 		AlertWorkerOffline, AlertWorkerNotReady, AlertTaskUnclaimed, AlertTaskStale,
 		AlertNeedsHuman, AlertLateOrder, AlertDuplicateOrder, AlertBadRecord, AlertPaymentDue,
 		AlertOrderDrift, AlertOrphanOrder, AlertReportParked, AlertWebhookDead, AlertFXStale, AlertStepSkipped,
+		AlertEventsMissed,
 	}
 }
 

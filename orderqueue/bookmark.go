@@ -35,6 +35,10 @@ func changedAfter(r Reader, bookmark string, query TaskQuery) (records []Record,
 	if after == 0 || err != nil {
 		return nil, false, err
 	}
+	pruned, err := prunedThrough(r)
+	if pruned > after || err != nil {
+		return nil, false, err
+	}
 	var changed []string
 	for read, filter := 0, (EventFilter{After: after, Limit: defaultLimit}); ; {
 		events, err := r.Events(filter)

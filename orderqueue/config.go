@@ -75,6 +75,9 @@ type Config struct {
 	// Logger gets each event and each failed sweep. By default nothing is logged.
 	Logger *slog.Logger
 
+	// Retention says how long things are kept. By default, for good.
+	Retention Retention
+
 	// steps is the clock behind the default Now.
 	steps *steppingClock
 }
@@ -93,6 +96,7 @@ func (c Config) withDefaults(store Store) (Config, error) {
 		setDefault("Config.UnclaimedAfter", &c.UnclaimedAfter, 10*time.Minute),
 		setDefault("Config.MaxWaiting", &c.MaxWaiting, 4096),
 		setDefault("Config.MaxPending", &c.MaxPending, 4096),
+		c.Retention.check(),
 	)
 	if c.Now == nil {
 		c.steps = &steppingClock{read: time.Now}

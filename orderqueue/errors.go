@@ -25,6 +25,7 @@ var (
 	ErrNotAllowed    error = coded.New(coded.NotAllowed, "the task's status does not allow this")
 	ErrConflict      error = coded.New(coded.Conflict, "the id is in use with other content")
 	ErrPermitRefused error = coded.New(coded.PermitRefused, "permit refused")
+	ErrEventsPruned  error = coded.New(coded.EventsPruned, "events after the cursor have been pruned")
 )
 
 // Reason is a worker's code for why a task did not succeed.

@@ -47,6 +47,8 @@ const (
 	EventScheduled EventType = "task.scheduled"
 	// EventDue is logged when a scheduled task becomes queued.
 	EventDue EventType = "task.due"
+	// EventRedacted asks a reader to drop its own copies of the task's text.
+	EventRedacted EventType = "task.redacted"
 )
 
 // EventTypes lists every type of event.
@@ -56,7 +58,7 @@ func EventTypes() []EventType {
 		EventCancelRequested, EventResolved, EventRequeued, EventStale, EventNeedsHuman,
 		EventSucceeded, EventRehearsed, EventFailed, EventCancelled, EventExpired,
 		EventAlertRaised, EventAlertClosed, EventPaused, EventResumed, EventRestored,
-		EventHeld, EventApproved, EventScheduled, EventDue,
+		EventHeld, EventApproved, EventScheduled, EventDue, EventRedacted,
 	}
 }
 
@@ -74,6 +76,8 @@ type EventData struct {
 	// Cancellation is set when a cancel named its actor.
 	Cancellation *Cancellation `json:"cancellation,omitzero"`
 	Approval     *Approval     `json:"approval,omitzero"`
+	// RedactedBy is the actor of a redaction that named one.
+	RedactedBy string `json:"redacted_by,omitzero"`
 }
 
 // Summary is a task without its intent and its history.
@@ -133,6 +137,9 @@ type EventFilter struct {
 	// about this size. Only an empty page is then the end of the log. A store or
 	// an older gateway may ignore it.
 	MaxBytes int
+	// SkipPruned reads the events that are left, where some that the reader lacks
+	// have been pruned. Without it, that is [ErrEventsPruned]. Stores ignore it.
+	SkipPruned bool
 }
 
 // EventPage is a part of the log.
@@ -140,4 +147,7 @@ type EventPage struct {
 	Items []Event `json:"items"`
 	// Next is the After for the next call.
 	Next int64 `json:"next"`
+	// PrunedThrough is set when SkipPruned has skipped something: events up to this
+	// Seq may be missing.
+	PrunedThrough int64 `json:"pruned_through,omitzero"`
 }

@@ -27,6 +27,7 @@ type extras struct {
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
 	Attempts   int       `json:"attempts,omitzero"`
 	VerifyAt   time.Time `json:"verify_at,omitzero"`
+	RedactedAt time.Time `json:"redacted_at,omitzero"`
 
 	// The amounts are here only if they are not in yen.
 	Payable       Money           `json:"payable,omitzero"`
@@ -40,7 +41,7 @@ func (r *Record) pack() {
 		Revision: r.Revision, SuspectOrders: r.SuspectOrders, SuspectDetails: r.SuspectDetails, ClearedOrders: r.ClearedOrders,
 		Accepted: r.Accepted, Shipments: r.Shipments, Reopens: r.Reopens, RecheckOrder: r.RecheckOrder,
 		Kind: r.Kind, NotBefore: r.NotBefore, Hold: r.Hold, ApprovedBy: r.ApprovedBy, ApprovedAt: r.ApprovedAt,
-		Attempts: r.Attempts, VerifyAt: r.VerifyAt,
+		Attempts: r.Attempts, VerifyAt: r.VerifyAt, RedactedAt: r.RedactedAt,
 		Payable: unlessYen(r.Payable), ApprovedTotal: unlessYen(r.ApprovedTotal),
 	}
 	for _, row := range r.Reports {
@@ -63,7 +64,7 @@ func (r Record) unpacked() Record {
 	r.SuspectOrders, r.SuspectDetails, r.ClearedOrders = x.SuspectOrders, x.SuspectDetails, x.ClearedOrders
 	r.Accepted, r.Shipments, r.Reopens, r.RecheckOrder = x.Accepted, x.Shipments, x.Reopens, x.RecheckOrder
 	r.Kind, r.NotBefore, r.Hold, r.ApprovedBy, r.ApprovedAt = x.Kind, x.NotBefore, x.Hold, x.ApprovedBy, x.ApprovedAt
-	r.Attempts, r.VerifyAt = x.Attempts, x.VerifyAt
+	r.Attempts, r.VerifyAt, r.RedactedAt = x.Attempts, x.VerifyAt, x.RedactedAt
 	r.Payable, r.PayableYen = bothForms(x.Payable, r.PayableYen)
 	r.ApprovedTotal, r.ApprovedTotalYen = bothForms(x.ApprovedTotal, r.ApprovedTotalYen)
 	r.Reports = slices.Clone(r.Reports)

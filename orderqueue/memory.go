@@ -36,6 +36,8 @@ type memoryData struct {
 	workers    map[string]Worker
 	pauses     []Pause
 
+	prunedThrough int64
+
 	undo []func()
 }
 
@@ -236,7 +238,7 @@ func (m *memoryData) AppendEvents(events []Event) error {
 func (m *memoryData) Events(f EventFilter) ([]Event, error) {
 	var events []Event
 	for i := f.After; i < int64(len(m.events)) && (f.Limit == 0 || len(events) < f.Limit); i++ {
-		if f.TaskID == "" || f.TaskID == m.events[i].TaskID {
+		if m.events[i].Seq != 0 && (f.TaskID == "" || f.TaskID == m.events[i].TaskID) {
 			events = append(events, m.events[i])
 		}
 	}
@@ -261,7 +263,7 @@ func (m *memoryData) PutWorker(w Worker) error {
 func (m *memoryData) Alerts(q AlertQuery) (Page[Alert], error) {
 	var found []Alert
 	for _, a := range slices.Backward(m.alerts) {
-		if (q.ID == 0 || q.ID == a.ID) && (q.Kind == "" || q.Kind == a.Kind) && (q.Subject == "" || q.Subject == a.Subject) &&
+		if a.ID != 0 && (q.ID == 0 || q.ID == a.ID) && (q.Kind == "" || q.Kind == a.Kind) && (q.Subject == "" || q.Subject == a.Subject) &&
 			(q.All || a.Open()) && (!q.Lasting || a.EndedAt.IsZero()) {
 			found = append(found, a)
 		}

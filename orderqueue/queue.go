@@ -11,6 +11,7 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/internal/periodic"
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // Queue applies the rules to a [Store]. It is safe for concurrent use.
@@ -30,6 +31,8 @@ type Queue struct {
 	searches vainSearches
 	backlog  backlog
 	sweptAt  atomic.Int64 // by cfg.Now, in microseconds
+	copies   copies
+	ageing   ageing
 }
 
 // New returns a queue on store. It starts nothing and does not touch the store.
@@ -44,8 +47,8 @@ func New(store Store, cfg Config) (*Queue, error) {
 	q := &Queue{store: store, cfg: cfg, polls: newPolls(), readers: newReaders()}
 	q.waiting.limit, q.waiting.what = int64(cfg.MaxWaiting), "calls are waiting"
 	q.pending.limit, q.pending.what = int64(cfg.MaxPending), "writes are pending"
-	q.sweeper, err = periodic.New(periodic.Config{Logger: cfg.Logger},
-		periodic.Job{Name: "order-sweep", Every: cfg.sweepEvery(), Run: q.Sweep})
+	q.ageing.running = wait.NewLock()
+	q.sweeper, err = periodic.New(periodic.Config{Logger: cfg.Logger}, q.jobs()...)
 	return q, err
 }
 

@@ -30,7 +30,13 @@ func (q *Queue) Raise(ctx context.Context, n Notice) (alert Alert, err error) {
 	if err := n.prepare(); err != nil {
 		return alert, err
 	}
-	err = q.update(ctx, q.store, func(t *txn) (err error) { alert, err = t.notify(n); return err })
+	err = q.update(ctx, q.store, func(t *txn) error {
+		n, err := t.withoutRedactedText(n)
+		if err == nil {
+			alert, err = t.notify(n)
+		}
+		return err
+	})
 	return alert, err
 }
 

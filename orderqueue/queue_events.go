@@ -38,8 +38,14 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 	page.Next = f.After
 	err = q.view(ctx, func(r Reader) error {
 		events, err := r.Events(f)
+		if err == nil {
+			page.PrunedThrough, err = prunedAfter(r, f, events)
+		}
+		if err != nil {
+			return err
+		}
 		page.Items = own(withinBytes(events, f.MaxBytes, (*Event).size))
-		return err
+		return nil
 	})
 	for i, e := range page.Items {
 		page.Items[i], page.Next = e.withBothForms(), e.Seq

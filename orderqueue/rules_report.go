@@ -64,6 +64,9 @@ func (r *Report) outcome() Status {
 // report records r; digest identifies it. Even when it refuses a past holder,
 // it keeps that holder's news.
 func (d *draft) report(r Report, digest string, w Worker) (late bool, err error) {
+	if d.redacted() {
+		r = r.withoutText()
+	}
 	from, h := d.sender(&r, w.Account)
 	late = from != lastHold || !d.Status.Active()
 	if from == stranger || from == pastHolder {

@@ -30,6 +30,8 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 		return choice, d.refuse("is %s; only a stale, needs_human, failed or expired task can be resolved", d.Status)
 	case requeues && d.OrderKnown():
 		return choice, d.refuse("has an order%s, so it cannot run again", numbered(d.SiteOrderID))
+	case requeues && d.redacted():
+		return choice, d.refuse("is redacted, so it cannot run again")
 	case requeues && d.Damage != "":
 		return choice, d.refuse("has a row that cannot be decoded, so it cannot run again")
 	case decision == DecisionRetry && d.MayHaveSubmitted:

@@ -7,8 +7,8 @@ import (
 )
 
 // Store keeps what a [Queue] knows. It holds no rules: it loads, saves and
-// searches inside a transaction, and deletes nothing. Package ordertest checks
-// an implementation, and examples/store in the repository is a small one.
+// searches inside a transaction, and deletes nothing unless it is an [Eraser].
+// Package ordertest checks an implementation, and examples/store in the repository is a small one.
 //
 // The Queue never changes a slice, map or pointer that it got from a store or
 // gave to one, so a store may keep and share them without copying. Times are

@@ -139,6 +139,9 @@ type Task struct {
 	// AwaitsWorker is true while the task is stale and no person has been called,
 	// because a worker is expected to recover it or to look again.
 	AwaitsWorker bool `json:"awaits_worker,omitzero"`
+
+	// RedactedAt is set once the task's text is gone; see [Queue.Redact]. Intent is then {}.
+	RedactedAt time.Time `json:"redacted_at,omitzero"`
 }
 
 // OrderKnown reports whether some report gave an order number, or a state from

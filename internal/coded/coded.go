@@ -30,6 +30,7 @@ const (
 	QueryLeaseLost Code = 6006
 	Conflict       Code = 6007
 	PermitRefused  Code = 6008
+	EventsPruned   Code = 6009
 )
 
 // Error is a refusal or a failure with a protocol code.

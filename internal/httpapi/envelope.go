@@ -46,6 +46,8 @@ func Status(e *coded.Error) int {
 		return http.StatusNotFound
 	case coded.TooLarge:
 		return http.StatusRequestEntityTooLarge
+	case coded.EventsPruned:
+		return http.StatusGone
 	case coded.LeaseInvalid, coded.NotAllowed, coded.QueryLeaseLost, coded.Conflict, coded.PermitRefused:
 		return http.StatusConflict
 	case coded.Busy:

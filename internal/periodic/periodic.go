@@ -7,6 +7,7 @@
 package periodic
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,8 @@ type Job struct {
 	Every time.Duration
 	// Run does the work once. It returns soon after ctx ends.
 	Run func(ctx context.Context) error
+	// StuckAfter is how long a run may take before it counts as stuck. The default is a minute.
+	StuckAfter time.Duration
 }
 
 // Status is a job's schedule and how its last runs went. It survives encoding/json.
@@ -43,7 +46,7 @@ type Status struct {
 	// LastError and LastErrorAt outlive a later success.
 	LastError   string    `json:"last_error,omitzero"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-	// StuckSince is the start of a run that has not ended within a minute.
+	// StuckSince is the start of a run that has taken too long: for most jobs, a minute.
 	StuckSince time.Time `json:"stuck_since,omitzero"`
 }
 
@@ -153,7 +156,7 @@ func (r *Runner) Status() []Status {
 	for i, s := range r.slots {
 		s.mu.Lock()
 		all[i] = s.status
-		if !s.started.IsZero() && time.Since(s.started) > stuckAfter {
+		if !s.started.IsZero() && time.Since(s.started) > cmp.Or(s.StuckAfter, stuckAfter) {
 			all[i].StuckSince = s.started.UTC()
 		}
 		s.mu.Unlock()

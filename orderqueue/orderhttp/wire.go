@@ -54,11 +54,12 @@ type leaseParams struct {
 }
 
 type eventParams struct {
-	After    int64         `json:"after" validate:"min=0"`
-	Limit    int           `json:"limit" validate:"min=0"`
-	TaskID   string        `json:"task_id"`
-	Wait     time.Duration `json:"wait"`
-	MaxBytes int           `json:"max_bytes" validate:"min=0"`
+	After      int64         `json:"after" validate:"min=0"`
+	Limit      int           `json:"limit" validate:"min=0"`
+	TaskID     string        `json:"task_id"`
+	Wait       time.Duration `json:"wait"`
+	MaxBytes   int           `json:"max_bytes" validate:"min=0"`
+	SkipPruned bool          `json:"skip_pruned" wire:"sparse"`
 }
 
 type pageParams struct {

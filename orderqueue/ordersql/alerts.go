@@ -38,7 +38,7 @@ func (r reader) Alerts(q orderqueue.AlertQuery) (page orderqueue.Page[orderqueue
 
 func (t *txn) PutAlert(a orderqueue.Alert) (int64, error) {
 	if a.ID == 0 {
-		last, err := t.number("SELECT max(id) FROM queue_alerts")
+		last, err := t.number("SELECT max(id) FROM (SELECT max(id) AS id FROM queue_alerts UNION ALL SELECT pruned_alert FROM queue_state) AS used")
 		if err != nil {
 			return 0, err
 		}

@@ -33,6 +33,8 @@ CREATE TABLE queue_probe (filler TEXT);
 {{sqlite}}   CREATE INDEX idx_tasks_site ON tasks (site);
 {{postgres}} CREATE INDEX idx_tasks_site ON tasks (site, seq);
 CREATE INDEX idx_queue_alerts_kind ON queue_alerts (kind, id);
+ALTER TABLE queue_state ADD COLUMN pruned_event BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE queue_state ADD COLUMN pruned_alert BIGINT NOT NULL DEFAULT 0;
 `
 
 // schemaV1 is released: a change to the schema is a further migration.

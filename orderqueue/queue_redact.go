@@ -1,0 +1,377 @@
+package orderqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/jsontext"
+)
+
+const (
+	// redactBatch is how many tasks share a transaction, and so how long a permit may wait.
+	redactBatch = 16
+	maxReasons  = 100
+)
+
+// Redaction selects the tasks to redact: one by its id, or those that match
+// Account and UpdatedBefore, of which one is enough.
+type Redaction struct {
+	TaskID  string `json:"task_id,omitzero"`
+	Account string `json:"account,omitzero"`
+	// UpdatedBefore selects the tasks whose last change was before it.
+	UpdatedBefore time.Time `json:"updated_before,omitzero"`
+	// Actor, which is optional, records who asked.
+	Actor string `json:"actor,omitzero"`
+	// Limit, unless it is 0, is how many tasks the call looks at: 500 at most.
+	// Before is then the Next of the call before.
+	Limit  int   `json:"limit,omitzero"`
+	Before int64 `json:"before,omitzero"`
+}
+
+// Redacted says what a [Redaction] did.
+type Redacted struct {
+	// Count is how many tasks were redacted. It leaves out those that were already,
+	// unless one was named by its id.
+	Count int `json:"count"`
+	// Left counts the selected tasks that are open or in doubt, and keep their text.
+	// Reasons says why, for the first 100.
+	Left    int      `json:"left"`
+	Reasons []string `json:"reasons,omitzero"`
+	// Next is 0 when no task remains to be looked at.
+	Next int64 `json:"next,omitzero"`
+}
+
+// Add returns the sum of r and the result of the next call.
+func (r Redacted) Add(next Redacted) Redacted {
+	reasons := slices.Concat(r.Reasons, next.Reasons)
+	return Redacted{Count: r.Count + next.Count, Left: r.Left + next.Left, Reasons: reasons[:min(len(reasons), maxReasons)], Next: next.Next}
+}
+
+func (r *Redaction) prepare() error {
+	r.Actor = mendLabel(r.Actor)
+	several := r.Account != "" || !r.UpdatedBefore.IsZero()
+	switch {
+	case r.TaskID == "" && !several:
+		return invalid("task_id: is required, or else account or updated_before")
+	case r.TaskID != "" && several:
+		return invalid("task_id: does not go with account or updated_before")
+	}
+	r.Limit = min(r.Limit, maxLimit)
+	return cmp.Or(
+		optional(ids.Check, "task_id", r.TaskID), checkOneAccount(r.Account), checkTime("updated_before", &r.UpdatedBefore),
+		notNegative("limit", r.Limit), notNegative("before", r.Before),
+	)
+}
+
+// Redact removes for good the intent, metadata, result, details, notes and
+// shipments of tasks, also from their events and alerts. Ids, statuses, order
+// numbers and amounts stay. A repeated submit still finds the task, a late order
+// still calls a person, and the task never runs again.
+//
+// A task that is open, in doubt or has an open alert is left as it is. For one
+// that is named by its id, that is [ErrNotAllowed]. Repeating the call is
+// harmless, and finishes the work of one that failed.
+func (q *Queue) Redact(ctx context.Context, r Redaction) (Redacted, error) {
+	if err := r.prepare(); err != nil {
+		return Redacted{}, err
+	}
+	if err := q.catchUp(ctx); err != nil {
+		return Redacted{}, err
+	}
+	if r.TaskID != "" {
+		count, left, err := q.redact(ctx, r, []string{r.TaskID})
+		if err == nil && len(left) > 0 {
+			err = left[0].why
+		}
+		return Redacted{Count: count}, err
+	}
+
+	var sum Redacted
+	query := TaskQuery{Filter: Filter{Account: r.Account, Paging: Paging{Limit: cmp.Or(r.Limit, maxLimit), Before: r.Before}}}
+	for {
+		selected, next, err := q.withText(ctx, query, r.UpdatedBefore)
+		if err != nil {
+			return sum, err
+		}
+		count, left, err := q.redact(ctx, r, selected)
+		page := Redacted{Count: count, Left: len(left), Next: next}
+		for _, task := range left {
+			page.Reasons = append(page.Reasons, task.why.Msg)
+		}
+		sum, query.Before = sum.Add(page), next
+		if next == 0 || r.Limit != 0 || err != nil {
+			return sum, err
+		}
+	}
+}
+
+// withText returns those tasks of one page that are due for redaction.
+// next is the Before of the next page, or 0.
+func (q *Queue) withText(ctx context.Context, query TaskQuery, cutoff time.Time) (taskIDs []string, next int64, err error) {
+	err = q.viewToErase(ctx, func(r EraserReader) error {
+		records, err := r.Tasks(query)
+		for _, record := range records {
+			record = record.unpacked()
+			if record.dueForRedaction(cutoff) {
+				taskIDs = append(taskIDs, record.ID)
+			}
+		}
+		if len(records) == query.Limit {
+			next = records[len(records)-1].Seq
+		}
+		return err
+	})
+	return taskIDs, next, err
+}
+
+func (q *Queue) viewToErase(ctx context.Context, fn func(EraserReader) error) error {
+	return q.view(ctx, func(r Reader) error {
+		reader, ok := r.(EraserReader)
+		if !ok {
+			return errCannotErase
+		}
+		return fn(reader)
+	})
+}
+
+// leftTask is one that was not redacted.
+type leftTask struct {
+	id  string
+	why *Error
+}
+
+// candidate is a task that was at rest when it was read.
+type candidate struct {
+	Task
+	// orphanEvents told of its order before the order was known to be the task's.
+	orphanEvents []Event
+}
+
+// redact has the copies removed first. After a crash in between, the task is then
+// still to be redacted, and a repeat does both.
+func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (count int, left []leftTask, err error) {
+	var candidates []candidate
+	for batch := range slices.Chunk(taskIDs, redactBatch) {
+		err := q.viewToErase(ctx, func(r EraserReader) error {
+			for _, id := range batch {
+				c, err := q.candidate(r, id)
+				if why := refusalIn(err); why != nil {
+					left = append(left, leftTask{id, why})
+					continue
+				}
+				if err != nil {
+					return err
+				}
+				if req.TaskID != "" || c.dueForRedaction(req.UpdatedBefore) {
+					candidates = append(candidates, c)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, left, err
+		}
+	}
+	if err := q.copies.remove(ctx, candidates); err != nil {
+		return 0, left, storeError(ctx, err)
+	}
+	for batch := range slices.Chunk(candidates, redactBatch) {
+		var refused []leftTask
+		err := q.update(ctx, q.store, func(t *txn) error {
+			eraser, err := t.eraser()
+			for i := 0; i < len(batch) && err == nil; i++ {
+				err = t.redact(eraser, &batch[i], req.Actor)
+				if why := refusalIn(err); why != nil {
+					refused, err = append(refused, leftTask{batch[i].ID, why}), nil
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return count, left, err
+		}
+		count, left = count+len(batch)-len(refused), append(left, refused...)
+	}
+	return count, left, nil
+}
+
+// refusalIn returns err if it is a rule's refusal, and otherwise nil.
+func refusalIn(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok && e.Code == coded.NotAllowed {
+		return e
+	}
+	return nil
+}
+
+// atRest returns the task, with a refusal if it is open or in doubt.
+func atRest(r Reader, record Record, cfg *Config, now time.Time) (*draft, error) {
+	d := newDraft(record, cfg, now)
+	if err := d.checkAtRest(nil); err != nil {
+		return d, err
+	}
+	open, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Subject: d.ID}})
+	if err != nil {
+		return d, err
+	}
+	return d, d.checkAtRest(slices.DeleteFunc(own(open.Items), func(a Alert) bool { return a.TaskID() == "" }))
+}
+
+func (q *Queue) candidate(r EraserReader, id string) (c candidate, err error) {
+	record, err := load(r, id)
+	if err != nil {
+		return c, err
+	}
+	d, err := atRest(r, record, &q.cfg, q.now())
+	if err != nil {
+		return c, err
+	}
+	c.Task = d.detached()
+	orphans, err := orphanAlerts(r, &c.Task)
+	for i := 0; i < len(orphans) && err == nil; i++ {
+		var events []Event
+		events, err = r.AlertEvents(orphans[i])
+		c.orphanEvents = append(c.orphanEvents, events...)
+	}
+	return c, err
+}
+
+// orphanAlerts returns the closed alerts that describe one of the task's orders.
+func orphanAlerts(r Reader, t *Task) (alerts []Alert, err error) {
+	for _, number := range t.orderNumbers() {
+		page, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Kind: AlertOrphanOrder, Subject: number, All: true}})
+		if err != nil {
+			return nil, err
+		}
+		alerts = append(alerts, page.Items...)
+	}
+	return slices.DeleteFunc(alerts, Alert.Open), nil
+}
+
+func (t *Task) orderNumbers() []string {
+	if t.SiteOrderID == "" {
+		return t.OtherOrderIDs
+	}
+	return append([]string{t.SiteOrderID}, t.OtherOrderIDs...)
+}
+
+func (t *txn) redact(eraser Eraser, c *candidate, actor string) error {
+	record, err := load(t, c.ID)
+	if err != nil {
+		return err
+	}
+	d, err := atRest(t, record, t.cfg, t.now)
+	if err != nil {
+		return err
+	}
+	if d.Revision != c.Revision && d.mayHoldText() {
+		return d.refuse("changed while it was being redacted: try again") // there may be new copies
+	}
+	events, err := t.Events(EventFilter{TaskID: d.ID})
+	if err != nil {
+		return err
+	}
+	events = slices.Concat(events, c.orphanEvents)
+	for i, e := range events {
+		events[i] = e.Redacted()
+	}
+	if err := t.redactAlerts(&d.Task); err != nil {
+		return err
+	}
+
+	d.redact(actor)
+	// UpdatedAt stays: a worker reads from it when the task's last page was closed.
+	d.pack()
+	if _, err := t.PutTask(&d.Record, &record); err != nil {
+		return err
+	}
+	t.events = append(t.events, d.events...)
+	return cmp.Or(eraser.ReplaceEvents(events), eraser.DropCopies(d.ID))
+}
+
+func (t *txn) redactAlerts(task *Task) error {
+	alerts, err := orphanAlerts(t, task)
+	if err != nil {
+		return err
+	}
+	page, err := t.Alerts(AlertQuery{AlertFilter: AlertFilter{Subject: task.ID, All: true}})
+	alerts = append(alerts, slices.DeleteFunc(own(page.Items), func(a Alert) bool { return a.TaskID() == "" })...)
+	for i := 0; i < len(alerts) && err == nil; i++ {
+		alerts[i].Message = redactedMessage
+		_, err = t.PutAlert(alerts[i])
+	}
+	return err
+}
+
+// withoutRedactedText keeps a worker's alert from bringing back a redacted task's text.
+func (t *txn) withoutRedactedText(n Notice) (Notice, error) {
+	id := Alert{Kind: n.Kind, Subject: n.Subject}.TaskID()
+	if id == "" {
+		return n, nil
+	}
+	record, _, err := t.Task(id)
+	if !record.unpacked().RedactedAt.IsZero() {
+		n.Message = redactedMessage
+	}
+	return n, err
+}
+
+// OnRedact has remove called with the tasks that this queue is about to redact,
+// so that copies of their text in other tables go too. The tasks still have their
+// text. An error stops the redaction, and remove must be safe to repeat. If a task
+// changes just then, it is not redacted after all.
+//
+// Packages webhook and clientapi each have such a function.
+func (q *Queue) OnRedact(remove func(ctx context.Context, tasks []Task) error) {
+	q.copies.mu.Lock()
+	defer q.copies.mu.Unlock()
+	q.copies.removers = append(q.copies.removers, remove)
+}
+
+// copies are the places outside the store that hold tasks' text.
+type copies struct {
+	mu       sync.Mutex
+	removers []func(context.Context, []Task) error
+}
+
+func (c *copies) remove(ctx context.Context, candidates []candidate) (err error) {
+	c.mu.Lock()
+	removers := c.removers
+	c.mu.Unlock()
+	var tasks []Task
+	for _, candidate := range candidates {
+		tasks = append(tasks, candidate.Task)
+	}
+	for i := 0; i < len(removers) && len(tasks) > 0 && err == nil; i++ {
+		err = removers[i](ctx, tasks)
+	}
+	return err
+}
+
+// TextsOf returns the texts by which another record shows that it is about one of
+// the tasks: their order and tracking numbers, and each string of 8 bytes or more
+// in their intents and metadata.
+func TextsOf(tasks []Task) []string {
+	const shortest = 8
+	var texts []string
+	for _, t := range tasks {
+		written := jsontext.Strings(string(t.Intent))
+		for _, value := range t.Metadata {
+			written = append(written, value)
+		}
+		texts = append(texts, slices.DeleteFunc(written, func(text string) bool { return len(text) < shortest })...)
+		texts = append(texts, t.orderNumbers()...)
+		for _, s := range t.Shipments {
+			if s.TrackingNumber != "" {
+				texts = append(texts, s.TrackingNumber)
+			}
+		}
+	}
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
