@@ -86,6 +86,9 @@ func (d *draft) send(report orderqueue.Report) {
 	}
 	report.TaskID, report.ClaimID = d.TaskID, cmp.Or(report.ClaimID, d.ClaimID)
 	report.Account, report.Reopens = d.header.Account, d.Reopens
+	if report.SuspectOrders != nil {
+		d.lastSuspects = report.SuspectOrders
+	}
 	d.messages = append(d.messages, Message{TaskID: d.TaskID, Report: &report})
 }
 

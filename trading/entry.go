@@ -85,6 +85,9 @@ type Entry struct {
 	// Drifts are the causes of the order_drift alerts that are raised only once.
 	Drifts []string `json:"drifts,omitzero"`
 
+	// lastSuspects is, in memory only, the list that this worker last reported. The
+	// gateway's may stay longer, as only the latest holder can shorten it.
+	lastSuspects []string
 	// revision rises, in memory only, with each change but one of schedule.
 	revision int
 }

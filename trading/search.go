@@ -110,8 +110,9 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 	if v.none {
 		text = adviceToRelease
 	}
-	changed := f.suspects != nil && !slices.Equal(f.suspects, q.Suspects)
-	news := slices.ContainsFunc(f.suspects, func(number string) bool { return !slices.Contains(q.Suspects, number) })
+	news := !containsAll(q.Suspects, f.suspects)
+	repeated := q.lastSuspects != nil && containsAll(f.suspects, q.lastSuspects) && containsAll(q.lastSuspects, f.suspects)
+	changed := news || f.suspects != nil && !containsAll(f.suspects, q.Suspects) && !repeated
 	// The task's own last word was "in doubt", and nobody has answered it.
 	asking := q.ErrorCode == orderqueue.ReasonOutcomeUnknown && q.ClaimID != "" && !q.Decided
 	if asking {
@@ -122,6 +123,10 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 	}
 	step := r.evidence.trySave(q.TaskID, "verify", q.State, text, h.first)
 	return []func(*draft){func(d *draft) { d.explained(step, f, asking) }}
+}
+
+func containsAll(list, numbers []string) bool {
+	return !slices.ContainsFunc(numbers, func(number string) bool { return !slices.Contains(list, number) })
 }
 
 // duplicate returns the rule that reports a further order of the task.

@@ -170,3 +170,22 @@ func TestAFurtherOrderThatASlowClockDatesBeforeTheJournalIsNamed(t *testing.T) {
 		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
 	})
 }
+
+// Each report raises the revision, and so refuses the decision that a person is typing.
+func TestAWorkerDoesNotRepeatSuspectsThatTheGatewayHas(t *testing.T) {
+	withQuirks(t, quirks{ClockAhead: time.Hour}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.force("t1", orderqueue.DecisionAbandon)
+		w.shop.OrderByHand(trading.Line{ItemURL: tea})
+		w.settle()
+		w.restart()
+		w.settle()
+		task := w.task("t1")
+		w.wantEqual("suspects", len(task.SuspectOrders), 2)
+		w.restart()
+		w.settle()
+		w.wantEqual("further revisions", int(w.task("t1").Revision-task.Revision), 0)
+	})
+}

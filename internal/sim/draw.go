@@ -166,6 +166,9 @@ func (p *Plan) admits(m Mishap) bool {
 		// They end a lease behind its holder's back. The only guard is to run one
 		// worker for each account.
 		return false
+	case m == Sleep && p.Standby && p.mayHave(WorkerClockJump):
+		// Only the wall clock shows a sleep, and one that is set back hides it.
+		return false
 	case p.Workers != Buyer:
 		// These read no history and no cart, and keep no journal.
 		return m < StrayLine && m != LostJournal && m != FullDisk
