@@ -181,7 +181,7 @@ func (c *Checker) walk(place string, schema *openapi3.Schema, value any) {
 
 func properties(schema *openapi3.Schema) openapi3.Schemas {
 	all := openapi3.Schemas{}
-	for _, base := range schema.AllOf {
+	for _, base := range slices.Concat(schema.AllOf, schema.AnyOf) {
 		maps.Copy(all, properties(base.Value))
 	}
 	maps.Copy(all, schema.Properties)

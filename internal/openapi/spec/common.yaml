@@ -100,12 +100,12 @@ components:
       description: The lease, or null if there is no task.
       content:
         application/json:
-          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {nullable: true, allOf: [{$ref: '#/components/schemas/Lease'}]}}}
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {anyOf: [{$ref: '#/components/schemas/Lease'}, {$ref: '#/components/schemas/Null'}]}}}
     QueryLease:
       description: The lease, or null if there is no query.
       content:
         application/json:
-          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {nullable: true, allOf: [{$ref: '#/components/schemas/QueryLease'}]}}}
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {anyOf: [{$ref: '#/components/schemas/QueryLease'}, {$ref: '#/components/schemas/Null'}]}}}
     Events:
       description: A part of the log.
       content:
@@ -151,9 +151,13 @@ components:
       properties:
         success: {type: boolean, enum: [false]}
         msg: {type: string}
-        data: {nullable: true, description: 'Always null.'}
+        data: {$ref: '#/components/schemas/Null'}
         code: {type: integer, enum: [1001, 1002, 1003, 1004, 1005, 1006, 1500, 6001, 6002, 6003, 6005, 6006, 6007, 6008]}
     ID: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$', description: Case-sensitive. The word lease is reserved.}
+    # OpenAPI 3.0 has no type null, and nullable beside a reference does not let null past it.
+    'Null': {type: object, nullable: true, enum: [null], description: Only null.}
+    AnyJSON:
+      anyOf: [{type: object, nullable: true}, {type: array, items: {}}, {type: string}, {type: number}, {type: boolean}]
     Time: {type: string, format: date-time}
     Money:
       type: object
@@ -176,8 +180,8 @@ components:
       properties:
         number: {type: string}
         placed_at: {type: string, format: date-time, nullable: true}
-        state: {allOf: [{$ref: '#/components/schemas/State'}], nullable: true}
-        total: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true}
+        state: {anyOf: [{$ref: '#/components/schemas/State'}, {$ref: '#/components/schemas/Null'}]}
+        total: {anyOf: [{$ref: '#/components/schemas/MoneyInput'}, {$ref: '#/components/schemas/Null'}]}
         lines: {type: array, items: {type: string}, nullable: true}
         agrees: {type: array, items: {type: string}, nullable: true}
         differs: {type: array, items: {type: string}, nullable: true}

@@ -7,7 +7,7 @@ components:
       properties:
         site_order_id: {type: string, nullable: true}
         payable_yen: {type: integer, format: int64, minimum: 0, nullable: true}
-        payable: {allOf: [{$ref: '#/components/schemas/Money'}], nullable: true, description: 'In any currency. payable_yen is set only for yen.'}
+        payable: {anyOf: [{$ref: '#/components/schemas/Money'}, {$ref: '#/components/schemas/Null'}], description: 'In any currency. payable_yen is set only for yen.'}
         pay_deadline: {type: string, format: date-time, nullable: true}
         ordered_at: {type: string, format: date-time, nullable: true}
         evidence_ref: {type: string, nullable: true, description: 'A path on the worker''s machine.'}
@@ -34,7 +34,7 @@ components:
         assigned_worker: {type: string, nullable: true}
         expires_at: {type: string, format: date-time, nullable: true}
         metadata: {type: object, additionalProperties: {type: string}}
-        settlement: {allOf: [{$ref: '#/components/schemas/Settlement'}], nullable: true}
+        settlement: {anyOf: [{$ref: '#/components/schemas/Settlement'}, {$ref: '#/components/schemas/Null'}]}
         created_at: {type: string, format: date-time}
         updated_at: {type: string, format: date-time}
         status: {$ref: '#/components/schemas/Status'}
@@ -47,15 +47,15 @@ components:
         permit_granted_at: {type: string, format: date-time, nullable: true}
         cancel_requested: {type: boolean}
         approved_total_yen: {type: integer, format: int64, minimum: 0, nullable: true, description: 'A limit that a person set in place of the intent''s.'}
-        known_state: {allOf: [{$ref: '#/components/schemas/State'}], nullable: true, description: 'The furthest state of the task''s order.'}
+        known_state: {anyOf: [{$ref: '#/components/schemas/State'}, {$ref: '#/components/schemas/Null'}], description: 'The furthest state of the task''s order.'}
         other_order_ids: {type: array, items: {type: string}, description: 'Duplicates.'}
-        result: {nullable: true}
+        result: {$ref: '#/components/schemas/AnyJSON'}
         reports: {type: array, items: {$ref: '#/components/schemas/ReportRow'}, description: 'One row for each state, oldest first.'}
-        waiting_for: {allOf: [{$ref: '#/components/schemas/Obstacle'}], nullable: true, description: 'Set only when one task is read.'}
+        waiting_for: {anyOf: [{$ref: '#/components/schemas/Obstacle'}, {$ref: '#/components/schemas/Null'}], description: 'Set only when one task is read.'}
         choices: {type: array, items: {$ref: '#/components/schemas/Choice'}, description: 'The decisions that are allowed now. Set only when one task is read.'}
         cancellable: {type: boolean, description: 'Set only when one task is read.'}
         revision: {type: integer, format: int64, minimum: 1, description: 'Rises with each of the task''s events. A decision may name it.'}
-        approved_total: {allOf: [{$ref: '#/components/schemas/Money'}], nullable: true, description: 'In any currency. approved_total_yen is set only for yen.'}
+        approved_total: {anyOf: [{$ref: '#/components/schemas/Money'}, {$ref: '#/components/schemas/Null'}], description: 'In any currency. approved_total_yen is set only for yen.'}
         suspect_orders: {type: array, items: {type: string}, description: 'Orders on the account that may be this task''s.'}
         suspect_details: {type: array, items: {$ref: '#/components/schemas/Suspect'}}
         cleared_orders: {type: array, items: {type: string}, description: 'The suspects that the task had at its releases.'}
@@ -168,7 +168,7 @@ components:
         name: {type: string, nullable: true}
         sites: {type: array, items: {type: string}}
         account: {type: string, nullable: true}
-        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true}
+        mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}]}
         version: {type: string, nullable: true}
         not_ready: {type: string, nullable: true}
         last_seen_at: {type: string, format: date-time}

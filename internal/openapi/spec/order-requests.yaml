@@ -5,13 +5,13 @@ components:
       additionalProperties: false
       required: [site, intent]
       properties:
-        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Makes the submit safe to repeat. Without it, one is made.'}
+        task_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'Makes the submit safe to repeat. Without it, one is made.'}
         site: {type: string}
         intent: {type: object, description: 'At most 64 KiB. Only the worker reads it.'}
         priority: {type: integer, nullable: true, description: 'Higher goes first. The default is 0.'}
-        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true, description: 'The default is live.'}
+        mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}], description: 'The default is live.'}
         account: {type: string, nullable: true, description: 'Limits the task to workers that declare it.'}
-        assigned_worker: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+        assigned_worker: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}]}
         expires_at: {type: string, format: date-time, nullable: true, description: 'After this, the task is neither started nor permitted.'}
         metadata: {type: object, additionalProperties: {type: string}, nullable: true, description: 'The caller''s own. A repeated submit ignores it.'}
         settle_currency: {type: string, nullable: true, description: 'An ISO 4217 code, for an exchange rate to be locked.'}
@@ -29,11 +29,11 @@ components:
     LeaseRequest:
       type: object
       properties:
-        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
-        claim_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Random, and kept until the task is done. A lease without one gets no permit.'}
+        worker_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}]}
+        claim_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'Random, and kept until the task is done. A lease without one gets no permit.'}
         site: {type: string, nullable: true}
         account: {type: string, nullable: true, description: 'The worker''s account, or * for all.'}
-        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true, description: 'Only a worker that declares one gets dry runs.'}
+        mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}], description: 'Only a worker that declares one gets dry runs.'}
         wait: {type: number, nullable: true, description: 'Seconds. The default is 30.'}
         recover: {type: boolean, nullable: true, description: 'Also asks for stale tasks. It needs a claim_id.'}
         cannot_verify: {type: boolean, nullable: true, description: 'Limits recover to tasks that cannot have been submitted.'}
@@ -41,9 +41,9 @@ components:
     Claim:
       type: object
       properties:
-        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
-        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Required, here or in the query string.'}
-        claim_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+        task_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'If given, the same as in the path.'}
+        worker_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'Required, here or in the query string.'}
+        claim_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}]}
     PermitRequest:
       type: object
       allOf: [{$ref: '#/components/schemas/Claim'}]
@@ -56,12 +56,12 @@ components:
       description: 'A field that is left out keeps its earlier value.'
       allOf: [{$ref: '#/components/schemas/Claim'}]
       properties:
-        state: {allOf: [{$ref: '#/components/schemas/State'}], nullable: true, description: 'Required without an outcome.'}
+        state: {anyOf: [{$ref: '#/components/schemas/State'}, {$ref: '#/components/schemas/Null'}], description: 'Required without an outcome.'}
         outcome: {type: string, enum: [succeeded, failed, needs_human, null], nullable: true, description: 'Makes the report final.'}
         terminal: {type: boolean, nullable: true, description: 'Makes the report final, with the outcome that the state implies.'}
         no_order: {type: boolean, nullable: true, description: 'This lease placed no order and never will.'}
         account: {type: string, nullable: true}
-        result: {nullable: true, description: 'The worker''s own JSON.'}
+        result: {allOf: [{$ref: '#/components/schemas/AnyJSON'}], description: 'The worker''s own JSON.'}
         site_order_id: {type: string, nullable: true}
         payable_yen: {type: integer, format: int64, minimum: 0, nullable: true}
         pay_deadline: {type: string, format: date-time, nullable: true}
@@ -70,7 +70,7 @@ components:
         evidence_sha256: {type: string, nullable: true}
         error_code: {type: integer, nullable: true, description: '5001, 5004, or 5101 to 5111.'}
         detail: {type: string, nullable: true, description: 'For people. More than 4 KiB is cut.'}
-        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen. If both are given in yen, payable_yen counts.'}
+        payable: {anyOf: [{$ref: '#/components/schemas/MoneyInput'}, {$ref: '#/components/schemas/Null'}], description: 'In place of payable_yen. If both are given in yen, payable_yen counts.'}
         suspect_orders: {type: array, items: {type: string}, nullable: true, description: 'Replaces the task''s list. An earlier holder can only add to it.'}
         suspect_details: {type: array, items: {$ref: '#/components/schemas/Suspect'}, nullable: true, description: 'With suspect_orders.'}
         accepted: {type: boolean, nullable: true, description: 'The shop showed its done page.'}
@@ -105,7 +105,7 @@ components:
       additionalProperties: false
       required: [decision, lease_count, note]
       properties:
-        task_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
+        task_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'If given, the same as in the path.'}
         decision: {$ref: '#/components/schemas/Decision'}
         lease_count: {type: integer, description: 'The count that the person saw, so that a repeated click cannot hit a later attempt.'}
         actor: {type: string, description: 'Who decides. Required, unless a named token gives it.'}
@@ -117,16 +117,16 @@ components:
         account: {type: string, nullable: true, description: 'With retry and not_ordered.'}
         expires_at: {type: string, format: date-time, nullable: true, description: 'With retry and not_ordered.'}
         revision: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The one that the person saw. A mismatch is 6003.'}
-        payable: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of payable_yen.'}
-        approved_total: {allOf: [{$ref: '#/components/schemas/MoneyInput'}], nullable: true, description: 'In place of approved_total_yen.'}
+        payable: {anyOf: [{$ref: '#/components/schemas/MoneyInput'}, {$ref: '#/components/schemas/Null'}], description: 'In place of payable_yen.'}
+        approved_total: {anyOf: [{$ref: '#/components/schemas/MoneyInput'}, {$ref: '#/components/schemas/Null'}], description: 'In place of approved_total_yen.'}
     Registration:
       type: object
       properties:
-        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'If given, the same as in the path.'}
+        worker_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'If given, the same as in the path.'}
         name: {type: string, nullable: true, description: 'An empty one keeps the old name.'}
         sites: {type: array, items: {type: string}, nullable: true}
         account: {type: string, nullable: true}
-        mode: {allOf: [{$ref: '#/components/schemas/Mode'}], nullable: true}
+        mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}]}
         version: {type: string, nullable: true}
         not_ready: {type: string, nullable: true, description: 'Why the worker takes no tasks.'}
     PauseRequest:

@@ -8,7 +8,7 @@ components:
       additionalProperties: false
       required: [site, kind]
       properties:
-        query_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
+        query_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}]}
         site: {type: string}
         kind: {type: string, description: 'order_list, order_detail or item_detail; also collect while the client API is served.'}
         params:
@@ -26,11 +26,11 @@ components:
       type: object
       required: [success]
       properties:
-        query_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true}
-        worker_id: {allOf: [{$ref: '#/components/schemas/ID'}], nullable: true, description: 'Required, here or in the query string.'}
+        query_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}]}
+        worker_id: {anyOf: [{$ref: '#/components/schemas/ID'}, {$ref: '#/components/schemas/Null'}], description: 'Required, here or in the query string.'}
         attempt: {type: integer, nullable: true, description: 'The lease''s. One from an earlier attempt is 6006.'}
         success: {type: boolean}
-        result: {nullable: true}
+        result: {$ref: '#/components/schemas/AnyJSON'}
         error_code: {type: integer, nullable: true}
         error_message: {type: string, nullable: true}
     Query:
@@ -52,7 +52,7 @@ components:
         lease_owner: {type: string, nullable: true}
         lease_expires_at: {type: string, format: date-time, nullable: true}
         result:
-          nullable: true
+          allOf: [{$ref: '#/components/schemas/AnyJSON'}]
           description: |
             The worker's own JSON. From the shop worker:
 

@@ -1,4 +1,5 @@
 openapi: 3.0.3
+servers: [{url: /}]
 info:
   title: orderonce gateway
   version: '1'
