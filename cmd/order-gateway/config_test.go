@@ -69,6 +69,8 @@ func TestTheCommandSaysWhyItDoesNotServe(t *testing.T) {
 	runOnce(t, command(dir, nil, "bakup"), cli.ExitUsage, "backup")
 	runOnce(t, command(dir, nil, "--env-file", "missing.env"), cli.ExitUsage, "missing.env")
 	runOnce(t, command(dir, []string{"RAKUTEN_GATEWAY_PORT=x"}), cli.ExitUsage, "RAKUTEN_API_TOKEN: is required", "RAKUTEN_GATEWAY_PORT: must be")
+	forShell := []string{"RAKUTEN_API_TOKEN=${ANOTHER_VARIABLE}", "RAKUTEN_GATEWAY_DB_PATH=~/gateway.db", "RAKUTEN_GATEWAY_PORT=0", "RAKUTEN_LOG_LEVEL=error"}
+	runOnce(t, command(dir, forShell), cli.ExitUsage, "RAKUTEN_API_TOKEN has a variable", `RAKUTEN_GATEWAY_DB_PATH: "~/gateway.db" has`)
 	if files := must(os.ReadDir(dir)); len(files) > 0 {
 		t.Errorf("it left %v", files)
 	}

@@ -27,7 +27,11 @@ type store interface {
 }
 
 func readDatabase(s *settings.Source) database {
-	d := database{path: s.String("RAKUTEN_GATEWAY_DB_PATH", "data/gateway.db"), url: s.String("RAKUTEN_GATEWAY_DB_URL", "")}
+	readPath := s.Path
+	if s.Has("RAKUTEN_GATEWAY_DB_URL") {
+		readPath = s.String // Nothing is then created there.
+	}
+	d := database{path: readPath("RAKUTEN_GATEWAY_DB_PATH", "data/gateway.db"), url: s.String("RAKUTEN_GATEWAY_DB_URL", "")}
 	if d.url != "" && !strings.HasPrefix(d.url, "postgres://") && !strings.HasPrefix(d.url, "postgresql://") {
 		s.Failf("RAKUTEN_GATEWAY_DB_URL", "must start with postgres://; a SQLite file goes in RAKUTEN_GATEWAY_DB_PATH")
 	}

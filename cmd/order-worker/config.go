@@ -39,8 +39,8 @@ type config struct {
 func readConfig(s *settings.Source) config {
 	c := config{
 		gateway:     cli.ReadGateway(s, "", "RAKUTEN_WORKER_TOKEN"),
-		journalPath: s.String("RAKUTEN_TRADING_DB_PATH", "data/trading.db"),
-		evidenceDir: s.String("RAKUTEN_EVIDENCE_DIR", "data/evidence"),
+		journalPath: s.Path("RAKUTEN_TRADING_DB_PATH", "data/trading.db"),
+		evidenceDir: s.Path("RAKUTEN_EVIDENCE_DIR", "data/evidence"),
 	}
 	c.readIdentity(s)
 	c.readSite(s)
@@ -122,7 +122,7 @@ func (c *config) readSite(s *settings.Source) {
 	c.rakuten.ScraperToken = cmp.Or(s.String("RAKUTEN_SCRAPER_TOKEN", ""), s.String("RAKUTEN_API_TOKEN", ""))
 
 	c.browser.ExecPath = s.String("RAKUTEN_BROWSER_PATH", "")
-	c.browser.DataDir = s.String("RAKUTEN_BROWSER_DATA_DIR", "data/browser")
+	c.browser.DataDir = s.Path("RAKUTEN_BROWSER_DATA_DIR", "data/browser")
 	c.browser.Timeout = s.Seconds("RAKUTEN_BROWSER_TIMEOUT_SECONDS", 30*time.Second)
 	c.browser.Headless = !hasDisplay(s)
 	if !strings.EqualFold(s.String("RAKUTEN_BROWSER_HEADLESS", "auto"), "auto") {

@@ -103,6 +103,9 @@ func CheckSettings(source *settings.Source, log *slog.Logger) error {
 	for _, warning := range source.Warnings() {
 		log.Warn(warning)
 	}
+	for _, warning := range source.Unexpanded() {
+		log.Error(warning) // No log level may hide that a token is a text which anyone can guess.
+	}
 	return Usage(source.Err())
 }
 
