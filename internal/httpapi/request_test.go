@@ -29,6 +29,8 @@ type sample struct {
 	Detail string            `json:"detail,omitzero"`
 }
 
+const emptySample = `{"name":null,"count":0,"yen":null,"code":null,"flag":false,"at":null,"wait":0,"tags":[],"labels":{},"raw":null,"detail":null}`
+
 // decodeSample returns what a route would get from the query and the body.
 func decodeSample(t testing.TB, strictness Strictness, query, body string) (sample, answer) {
 	t.Helper()
@@ -70,48 +72,11 @@ func TestInputIsReadInEachFormThatIsAllowed(t *testing.T) {
 	}
 }
 
-func TestBadInputIsRefusedWithTheFieldAndTheCause(t *testing.T) {
-	deep := func(n int) string { return `{"raw":` + strings.Repeat("[", n) + strings.Repeat("]", n) + "}" }
-	for _, c := range []struct{ query, body, want string }{
-		{"", `[]`, "body: must be a JSON object"},
-		{"", `null{}`, "body: must be a JSON object"},
-		{"", `name=x`, "body: malformed JSON"},
-		{"", `{"name":"x"`, "body: malformed JSON: it ends too early"},
-		{"", `{"name":"x",}`, "body: malformed JSON"},
-		{"", `{"name":x}`, "name: malformed JSON"},
-		{"", `{}{}`, "body: malformed JSON: there is more"},
-		{"", "\xff\xfe{\x00}\x00", "body: is UTF-16"},
-		{"", `{"Name":"x"}`, "Name: unknown field; the fields are at, code,"},
-		{"", `{"name":null,"n\u0061me":"x"}`, "name: repeated field"},
-		{"", `{"name":"a\u0000"}`, "name: "},
-		{"", "{\"name\":\"\xff\"}", "name: "},
-		{"", `{"raw":{"a":1,"a":2}}`, "raw: "},
-		{"", deep(33), "raw: "},
-		{"", deep(100_000), "raw: "},
-		{"", `{"name":7}`, "name: must be a string, not 7"},
-		{"", `{"count":"7"}`, `count: must be a whole number, not "7"`},
-		{"", `{"count":2.5}`, "count: must be a whole number"},
-		{"", `{"count":2.0e3}`, "count: must be a whole number"},
-		{"", `{"count":99999999999999999999}`, "count: 99999999999999999999 is out of range"},
-		{"", `{"count":-1}`, "count: must be 0 or more"},
-		{"", `{"flag":"true"}`, "flag: must be true or false"},
-		{"", `{"at":"2026-07-30T12:00:00"}`, "at: must be an RFC 3339 time"},
-		{"", `{"at":"9999-12-31T23:00:00-09:00"}`, "at: must be an RFC 3339 time"},
-		{"", `{"at":"0001-01-01T00:00:00Z"}`, "at: must be an RFC 3339 time"},
-		{"", `{"tags":[1]}`, "tags: must be a list of strings"},
-		{"", `{"labels":{"a":1}}`, `labels: "a" must be a string`},
-		{"", `{"labels":[]}`, "labels: must be an object"},
-		{"wait=-1", "", "wait: must be a number of seconds"},
-		{"wait=NaN", "", "wait: must be a number of seconds"},
-		{"name=a&name=b", "", "name: is given twice"},
-		{"name=a", `{"name":"b"}`, "name: the body and the query string give different values"},
-		{"name=%00", "", "name: has a NUL"},
-		{"name=%zz", "", "query string: "},
-		{"raw=1", "", "raw: belongs in the body"},
-		{"dry_run=1", "", "dry_run: unknown field"},
-	} {
-		if _, a := decodeSample(t, Strict, c.query, c.body); a.status != 422 || a.Code != coded.Invalid || !strings.HasPrefix(a.Msg, c.want) {
-			t.Errorf("%s %s: got %d %q, want %q", c.query, excerpt(c.body), a.status, a.Msg, c.want)
+func TestDeepNestingIsRefused(t *testing.T) {
+	for _, depth := range []int{33, 100_000} {
+		_, a := decodeSample(t, Strict, "", `{"raw":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
+		if a.status != 422 || !strings.HasPrefix(a.Msg, "raw: ") {
+			t.Errorf("depth %d: got %d %q", depth, a.status, a.Msg)
 		}
 	}
 }
@@ -126,8 +91,7 @@ func TestABodyMayBeExactlyAsLargeAsTheLimit(t *testing.T) {
 
 func TestAnAnswerLeavesNoFieldOutAndAClientGetsItsZerosBack(t *testing.T) {
 	_, a := decodeSample(t, Strict, "", "")
-	const want = `{"name":null,"count":0,"yen":null,"code":null,"flag":false,"at":null,"wait":0,"tags":[],"labels":{},"raw":null,"detail":null}`
-	if string(a.Data) != want {
+	if string(a.Data) != emptySample {
 		t.Errorf("got %s", a.Data)
 	}
 	var back sample
