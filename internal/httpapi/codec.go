@@ -22,7 +22,7 @@ import (
 // a nil list differs from an empty one, and an older gateway, which refuses the
 // fields that it does not know, takes a request that does not use them.
 type codec struct {
-	plans sync.Map // reflect.Type to []field
+	fieldsByType sync.Map // reflect.Type to []field
 }
 
 // field is one member of a struct's JSON object.
@@ -35,22 +35,22 @@ type field struct {
 
 // fields lists t's tagged fields, those of embedded structs included.
 func (c *codec) fields(t reflect.Type) []field {
-	if plan, ok := c.plans.Load(t); ok {
-		return plan.([]field)
+	if fields, ok := c.fieldsByType.Load(t); ok {
+		return fields.([]field)
 	}
-	plan := fieldsOf(t)
-	c.plans.Store(t, plan)
-	return plan
+	fields := fieldsOf(t)
+	c.fieldsByType.Store(t, fields)
+	return fields
 }
 
-func fieldsOf(t reflect.Type) (plan []field) {
+func fieldsOf(t reflect.Type) (fields []field) {
 	for _, f := range reflect.VisibleFields(t) {
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		if name != "" && name != "-" && f.IsExported() {
-			plan = append(plan, field{name: name, index: f.Index, optional: options != "", sparse: f.Tag.Get("wire") == "sparse"})
+			fields = append(fields, field{name: name, index: f.Index, optional: options != "", sparse: f.Tag.Get("wire") == "sparse"})
 		}
 	}
-	return plan
+	return fields
 }
 
 func (c *codec) encode(value any) ([]byte, error) {
@@ -107,7 +107,7 @@ func (c *codec) appendStruct(out []byte, v reflect.Value) (_ []byte, err error) 
 		}
 		out = appendKey(out, written, f.name)
 		written++
-		if f.optional && unset(member) {
+		if f.optional && meansNone(member) {
 			out = append(out, "null"...)
 		} else if out, err = c.appendValue(out, member); err != nil {
 			return nil, fmt.Errorf("%s: %w", f.name, err)
@@ -116,8 +116,8 @@ func (c *codec) appendStruct(out []byte, v reflect.Value) (_ []byte, err error) 
 	return append(out, '}'), nil
 }
 
-// unset reports whether v is a zero that means "none", and not a value.
-func unset(v reflect.Value) bool {
+// meansNone reports whether v is a zero that is written as null.
+func meansNone(v reflect.Value) bool {
 	if t, ok := reflect.TypeAssert[time.Time](v); ok {
 		return t.IsZero()
 	}

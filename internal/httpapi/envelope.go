@@ -1,6 +1,16 @@
 // Package httpapi holds the conventions that every JSON route of the gateway
 // shares, on both sides of the wire: the envelope, tokens and roles, routing,
 // decoding with its limits, long polls, and a client that knows what it may repeat.
+//
+// It has a codec of its own. encoding/json/v2 (go-json-experiment/json) cannot take
+// its place, for three reasons:
+//
+//   - An answer has every field, with null for "none", but the public types are
+//     tagged omitzero for storage. No option of v2 overrides that tag.
+//   - One struct is filled from both the body and the query string, and a refusal
+//     names the field in fixed words. With v2, the code for both would remain.
+//   - Its API is not stable, and a program that imports this module may select a
+//     later version of it.
 package httpapi
 
 import (
