@@ -8,6 +8,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/periodic"
+	"github.com/orderonce/orderonce/orderqueue/protocol"
 )
 
 // batch bounds the rows, or the ids, of one search.
@@ -15,9 +16,8 @@ const batch = 500
 
 const wakeJob = "query-wake"
 
-// Routine tells how one of Run's periodic jobs is doing. Its fields are Name,
-// NextAt, LastSuccessAt, LastError and LastErrorAt.
-type Routine = periodic.Status
+// Routine is a periodic job's schedule, and how its last runs went; see [protocol.Routine].
+type Routine = protocol.Routine
 
 // Routines returns the status of Run's jobs.
 func (c *Channel) Routines() []Routine { return c.jobs.Status() }

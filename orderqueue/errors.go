@@ -1,14 +1,16 @@
 package orderqueue
 
-import "github.com/orderonce/orderonce/internal/coded"
+import (
+	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/orderqueue/protocol"
+)
 
-// Error is a refusal or a failure with a protocol code. Its fields are Code,
-// Msg (the field and the cause), RetryAfter and Cause. Errors match under
-// errors.Is by their code, also after a trip over HTTP.
-type Error = coded.Error
+// Error is a refusal or a failure with a protocol code; see [protocol.Error]. Errors
+// match under errors.Is by their code, also after a trip over HTTP.
+type Error = protocol.Error
 
 // Code is the number that names a kind of [Error].
-type Code = coded.Code
+type Code = protocol.Code
 
 // The kinds of error, for errors.Is. The first three arise only over HTTP.
 var (

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/periodic"
+	"github.com/orderonce/orderonce/orderqueue/protocol"
 )
 
 // Run sweeps until ctx ends, at a pace that suits the configured times, and
@@ -22,9 +22,8 @@ func (q *Queue) Run(ctx context.Context) error {
 	return q.sweeper.Run(ctx)
 }
 
-// Routine is the state of one periodic job. Its fields are Name, NextAt,
-// LastSuccessAt, LastError and LastErrorAt.
-type Routine = periodic.Status
+// Routine is a periodic job's schedule, and how its last runs went; see [protocol.Routine].
+type Routine = protocol.Routine
 
 // Routines tells how Run's sweeps are going.
 func (q *Queue) Routines() []Routine { return q.sweeper.Status() }

@@ -1,7 +1,6 @@
 package trading
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -85,7 +84,7 @@ var errUnknownKey = errors.New("is not a known key")
 // max_total in yen also sets MaxTotalYen. Its errors wrap [ErrInvalidIntent] and
 // name the key.
 func ParseIntent(data []byte) (Intent, error) {
-	intent, err := parseIntent(bytes.TrimPrefix(data, []byte("\ufeff")))
+	intent, err := parseIntent(jsontext.TrimBOM(data))
 	if err != nil {
 		return Intent{}, fmt.Errorf("%w: %w", ErrInvalidIntent, err)
 	}

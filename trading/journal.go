@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/periodic"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/protocol"
 )
 
 // Journal is the worker's own durable record, and the authority on what it did.
@@ -106,9 +106,8 @@ type Reads struct {
 	HeldUntil time.Time `json:"held_until,omitzero"`
 }
 
-// Routine is a periodic job's schedule, and how its last runs went. Its fields
-// are Name, NextAt, LastSuccessAt, LastError and LastErrorAt.
-type Routine = periodic.Status
+// Routine is a periodic job's schedule, and how its last runs went; see [protocol.Routine].
+type Routine = protocol.Routine
 
 // Transition is one step in a task's history. Those with evidence make up the
 // evidence index.

@@ -11,6 +11,7 @@ import (
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/internal/wait"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
 // Wait looks soon at first, as most queries take one page load.
@@ -19,10 +20,8 @@ const (
 	slowestLook = time.Second
 )
 
-// ClientConfig says where the gateway is, and is the same type as orderhttp's.
-// URL is required; the other fields are Token, AllowPlainHTTP, Transport,
-// Timeout, MaxAttempts, MinBackoff, MaxBackoff and Logger.
-type ClientConfig = httpapi.ClientConfig
+// ClientConfig says where the gateway is; see [access.ClientConfig].
+type ClientConfig = access.ClientConfig
 
 // Client is an [accountquery.Channel] on a gateway. It is safe for concurrent
 // use. It repeats a call that got no answer, or found the gateway busy. An error

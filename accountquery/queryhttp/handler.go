@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/accountquery"
-	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
 // Prefix is where the handler's routes are. Mount it at both Prefix and Prefix + "/".
@@ -31,10 +31,9 @@ const (
 	defaultWait = 30 * time.Second
 )
 
-// Tokens are the bearer tokens that a handler accepts, and the same type as
-// orderhttp's. API is required. Leases and results need Worker once it is set;
-// Operator opens the other routes. Unchecked opens all, in place of the tokens.
-type Tokens = httpapi.Tokens
+// Tokens are the bearer tokens that a handler accepts; see [access.Tokens].
+// Leases and results are worker routes.
+type Tokens = access.Tokens
 
 // Config configures a handler.
 type Config struct {
@@ -133,13 +132,10 @@ func (h handler) answer(r *httpapi.Request) (any, error) {
 	var body struct {
 		accountquery.Answer
 		// Success is a pointer, so that a result without it does not pass for a failure.
-		Success *bool `json:"success"`
+		Success *bool `json:"success" validate:"required"`
 	}
 	if err := r.Decode(&body, httpapi.Lenient); err != nil {
 		return nil, err
-	}
-	if body.Success == nil {
-		return nil, coded.New(coded.Invalid, "success: is required")
 	}
 	body.QueryID, body.Answer.Success = r.ID, *body.Success
 	done := ack{QueryID: r.ID, Status: accountquery.StatusFailed}

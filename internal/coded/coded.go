@@ -1,6 +1,5 @@
-// Package coded holds the one error type that crosses the wire. Two errors
-// match under errors.Is when their codes do, so a caller cannot tell a queue in
-// its own process from one behind HTTP.
+// Package coded makes and inspects the one error type that crosses the wire, and
+// names its codes.
 package coded
 
 import (
@@ -9,10 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/orderonce/orderonce/orderqueue/protocol"
 )
 
-// Code is the number that names a kind of error in the protocol.
-type Code int
+// Error is [protocol.Error].
+type Error = protocol.Error
+
+// Code is [protocol.Code].
+type Code = protocol.Code
 
 // The gateway's codes.
 const (
@@ -33,17 +37,6 @@ const (
 	EventsPruned   Code = 6009
 )
 
-// Error is a refusal or a failure with a protocol code.
-type Error struct {
-	Code Code
-	// Msg names the field and the cause. It is safe to show to the caller.
-	Msg string
-	// RetryAfter is how long a busy gateway asks the caller to wait.
-	RetryAfter time.Duration
-	// Cause is the underlying error, if any. It stays in this process.
-	Cause error
-}
-
 // New returns an error with the code and a formatted message.
 func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Msg: fmt.Sprintf(format, args...)}
@@ -53,23 +46,6 @@ func New(code Code, format string, args ...any) *Error {
 func Unavailable(cause error) *Error {
 	return &Error{Code: Busy, Msg: "the store is unavailable", RetryAfter: time.Second, Cause: cause}
 }
-
-// Error returns the message, the code and the cause.
-func (e *Error) Error() string {
-	if e.Cause != nil {
-		return fmt.Sprintf("%s (code %d): %v", e.Msg, e.Code, e.Cause)
-	}
-	return fmt.Sprintf("%s (code %d)", e.Msg, e.Code)
-}
-
-// Is reports whether target is an *Error with the same code.
-func (e *Error) Is(target error) bool {
-	other, ok := target.(*Error)
-	return ok && other.Code == e.Code
-}
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Cause }
 
 // FromStore returns nil for nil, the context's error if it has ended, and else
 // a store's error as [Unavailable].

@@ -27,7 +27,7 @@ import (
 const (
 	// maxAnswer holds the fullest page of the largest tasks.
 	maxAnswer = 256 << 20
-	// maxRetryAfter is the longest wait that a call sits out. A longer one is
+	// maxRetryAfter is the longest wait that a call makes by itself. A longer one is
 	// left to the caller, who finds it in the error.
 	maxRetryAfter = time.Minute
 )
@@ -41,7 +41,7 @@ type Client struct {
 
 // NewClient returns a client. It makes no connection yet.
 func NewClient(cfg ClientConfig) (*Client, error) {
-	cfg, err := cfg.withDefaults()
+	cfg, err := withDefaults(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ type Call struct {
 	// Header is sent beside the usual headers.
 	Header http.Header
 	// Read, if set, reads an answer that is not an envelope, in place of Do's out.
-	// Its error is tried again if the status says that the trouble may pass.
+	// Its error is tried again if the status says that the failure is temporary.
 	Read func(status int, body []byte) error
 }
 
@@ -93,7 +93,7 @@ func (c *Client) Do(ctx context.Context, call Call, out any) error {
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case !failed.passing, !call.Repeatable && call.Method != http.MethodGet && !failed.noEffect:
+		case !failed.temporary, !call.Repeatable && call.Method != http.MethodGet && !failed.noEffect:
 			return failed.err
 		}
 		pause := max(c.Backoff(attempt), failed.retryAfter)
@@ -165,16 +165,16 @@ func (c *Client) query(in any) url.Values {
 // failure is a try that did not succeed.
 type failure struct {
 	err error
-	// passing is true if another try may do better.
-	passing bool
+	// temporary is true if another try may do better.
+	temporary bool
 	// noEffect is true if the gateway surely did nothing.
 	noEffect   bool
 	retryAfter time.Duration
 }
 
 func (c *Client) try(ctx context.Context, call Call, address string, body []byte, out any) *failure {
-	patience := c.cfg.Timeout + min(max(call.Wait, 0), 24*time.Hour)
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	timeout := c.cfg.Timeout + min(max(call.Wait, 0), 24*time.Hour)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, call.Method, address, bytes.NewReader(body))
 	if err != nil {
@@ -197,10 +197,10 @@ func (c *Client) try(ctx context.Context, call Call, address string, body []byte
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			// Not wrapped: the caller would take it for the end of its own context.
-			err = fmt.Errorf("nothing came within %v", patience)
+			err = fmt.Errorf("nothing came within %v", timeout)
 		}
 		err = fmt.Errorf("no answer from the gateway at %s to %s %s: %w", c.cfg.URL, call.Method, call.Path, err)
-		return &failure{err: err, passing: !untrusted, noEffect: dial != nil && dial.Op == "dial"}
+		return &failure{err: err, temporary: !untrusted, noEffect: dial != nil && dial.Op == "dial"}
 	}
 	// The transport is used directly, because a redirect must not be followed:
 	// it would repeat the call, or carry the token elsewhere.
@@ -217,12 +217,12 @@ func (c *Client) try(ctx context.Context, call Call, address string, body []byte
 		return c.read(resp, answer, out)
 	}
 	if err := call.Read(resp.StatusCode, answer); err != nil {
-		return &failure{err: err, passing: mayPass(resp.StatusCode), retryAfter: retryafter.Of(resp.Header, time.Now())}
+		return &failure{err: err, temporary: isTemporary(resp.StatusCode), retryAfter: retryafter.Of(resp.Header, time.Now())}
 	}
 	return nil
 }
 
-func mayPass(status int) bool {
+func isTemporary(status int) bool {
 	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
@@ -239,13 +239,13 @@ func (c *Client) read(resp *http.Response, answer []byte, out any) *failure {
 		return &failure{
 			err: fmt.Errorf("the answer from %s is not a gateway's: HTTP %d, %q",
 				c.cfg.URL, status, excerpt(cmp.Or(resp.Header.Get("Location"), string(answer)))),
-			passing:    mayPass(status),
+			temporary:  isTemporary(status),
 			retryAfter: wait,
 		}
 	}
 	if !*env.Success {
 		err := &coded.Error{Code: env.Code, Msg: env.Msg, RetryAfter: wait}
-		return &failure{err: err, passing: coded.Transient(err), noEffect: status == http.StatusTooManyRequests, retryAfter: wait}
+		return &failure{err: err, temporary: coded.Transient(err), noEffect: status == http.StatusTooManyRequests, retryAfter: wait}
 	}
 	if out == nil {
 		return nil

@@ -11,32 +11,13 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/orderonce/orderonce/internal/bearer"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// ClientConfig says where a gateway is, and how patient to be with it.
-type ClientConfig struct {
-	// URL is the gateway's address, with the prefix that it is mounted under, if
-	// any. Required.
-	URL string
-	// Token is sent as the bearer token.
-	Token string
-	// AllowPlainHTTP permits http:// to a host that is not loopback, which shows
-	// the token and the orders to the network.
-	AllowPlainHTTP bool
-	// Transport carries the requests, such as one that trusts a private
-	// certificate. It must not repeat them. The default honours HTTPS_PROXY.
-	Transport http.RoundTripper
-	// Timeout bounds one try, on top of a long poll's wait. The default is 30 seconds.
-	Timeout time.Duration
-	// MaxAttempts bounds the tries of one call. The default is 5; 1 never repeats.
-	MaxAttempts int
-	// MinBackoff is the pause before the second try. It doubles, with jitter, up
-	// to MaxBackoff. The defaults are 200 milliseconds and 5 seconds. A longer
-	// Retry-After is kept to.
-	MinBackoff, MaxBackoff time.Duration
-	// Logger is told of each repeat. The default discards.
-	Logger *slog.Logger
-}
+// ClientConfig is [access.ClientConfig].
+type ClientConfig = access.ClientConfig
 
 // ErrPlainHTTP is the refusal of http:// to a host that is not loopback.
 var ErrPlainHTTP = errors.New("plain HTTP to a host that is not loopback would show the token to the network")
@@ -61,14 +42,14 @@ func Loopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
-func (c ClientConfig) withDefaults() (ClientConfig, error) {
+func withDefaults(c ClientConfig) (ClientConfig, error) {
 	if err := CheckURL(c.URL, c.AllowPlainHTTP); errors.Is(err, ErrPlainHTTP) {
 		return c, fmt.Errorf("ClientConfig.URL: %w; use https, or set AllowPlainHTTP", err)
 	} else if err != nil {
 		return c, fmt.Errorf("ClientConfig.URL: %w", err)
 	}
 	switch {
-	case !fitsHeader(c.Token):
+	case !bearer.FitsHeader(c.Token):
 		return c, errors.New("ClientConfig.Token: must be printable ASCII with no space")
 	case c.Timeout < 0:
 		return c, errors.New("ClientConfig.Timeout: must not be negative")

@@ -72,10 +72,10 @@ func (r *Request) Decode(dst any, strictness Strictness) error {
 	if err := d.fromQuery(r.URL.RawQuery); err != nil {
 		return err
 	}
-	return explain(r.router.validate.Struct(dst))
+	return firstFailure(r.router.validate.Struct(dst))
 }
 
-// DecodeBody is a Strict [Request.Decode] of a body alone, for a struct without validate tags.
+// DecodeBody is a Strict [Request.Decode] of a body alone.
 func DecodeBody(body []byte, dst any) error {
 	members, err := parseBody(body, Strict, MaxBody, "")
 	if err != nil {
@@ -83,7 +83,10 @@ func DecodeBody(body []byte, dst any) error {
 	}
 	target := reflect.ValueOf(dst).Elem()
 	d := decoder{target: target, fields: fieldsOf(target.Type()), strictness: Strict}
-	return d.fromBody(members)
+	if err := d.fromBody(members); err != nil {
+		return err
+	}
+	return firstFailure(newValidator().Struct(dst))
 }
 
 // CheckBody is for a write that takes no fields: a request that is malformed or
@@ -139,7 +142,7 @@ func tooLarge(limit int) error {
 // parseBody returns the members of a body that has at most limit bytes beside the member cut.
 func parseBody(body []byte, strictness Strictness, limit int, cut string) ([]member, error) {
 	size := len(body)
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	body = jsontext.TrimBOM(body)
 	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
 		return nil, invalid("body", "is UTF-16; send UTF-8")
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"path"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -13,12 +14,15 @@ import (
 	"github.com/go-playground/validator/v10"
 	"github.com/julienschmidt/httprouter"
 
+	"github.com/orderonce/orderonce/internal/bearer"
 	"github.com/orderonce/orderonce/internal/coded"
 )
 
 const (
 	requestIDHeader = "X-Request-Id"
 	idSegment       = "{id}"
+	// otherMethods is the method under which a path's 405 is registered.
+	otherMethods = "*"
 )
 
 // Route is one method on one path.
@@ -53,9 +57,14 @@ type Router struct {
 	routes   []Route
 	tokens   Tokens
 	log      *slog.Logger
-	tree     *httprouter.Router
 	codec    codec
 	validate *validator.Validate
+
+	// fixed has the paths without an id, and withID the others, since httprouter
+	// cannot hold /api/orders/lease beside /api/orders/:id.
+	fixed, withID httprouter.Router
+	// idPrefixes has what comes before the id in each path.
+	idPrefixes map[string]bool
 }
 
 // NewRouter returns a router for routes. A nil logger discards.
@@ -66,40 +75,30 @@ func NewRouter(tokens Tokens, logger *slog.Logger, routes ...Route) (*Router, er
 	if logger == nil {
 		logger = slog.New(slog.DiscardHandler)
 	}
-	rt := &Router{routes: routes, tokens: tokens, log: logger, tree: httprouter.New(), validate: newValidator()}
-	byShape := map[string][]Route{}
+	rt := &Router{routes: routes, tokens: tokens, log: logger, validate: newValidator(), idPrefixes: map[string]bool{}}
+	methods := map[string][]string{}
 	for _, route := range routes {
-		shape := shapeOf(route.Path, routes)
-		byShape[shape] = append(byShape[shape], route)
+		methods[route.Path] = append(methods[route.Path], route.Method)
+		rt.register(route.Method, route.Path, rt.serve(route))
 	}
-	// The tree matches paths only. Methods are told apart in dispatch, where it
-	// is known whether a segment is an id or a fixed word.
-	for shape, group := range byShape {
-		rt.tree.GET(strings.Replace(shape, idSegment, ":id", 1), func(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
-			id, _ := url.PathUnescape(params.ByName("id")) // it came from EscapedPath
-			rt.dispatch(w, r, group, shape, id)
-		})
+	for path, allowed := range methods {
+		rt.register(otherMethods, path, rt.refuseMethod(path, allowed))
 	}
 	return rt, nil
 }
 
+func (rt *Router) register(method, path string, handle httprouter.Handle) {
+	prefix, rest, hasID := strings.Cut(path, idSegment)
+	if !hasID {
+		rt.fixed.Handle(method, path, handle)
+		return
+	}
+	rt.withID.Handle(method, prefix+":id"+rest, handle)
+	rt.idPrefixes[prefix] = true
+}
+
 // Routes returns what the router serves.
 func (rt *Router) Routes() []Route { return slices.Clone(rt.routes) }
-
-// shapeOf returns path with "{id}" wherever another route has one, since
-// httprouter cannot hold a fixed segment beside a variable one.
-func shapeOf(path string, routes []Route) string {
-	for _, other := range routes {
-		prefix, _, variable := strings.Cut(other.Path, idSegment)
-		if rest, ok := strings.CutPrefix(path, prefix); ok && variable {
-			if i := strings.IndexByte(rest, '/'); i >= 0 {
-				return prefix + idSegment + rest[i:]
-			}
-			return prefix + idSegment
-		}
-	}
-	return path
-}
 
 // ServeHTTP answers with the envelope whatever happens, a panic included.
 func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -116,71 +115,70 @@ func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}()
 
-	// The escaped path is routed, or the id "a%2Freport" would reach another route.
-	// A prefix that was stripped with its slash leaves a path without one.
-	path := "/" + strings.TrimPrefix(r.URL.EscapedPath(), "/")
-	handle, params, _ := rt.tree.Lookup(http.MethodGet, path)
-	if handle == nil {
-		rt.notFound(w, r)
-		return
+	// Not httprouter's ServeHTTP: it routes the decoded path, and adds OPTIONS to Allow.
+	escaped := rt.pathOf(r)
+	for _, tree := range []*httprouter.Router{&rt.fixed, &rt.withID} {
+		for _, method := range []string{r.Method, otherMethods} {
+			if handle, params, _ := tree.Lookup(method, escaped); handle != nil {
+				handle(w, r, params)
+				return
+			}
+		}
 	}
-	handle(w, r, params)
-}
-
-func (rt *Router) notFound(w http.ResponseWriter, r *http.Request) {
 	rt.fail(w, r, coded.New(coded.NotFound, "no such route: %s", excerpt(r.URL.EscapedPath())))
 }
 
-// dispatch picks among the routes of one shape.
-func (rt *Router) dispatch(w http.ResponseWriter, r *http.Request, group []Route, shape, id string) {
-	path := strings.Replace(shape, idSegment, id, 1)
-	if !slices.ContainsFunc(group, func(route Route) bool { return route.Path == path }) {
-		path = shape
+// pathOf keeps the path escaped, or the id "a%2Freport" would reach another route.
+func (rt *Router) pathOf(r *http.Request) string {
+	// A prefix that was stripped with its slash leaves a path without one.
+	prefix, last := path.Split("/" + strings.TrimPrefix(r.URL.EscapedPath(), "/"))
+	if rt.idPrefixes[prefix] {
+		last = url.PathEscape(unescape(last)) // so that "%6Cease" is "lease"
 	}
-	var allowed []string
-	for _, route := range group {
-		switch {
-		case route.Path != path:
-		case route.Method == r.Method:
-			rt.serve(w, r, route, id)
-			return
-		default:
-			allowed = append(allowed, route.Method)
-		}
-	}
-	if allowed == nil {
-		rt.notFound(w, r)
-		return
-	}
-	w.Header().Set("Allow", strings.Join(allowed, ", "))
-	rt.refuse(w, r, http.StatusMethodNotAllowed,
-		coded.New(coded.NotFound, "method: %s takes %s, not %s", path, strings.Join(allowed, " or "), excerpt(r.Method)))
+	return prefix + last
 }
 
-func (rt *Router) serve(w http.ResponseWriter, r *http.Request, route Route, id string) {
-	r.Pattern = route.Method + " " + route.Path
-	roles, err := rt.tokens.admit(r, route.Admit)
-	if err != nil {
-		rt.fail(w, r, err)
-		return
+// unescape cannot fail, since its segment is from [url.URL.EscapedPath].
+func unescape(segment string) string {
+	text, _ := url.PathUnescape(segment)
+	return text
+}
+
+func (rt *Router) refuseMethod(path string, allowed []string) httprouter.Handle {
+	return func(w http.ResponseWriter, r *http.Request, _ httprouter.Params) {
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		rt.refuse(w, r, http.StatusMethodNotAllowed,
+			coded.New(coded.NotFound, "method: %s takes %s, not %s", path, strings.Join(allowed, " or "), excerpt(r.Method)))
 	}
-	if route.Raw != nil {
-		r.SetPathValue("id", id)
-		route.Raw.ServeHTTP(w, r)
-		return
+}
+
+func (rt *Router) serve(route Route) httprouter.Handle {
+	return func(w http.ResponseWriter, r *http.Request, params httprouter.Params) {
+		r.Pattern = route.Method + " " + route.Path
+		roles, err := admit(rt.tokens, r, route.Admit)
+		if err != nil {
+			rt.fail(w, r, err)
+			return
+		}
+		id := unescape(params.ByName("id"))
+		if route.Raw != nil {
+			r.SetPathValue("id", id)
+			route.Raw.ServeHTTP(w, r)
+			return
+		}
+		data, err := route.Handle(&Request{Request: r, ID: id, Roles: roles, w: w, route: route, router: rt})
+		if err != nil {
+			rt.fail(w, r, err)
+			return
+		}
+		rt.succeed(w, r, data)
 	}
-	data, err := route.Handle(&Request{Request: r, ID: id, Roles: roles, w: w, route: route, router: rt})
-	if err != nil {
-		rt.fail(w, r, err)
-		return
-	}
-	rt.succeed(w, r, data)
 }
 
 // requestID keeps the id that a caller or a proxy sent, if it is fit for a log.
 func requestID(r *http.Request) string {
 	id := r.Header.Get(requestIDHeader)
-	if id == "" || len(id) > 128 || !fitsHeader(id) {
+	if id == "" || len(id) > 128 || !bearer.FitsHeader(id) {
 		return rand.Text()
 	}
 	return id

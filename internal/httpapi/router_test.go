@@ -61,8 +61,13 @@ func TestAPathReachesOnlyItsOwnRouteAndIsNeverRedirected(t *testing.T) {
 	}
 	h := http.StripPrefix("/under", newRouter(t, routes...))
 	for request, want := range map[string]string{
-		"GET /o/lease":          `200 "GET /o/lease lease"`,
-		"POST /o/lease":         `200 "POST /o/lease lease"`,
+		"GET /o/lease":          `200 "GET /o/lease "`,
+		"POST /o/lease":         `200 "POST /o/lease "`,
+		"POST /o/%6Cease":       `200 "POST /o/lease "`,
+		"POST /o/lease/report":  `200 "POST /o/{id}/report lease"`,
+		"GET /o/lease/report":   "405 POST",
+		"* /o/a":                "405 GET",
+		"GET /%6F":              "404 ",
 		"GET /o/Lease":          `200 "GET /o/{id} Lease"`,
 		"GET /o/a%3Ab":          `200 "GET /o/{id} a:b"`,
 		"GET /o/a%252F":         `200 "GET /o/{id} a%2F"`,

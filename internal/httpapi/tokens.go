@@ -1,131 +1,38 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
-	"fmt"
-	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/orderonce/orderonce/internal/bearer"
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// Role is a set of the parts that a token may play. A route names the roles
-// that it admits, and any one of them is enough.
-type Role uint8
+// Tokens is [access.Tokens].
+type Tokens = access.Tokens
 
-// The roles.
+// Role is [access.Role]. A route names the roles that it admits, and any one of them is enough.
+type Role = access.Role
+
+// The roles of a token, and Anyone for a route that needs no token.
 const (
-	// Caller submits and reads.
-	Caller Role = 1 << iota
-	// Worker leases and reports.
-	Worker
-	// Operator decides.
-	Operator
-	// Anyone needs no token.
-	Anyone
+	Caller   = access.Caller
+	Worker   = access.Worker
+	Operator = access.Operator
+	Anyone   = Operator << 1
 )
 
-const minTokenLength = 16
+// CheckToken says why token cannot be used, without showing it.
+func CheckToken(token string) error { return bearer.Check(token) }
 
-// Tokens are the bearer tokens that a handler accepts. Each has 16 or more
-// characters of printable ASCII, and no space.
-type Tokens struct {
-	// API opens every route, except that worker routes and operator routes need
-	// their own token once one is set. Required.
-	API string
-	// Worker opens the worker routes and the health detail.
-	Worker string
-	// Operator opens all but the worker routes.
-	Operator string
-	// Unchecked opens every route to everyone, in place of the tokens. It is for
-	// a handler that is mounted behind the program's own authentication.
-	Unchecked bool
-
-	// named is behind a pointer, so that Tokens stays comparable.
-	named *namedToken
+// CheckOperators says why one of the named tokens cannot be used.
+func CheckOperators(t Tokens) error {
+	return bearer.CheckOperators(t.Operators(), t.API, t.Worker, t.Operator)
 }
 
-// String hides the tokens from a log.
-func (Tokens) String() string { return "[tokens]" }
-
-// LogValue hides the tokens from a log.
-func (t Tokens) LogValue() slog.Value { return slog.StringValue(t.String()) }
-
-// Validate returns an error that names the first unfit token.
-func (t Tokens) Validate() error {
-	if t.Unchecked {
-		if t != (Tokens{Unchecked: true}) {
-			return errors.New("Tokens.Unchecked: cannot go together with a token")
-		}
-		return nil
-	}
-	for _, token := range []struct{ name, value string }{
-		{"Tokens.API", t.API}, {"Tokens.Worker", t.Worker}, {"Tokens.Operator", t.Operator},
-	} {
-		if token.value == "" && token.name != "Tokens.API" {
-			continue
-		}
-		if err := CheckToken(token.value); err != nil {
-			return fmt.Errorf("%s: %w", token.name, err)
-		}
-	}
-	if err := CheckOperators(t); err != nil {
-		return fmt.Errorf("Tokens.WithOperator: %w", err)
-	}
-	return nil
-}
-
-// CheckToken says why token is unfit, without showing it.
-func CheckToken(token string) error {
-	if !fitsHeader(token) {
-		return errors.New("must be printable ASCII with no space")
-	}
-	if len(token) < minTokenLength {
-		return fmt.Errorf("must have %d characters or more, and has %d", minTokenLength, len(token))
-	}
-	return nil
-}
-
-func fitsHeader(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
-}
-
-// Roles returns what token may do, or 0 if it is none of the tokens.
-func (t Tokens) Roles(token string) Role {
-	if t.Unchecked {
-		return Caller | Worker | Operator
-	}
-	var roles Role
-	if same(token, t.API) {
-		roles |= Caller
-		if t.Worker == "" {
-			roles |= Worker
-		}
-		if !t.hasOperator() {
-			roles |= Operator
-		}
-	}
-	if same(token, t.Worker) {
-		roles |= Worker
-	}
-	if same(token, t.Operator) || NameOf(t, token) != "" {
-		roles |= Caller | Operator
-	}
-	return roles
-}
-
-// same compares digests, so that the time taken does not tell a length.
-func same(given, known string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(known))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && known != ""
-}
-
-func (t Tokens) hasOperator() bool { return t.Operator != "" || t.named != nil }
-
-func bearer(r *http.Request) string {
+func tokenOf(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
@@ -134,8 +41,8 @@ func bearer(r *http.Request) string {
 }
 
 // admit returns the roles of r's token, if one of them is among need.
-func (t Tokens) admit(r *http.Request, need Role) (Role, error) {
-	token := bearer(r)
+func admit(t Tokens, r *http.Request, need Role) (Role, error) {
+	token := tokenOf(r)
 	roles := t.Roles(token)
 	switch {
 	case (roles|Anyone)&need != 0:
@@ -145,18 +52,61 @@ func (t Tokens) admit(r *http.Request, need Role) (Role, error) {
 	case roles == 0:
 		return 0, coded.New(coded.Unauthorized, "Authorization: the token is wrong")
 	}
-	return 0, coded.New(coded.Forbidden, "Authorization: this route needs %s", t.opening(need))
+	return 0, coded.New(coded.Forbidden, "Authorization: this route needs %s", tokenNeeded(t, need))
 }
 
-// opening names the tokens that open a route.
-func (t Tokens) opening(need Role) string {
+// tokenNeeded names the tokens that open a route.
+func tokenNeeded(t Tokens, need Role) string {
 	switch {
 	case need == Worker|Operator:
 		return "the worker's token or the operator's"
 	case need == Worker && t.Worker != "":
 		return "the worker's token"
-	case need == Operator && t.hasOperator():
+	case need == Operator && len(operatorTokens(t)) > 0:
 		return "the operator's token"
 	}
 	return "the API token"
+}
+
+func operatorTokens(t Tokens) (all []string) {
+	if t.Operator != "" {
+		all = append(all, t.Operator)
+	}
+	for _, token := range t.Operators() {
+		all = append(all, token)
+	}
+	return all
+}
+
+// CallerTokens lists the tokens that have the role Caller.
+func CallerTokens(t Tokens) []string {
+	return slices.DeleteFunc(append([]string{t.API}, operatorTokens(t)...), func(token string) bool { return token == "" })
+}
+
+// NameOf returns the name that goes with token, or "" if it has none.
+func NameOf(t Tokens, token string) (found string) {
+	for name, known := range t.Operators() {
+		if bearer.Matches(token, known) {
+			found = name
+		}
+	}
+	return found
+}
+
+// CheckTypedName refuses a name that has a token of its own.
+func CheckTypedName(t Tokens, typed string) error {
+	for name := range t.Operators() {
+		if strings.EqualFold(strings.TrimSpace(typed), name) {
+			return coded.New(coded.Forbidden, "actor: %s has a token of their own, and only that token can give this name", name)
+		}
+	}
+	return nil
+}
+
+// Actor returns the name to record: that of the request's token, or else the typed one.
+func (r *Request) Actor(typed string) (string, error) {
+	if name := NameOf(r.router.tokens, tokenOf(r.Request)); name != "" {
+		return name, nil
+	}
+	return typed, CheckTypedName(r.router.tokens, typed)
 }

@@ -11,13 +11,11 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/go-playground/validator/v10"
 )
 
 // setJSON sets dst from a valid JSON value other than null.
 func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) error {
-	dst = pointee(dst)
+	dst = allocate(dst)
 	switch {
 	case dst.Type() == reflect.TypeFor[json.RawMessage]():
 		dst.SetBytes(value)
@@ -25,7 +23,7 @@ func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) er
 	case dst.Type() == reflect.TypeFor[time.Time]():
 		var text string
 		if json.Unmarshal(value, &text) != nil {
-			return mistyped(dst, string(value))
+			return wrongType(dst, string(value))
 		}
 		return setScalar(dst, text, strictness)
 	case dst.CanInt():
@@ -37,7 +35,7 @@ func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) er
 		return own.UnmarshalJSON(value) // its error says what is wrong
 	}
 	if json.Unmarshal(value, dst.Addr().Interface()) != nil {
-		return mistyped(dst, string(value))
+		return wrongType(dst, string(value))
 	}
 	return nil
 }
@@ -46,7 +44,7 @@ func setJSON(dst reflect.Value, value json.RawMessage, strictness Strictness) er
 func setStrings(dst reflect.Value, value json.RawMessage) error {
 	members, err := split(value)
 	if err != nil {
-		return mistyped(dst, string(value))
+		return wrongType(dst, string(value))
 	}
 	texts := make(map[string]string, len(members))
 	for _, m := range members {
@@ -67,7 +65,7 @@ func setText(dst reflect.Value, texts []string, strictness Strictness) error {
 	if slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) }) {
 		return errors.New("has a NUL or invalid UTF-8")
 	}
-	dst = pointee(dst)
+	dst = allocate(dst)
 	if dst.Kind() == reflect.Slice && dst.Type().Elem().Kind() == reflect.String {
 		for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
 			if text = strings.TrimSpace(text); text != "" {
@@ -82,7 +80,8 @@ func setText(dst reflect.Value, texts []string, strictness Strictness) error {
 	return setScalar(dst, texts[0], strictness)
 }
 
-func pointee(v reflect.Value) reflect.Value {
+// allocate gives a pointer a new value, and returns that. It returns any other v as it is.
+func allocate(v reflect.Value) reflect.Value {
 	if v.Kind() != reflect.Pointer {
 		return v
 	}
@@ -96,13 +95,13 @@ func setScalar(dst reflect.Value, text string, strictness Strictness) error {
 		t, ok := parseTime(text)
 		// The zero time reads as "none", which would lift an expiry that has passed.
 		if !ok || t.IsZero() && strictness == Strict {
-			return mistyped(dst, strconv.Quote(text))
+			return wrongType(dst, strconv.Quote(text))
 		}
 		dst.Set(reflect.ValueOf(t))
 	case dst.Type() == reflect.TypeFor[time.Duration]():
 		seconds, err := strconv.ParseFloat(text, 64)
 		if err != nil || seconds < 0 || math.IsNaN(seconds) || math.IsInf(seconds, 0) {
-			return mistyped(dst, text)
+			return wrongType(dst, text)
 		}
 		dst.SetInt(int64(min(seconds, math.MaxInt32) * float64(time.Second)))
 	case dst.CanInt():
@@ -113,13 +112,13 @@ func setScalar(dst reflect.Value, text string, strictness Strictness) error {
 			return fmt.Errorf("%s is out of range", excerpt(text))
 		}
 		if err != nil || strings.Trim(fraction, "0") != "" {
-			return mistyped(dst, text)
+			return wrongType(dst, text)
 		}
 		dst.SetInt(n)
 	case dst.Kind() == reflect.Bool:
 		flag, err := strconv.ParseBool(text)
 		if err != nil {
-			return mistyped(dst, text)
+			return wrongType(dst, text)
 		}
 		dst.SetBool(flag)
 	case dst.Kind() == reflect.String:
@@ -147,7 +146,7 @@ func parseTime(text string) (time.Time, bool) {
 	return t, err == nil && t.Year() >= 1 && t.Year() <= 9999
 }
 
-func mistyped(dst reflect.Value, got string) error {
+func wrongType(dst reflect.Value, got string) error {
 	want := "an object"
 	switch {
 	case dst.Type() == reflect.TypeFor[time.Time]():
@@ -168,37 +167,4 @@ func mistyped(dst reflect.Value, got string) error {
 		want = "a list of " + dst.Type().Elem().Kind().String() + "s"
 	}
 	return fmt.Errorf("must be %s, not %s", want, excerpt(got))
-}
-
-func newValidator() *validator.Validate {
-	validate := validator.New(validator.WithRequiredStructEnabled())
-	validate.RegisterTagNameFunc(func(f reflect.StructField) string {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		return name
-	})
-	return validate
-}
-
-// explain puts the validator's first complaint into words.
-func explain(err error) error {
-	failures, ok := errors.AsType[validator.ValidationErrors](err)
-	if !ok {
-		return err
-	}
-	f := failures[0]
-	unit := ""
-	if f.Kind() == reflect.String {
-		unit = " characters"
-	}
-	switch f.Tag() {
-	case "required":
-		return invalid(f.Field(), "is required")
-	case "oneof":
-		return invalid(f.Field(), "must be one of %s, not %q", strings.ReplaceAll(f.Param(), " ", ", "), excerpt(fmt.Sprint(f.Value())))
-	case "min", "gte":
-		return invalid(f.Field(), "must be %s%s or more", f.Param(), unit)
-	case "max", "lte":
-		return invalid(f.Field(), "must be at most %s%s", f.Param(), unit)
-	}
-	return invalid(f.Field(), "breaks the rule %q", f.Tag())
 }

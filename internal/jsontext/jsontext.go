@@ -1,5 +1,6 @@
 // Package jsontext checks and compares JSON as text, so that no number passes
-// through a float and no repeated key is dropped in silence.
+// through a float and no repeated key is dropped in silence. It uses only the
+// standard library, because orderqueue links it.
 package jsontext
 
 import (
@@ -53,6 +54,10 @@ func Digest(data []byte) ([32]byte, error) {
 	form, err := canonical(data)
 	return sha256.Sum256(form), err
 }
+
+// TrimBOM drops a leading UTF-8 byte order mark, and changes nothing else. The decoders
+// of x/text would also replace invalid bytes or accept UTF-16, which callers refuse.
+func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }
 
 // Scrub replaces each NUL, raw or escaped, and each run of invalid UTF-8 with U+FFFD.
 func Scrub(data []byte) []byte {

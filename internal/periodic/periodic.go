@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/wait"
+	"github.com/orderonce/orderonce/orderqueue/protocol"
 )
 
 // Timers stand still while a machine sleeps, so no wait is longer than this
@@ -37,18 +38,8 @@ type Job struct {
 	StuckAfter time.Duration
 }
 
-// Status is a job's schedule and how its last runs went. It survives encoding/json.
-type Status struct {
-	Name string `json:"name"`
-	// NextAt is zero for a job that has not run yet.
-	NextAt        time.Time `json:"next_at,omitzero"`
-	LastSuccessAt time.Time `json:"last_success_at,omitzero"`
-	// LastError and LastErrorAt outlive a later success.
-	LastError   string    `json:"last_error,omitzero"`
-	LastErrorAt time.Time `json:"last_error_at,omitzero"`
-	// StuckSince is the start of a run that has taken too long: for most jobs, a minute.
-	StuckSince time.Time `json:"stuck_since,omitzero"`
-}
+// Status is a job's schedule and how its last runs went.
+type Status = protocol.Routine
 
 // Config configures a [Runner]. Its zero value keeps schedules in memory.
 type Config struct {

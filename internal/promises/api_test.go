@@ -36,9 +36,38 @@ func TestNoExportedNameIsRemovedOrChanged(t *testing.T) {
 	}
 }
 
+// go doc shows no field of such a type. Aliases of one name must also stay one
+// type, since a program may pass one package's Tokens to another.
+func TestNoPublicTypeIsAnAliasOfAnInternalOne(t *testing.T) {
+	targets := make(map[string]types.Type)
+	for _, object := range exportedObjects(t) {
+		alias, ok := object.(*types.TypeName)
+		if !ok || !alias.IsAlias() {
+			continue
+		}
+		target := types.Unalias(alias.Type())
+		if strings.Contains(target.String(), "/internal/") {
+			t.Errorf("%s is %s", alias.Type(), target)
+		}
+		if other, seen := targets[alias.Name()]; seen && !types.Identical(other, target) {
+			t.Errorf("%s is %s, and elsewhere %s", alias.Type(), target, other)
+		}
+		targets[alias.Name()] = target
+	}
+}
+
 // exportedAPI has a line for each thing that can be added without breaking a
 // program. So a struct has one for each field, and an interface one in all.
-func exportedAPI(t *testing.T) []string {
+func exportedAPI(t *testing.T) (lines []string) {
+	for _, object := range exportedObjects(t) {
+		for _, line := range describe(object) {
+			lines = append(lines, strings.TrimPrefix(object.Pkg().Path(), module)+": "+object.Name()+line)
+		}
+	}
+	return lines
+}
+
+func exportedObjects(t *testing.T) (objects []types.Object) {
 	var paths []string
 	for _, p := range list(t, "./...") {
 		if p.public() {
@@ -51,7 +80,6 @@ func exportedAPI(t *testing.T) []string {
 	}
 	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
 
-	var lines []string
 	for _, path := range paths {
 		pkg, err := compiled.Import(path)
 		if err != nil {
@@ -59,13 +87,11 @@ func exportedAPI(t *testing.T) []string {
 		}
 		for _, name := range pkg.Scope().Names() {
 			if object := pkg.Scope().Lookup(name); object.Exported() {
-				for _, line := range describe(object) {
-					lines = append(lines, strings.TrimPrefix(path, module)+": "+name+line)
-				}
+				objects = append(objects, object)
 			}
 		}
 	}
-	return lines
+	return objects
 }
 
 func describe(object types.Object) []string {
@@ -75,7 +101,7 @@ func describe(object types.Object) []string {
 	case *types.Var:
 		return []string{" var " + spell(object.Type())}
 	case *types.TypeName:
-		return describeType(object.Type()) // through an alias, also of an internal type
+		return describeType(object.Type()) // through an alias too
 	}
 	return []string{" " + spell(object.Type())}
 }

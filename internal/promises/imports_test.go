@@ -19,6 +19,8 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"accountquery":          slices.Concat(bare, sites, []string{"orderqueue"}),
 		"trading":               slices.Concat(bare, optional, []string{"rakuten", "trading/browser", "trading/journal"}),
 		"evidence":              slices.Concat(bare, []string{"orderqueue", "trading"}),
+		"orderqueue/protocol":   slices.Concat(bare, []string{"orderqueue", "accountquery"}),
+		"orderqueue/access":     {"github.com", "orderqueue"},
 		"orderqueue/ordersql":   slices.Concat(optional, sites, pgx),
 		"orderqueue/orderhttp":  slices.Concat(optional, sites, pgx, []string{"database/sql"}),
 		"accountquery/querysql": slices.Concat(sites, pgx, []string{"orderqueue"}),
@@ -38,6 +40,9 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		}
 		for _, dependency := range p.Deps {
 			dependency = strings.TrimPrefix(dependency, module)
+			if dependency == "orderqueue/protocol" { // the types that all packages share
+				continue
+			}
 			for _, name := range forbidden[p.path()] {
 				if dependency == name || strings.HasPrefix(dependency, name+"/") {
 					t.Errorf("%s links %s", p.path(), dependency)

@@ -10,11 +10,12 @@ import (
 
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// ClientConfig says where a gateway is and how patient to be with it. It is the
-// same type as orderhttp.ClientConfig. Its URL does not include [Prefix].
-type ClientConfig = httpapi.ClientConfig
+// ClientConfig says where the gateway is; see [access.ClientConfig].
+// Its URL does not include [Prefix].
+type ClientConfig = access.ClientConfig
 
 // Client makes the four calls over HTTP. It repeats a call that got no answer, or
 // 429 or a 5xx, a bounded number of times, and keeps to Retry-After. It stores

@@ -14,15 +14,16 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/jsontext"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
 // minSubmissionBytes is the least limit on a result or a failure. It is generous,
 // since a client does not send again what was refused.
 const minSubmissionBytes = 4 << 20
 
-// Tokens are the bearer tokens that a handler accepts, the same type as
-// orderhttp.Tokens. Clients send the worker's.
-type Tokens = httpapi.Tokens
+// Tokens are the bearer tokens that a handler accepts; see [access.Tokens].
+// Clients send the worker's.
+type Tokens = access.Tokens
 
 // HandlerConfig configures [NewHandler].
 type HandlerConfig struct {
@@ -144,7 +145,7 @@ func readObject(w http.ResponseWriter, r *http.Request, limit int) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	body = bytes.TrimSpace(jsontext.Scrub(bytes.TrimPrefix(body, []byte("\uFEFF"))))
+	body = bytes.TrimSpace(jsontext.Scrub(jsontext.TrimBOM(body)))
 	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
 		return nil, invalidBody("body: is not JSON in UTF-8: %v", err)
 	}

@@ -24,16 +24,18 @@ import (
 	"strings"
 	"time"
 
+	"github.com/julienschmidt/httprouter"
+
 	"github.com/orderonce/orderonce/accountquery"
-	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/webhook"
 )
 
-// Tokens are the tokens that sign a person in, and the same type as orderhttp's.
-// API is required. Once there is an operator's token, API can look and cancel, but
-// not decide. A token from the method WithOperator also gives the person's name.
-type Tokens = httpapi.Tokens
+// Tokens are the tokens that sign a person in; see [access.Tokens]. Once there is an
+// operator's token, API can look and cancel, but not decide. A token from
+// [access.Tokens.WithOperator] also gives the person's name.
+type Tokens = access.Tokens
 
 // Queries is the part of *accountquery.Channel that the console uses.
 type Queries interface {
@@ -82,6 +84,7 @@ type console struct {
 	queue     *orderqueue.Queue
 	templates map[string]*template.Template
 	failures  failures
+	pages     httprouter.Router
 }
 
 // NewHandler returns the console for q. Its paths start at "/".
@@ -102,6 +105,7 @@ func NewHandler(q *orderqueue.Queue, cfg Config) (http.Handler, error) {
 	if err := c.parseTemplates(); err != nil {
 		return nil, fmt.Errorf("console: %w", err)
 	}
+	c.addPages()
 	return guarded(http.NewCrossOriginProtection().Handler(c)), nil
 }
 
@@ -119,77 +123,66 @@ func guarded(next http.Handler) http.Handler {
 	})
 }
 
-// route is one page. Its forms post back to it.
-type route struct {
-	show func(*visit) error
-	act  func(*visit) error
+// action answers a visit: it shows a page, or acts on its form.
+type action func(*visit) error
+
+func (c *console) addPages() {
+	c.addPage("", c.showHome, nil)
+	c.addPage("tasks", c.showTasks, nil)
+	c.addPage("task", c.showTask, c.actOnTask)
+	c.addPage("workers", c.showWorkers, c.pauseOrResume)
+	c.addPage("alerts", c.showAlerts, c.acknowledge)
+	c.addPage("spend", c.showSpend, nil)
+	if c.Webhooks != nil {
+		c.addPage("webhooks", c.showWebhooks, c.replay)
+	}
+	if c.Identify == nil {
+		c.addPage("sign-in", c.showSignIn, c.signIn)
+		c.addPage("sign-out", nil, c.signOut)
+	}
 }
 
-func (c *console) route(name string) route {
-	switch name {
-	case "":
-		return route{show: c.showHome}
-	case "tasks":
-		return route{show: c.showTasks}
-	case "task":
-		return route{c.showTask, c.actOnTask}
-	case "workers":
-		return route{c.showWorkers, c.pauseOrResume}
-	case "alerts":
-		return route{c.showAlerts, c.acknowledge}
-	case "spend":
-		return route{show: c.showSpend}
-	case "webhooks":
-		if c.Webhooks != nil {
-			return route{c.showWebhooks, c.replay}
-		}
-	case "sign-in":
-		if c.Identify == nil {
-			return route{c.showSignIn, c.signIn}
-		}
-	case "sign-out":
-		if c.Identify == nil {
-			return route{act: c.signOut}
-		}
+// addPage registers a page, whose forms post back to it. Either action may be nil.
+func (c *console) addPage(name string, show, act action) {
+	if show != nil {
+		c.pages.GET("/"+name, c.serve(name, show, nil))
+		c.pages.HEAD("/"+name, c.serve(name, show, nil))
 	}
-	return route{}
+	if act != nil {
+		c.pages.POST("/"+name, c.serve(name, act, show))
+	}
 }
 
 func (c *console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	v := &visit{w: w, r: r, name: strings.TrimPrefix(r.URL.Path, "/")}
 	if r.URL.Path == "" { // the prefix without its slash, from which relative links would miss
 		asked, _, _ := strings.Cut(r.RequestURI, "?")
-		v.redirect("./" + path.Base(asked) + "/")
+		(&visit{w: w}).redirect("./" + path.Base(asked) + "/")
 		return
 	}
-	if serveAsset(w, r, v.name) {
-		return
-	}
-
-	page := c.route(v.name)
-	handle := page.show
-	if r.Method == http.MethodPost {
-		handle = page.act
-	} else if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		handle = nil
-	}
-	if handle == nil {
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	if handle, _, _ := c.pages.Lookup(r.Method, "/"+name); handle != nil {
+		handle(w, r, nil)
+	} else if !serveAsset(w, r, name) {
 		http.Error(w, "There is no such page.", http.StatusNotFound)
-		return
 	}
+}
 
-	var err error
-	v.who, err = c.visitorOf(r)
-	switch {
-	case err != nil:
-		c.fail(v, route{}, err)
-	case v.who == nil && v.name != "sign-in":
-		c.turnAway(v)
-	case r.ParseForm() != nil:
-		http.Error(w, "The form is too large, or cannot be read.", http.StatusBadRequest)
-	default:
-		if err := handle(v); err != nil {
-			c.fail(v, page, err)
+// serve runs do for someone who is signed in. If do fails, showForm shows the form again.
+func (c *console) serve(name string, do, showForm action) httprouter.Handle {
+	return func(w http.ResponseWriter, r *http.Request, _ httprouter.Params) {
+		who, err := c.visitorOf(r)
+		v := &visit{w: w, r: r, name: name, who: who}
+		switch {
+		case err != nil:
+			c.fail(v, nil, err)
+		case who == nil && name != "sign-in":
+			c.turnAway(v)
+		case r.ParseForm() != nil:
+			http.Error(w, "The form is too large, or cannot be read.", http.StatusBadRequest)
+		default:
+			if err := do(v); err != nil {
+				c.fail(v, showForm, err)
+			}
 		}
 	}
 }

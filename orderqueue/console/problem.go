@@ -11,7 +11,7 @@ import (
 )
 
 // fail shows a refused form again with what was typed, or else a page with the cause.
-func (c *console) fail(v *visit, page route, err error) {
+func (c *console) fail(v *visit, showForm action, err error) {
 	v.problem, v.status = "Something went wrong. The gateway's log has the detail.", http.StatusInternalServerError
 	if refusal, ok := errors.AsType[*coded.Error](err); ok && refusal.Code != coded.Internal {
 		v.problem, v.status = explain.Text(withLabels(refusal.Msg), c.Location), httpapi.Status(refusal)
@@ -23,7 +23,7 @@ func (c *console) fail(v *visit, page route, err error) {
 	case v.status < http.StatusInternalServerError && posted && v.name != "sign-in":
 		v.problem = "Nothing was recorded. " + v.problem // after a failure, that is not known
 	}
-	if posted && page.show != nil && page.show(v) == nil {
+	if showForm != nil && showForm(v) == nil {
 		return
 	}
 	if c.render(v, "problem", "Problem", nil) != nil {

@@ -15,7 +15,7 @@ import (
 // turnAway answers a visit by nobody. For a form, it says that it had no effect.
 func (c *console) turnAway(v *visit) {
 	if c.Identify != nil {
-		c.fail(v, route{}, coded.New(coded.Unauthorized, "You are not signed in."))
+		c.fail(v, nil, coded.New(coded.Unauthorized, "You are not signed in."))
 		return
 	}
 	query := url.Values{}
@@ -63,7 +63,8 @@ func (c *console) signIn(v *visit) error {
 	// Only a page of the console can follow, whatever the link said.
 	target := link("", nil)
 	if next, err := url.Parse(v.query("next")); err == nil {
-		if page := strings.TrimPrefix(next.Path, "./"); c.route(page).show != nil {
+		page := strings.TrimPrefix(next.Path, "./")
+		if show, _, _ := c.pages.Lookup(http.MethodGet, "/"+page); show != nil {
 			target = link(page, next.Query())
 		}
 	}

@@ -10,22 +10,11 @@ import (
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// ClientConfig says where a gateway is, and how patient to be with it. Its
-// fields are:
-//
-//   - URL, which is required: the gateway's address, with its prefix if it has one.
-//   - Token, the bearer token.
-//   - AllowPlainHTTP, without which http:// is refused unless the host is loopback.
-//   - Transport, an [http.RoundTripper] that does not repeat requests. The
-//     default honours HTTPS_PROXY.
-//   - Timeout for one try, on top of a long poll's wait: 30 seconds.
-//   - MaxAttempts for one call: 5.
-//   - MinBackoff and MaxBackoff: the pause between tries doubles, with jitter,
-//     from 200 milliseconds to 5 seconds. A longer Retry-After is kept to.
-//   - Logger, which is told of each repeat.
-type ClientConfig = httpapi.ClientConfig
+// ClientConfig says where the gateway is; see [access.ClientConfig].
+type ClientConfig = access.ClientConfig
 
 // Client has the methods of [orderqueue.Queue], with the same errors under
 // errors.Is, for a queue behind HTTP. It is safe for concurrent use.

@@ -20,21 +20,11 @@ import (
 
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// Tokens are the bearer tokens that a handler accepts, each of 16 characters
-// or more. Its fields are:
-//
-//   - API, which is required. It opens every route, except that worker routes
-//     and operator routes need their own token once one is set.
-//   - Worker, which opens the worker routes and the health detail.
-//   - Operator, which opens all but the worker routes.
-//   - Unchecked, which opens every route to everyone in place of the tokens,
-//     for a handler behind the program's own authentication.
-//
-// Its method WithOperator(name, token) adds one person's own operator token.
-// What they decide, approve or cancel is recorded under that name.
-type Tokens = httpapi.Tokens
+// Tokens are the bearer tokens that a handler accepts; see [access.Tokens].
+type Tokens = access.Tokens
 
 // Config configures a handler.
 type Config struct {

@@ -3,7 +3,6 @@ package orderhttp
 import (
 	"cmp"
 
-	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/orderqueue"
 )
@@ -14,7 +13,7 @@ import (
 type submitParams struct {
 	orderqueue.Request
 	ID   *string          `json:"task_id"`
-	Mode *orderqueue.Mode `json:"mode"`
+	Mode *orderqueue.Mode `json:"mode" validate:"omitnil,oneof=live dry_run"`
 }
 
 // request has the id that idOf makes of the body's.
@@ -22,9 +21,6 @@ func (p submitParams) request(idOf func(field string, inBody *string) (string, e
 	req = p.Request
 	if p.Mode != nil {
 		req.Mode = *p.Mode
-		if req.Mode != orderqueue.ModeLive && req.Mode != orderqueue.ModeDryRun {
-			return req, coded.New(coded.Invalid, "mode: must be one of live, dry_run, not %.80q", req.Mode)
-		}
 	}
 	req.ID, err = idOf("task_id", p.ID)
 	return req, err

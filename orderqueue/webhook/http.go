@@ -11,6 +11,7 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
 // Prefix is where the handler's routes are. Mount it at both Prefix and Prefix + "/".
@@ -21,9 +22,9 @@ const (
 	replayDeadPath = Prefix + "/replay"
 )
 
-// Tokens are the bearer tokens that a handler accepts, and the same type as
-// orderhttp's. API is required. A replay needs Operator once it is set.
-type Tokens = httpapi.Tokens
+// Tokens are the bearer tokens that a handler accepts; see [access.Tokens].
+// A replay is an operator route.
+type Tokens = access.Tokens
 
 // HandlerConfig configures a handler.
 type HandlerConfig struct {
@@ -94,8 +95,8 @@ func (d *Dispatcher) serveReplayDead(r *httpapi.Request) (any, error) {
 	return replayCount{replayed}, err
 }
 
-// ClientConfig says where the gateway is, and is the same type as orderhttp's.
-type ClientConfig = httpapi.ClientConfig
+// ClientConfig says where the gateway is; see [access.ClientConfig].
+type ClientConfig = access.ClientConfig
 
 // Client lists and replays a gateway's deliveries, with the methods and the
 // errors of a [Dispatcher]. It is safe for concurrent use.
