@@ -58,7 +58,9 @@ func (r *reconciler) mayBeClaimed(order Order, maybe neighbours, h history) bool
 		return false
 	}
 	return len(r.journal.where(func(e *Entry) bool {
-		return searching(e) && len(inquiryOf(*e, e.Releases).pressesFor(order, h)) > 0
+		// A task that has its order takes no other after that time, though the order's date may span the day.
+		done := e.hasOrder() && e.settled(r.now(), r.schedule.settleTime+margin)
+		return searching(e) && !done && len(inquiryOf(*e, e.Releases).pressesFor(order, h)) > 0
 	})) > 0
 }
 

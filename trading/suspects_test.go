@@ -189,3 +189,19 @@ func TestAWorkerDoesNotRepeatSuspectsThatTheGatewayHas(t *testing.T) {
 		w.wantEqual("further revisions", int(w.task("t1").Revision-task.Revision), 0)
 	})
 }
+
+func TestAnOrderThatShowsOnlyItsDayIsNamedBeforeThatDayEnds(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesOnly}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.settle()
+		w.force("t1", orderqueue.DecisionNotOrdered) // so its search goes on for two days
+		w.once()
+		number := w.shop.OrderByHand(trading.Line{ItemURL: cup})
+		w.settle()
+		w.pass(time.Hour)
+		w.restart()
+		w.once()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
+	})
+}

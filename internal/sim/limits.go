@@ -61,6 +61,8 @@ func (j *judge) whyUnnamed(o *order) limit {
 		return limitUnwatched
 	case j.runsTheWrongWay(o.account):
 		return limitWrongWay
+	case j.clockJumped(o) && (j.w.Shop.Quirks.Dates == tradingtest.DatesNone || j.w.Shop.Quirks.ClockAhead < 0):
+		return limitClockJump // the search ended early, and the scan goes by dates
 	}
 	return ""
 }
