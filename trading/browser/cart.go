@@ -17,8 +17,8 @@ type cartLine struct {
 	link string
 }
 
-// Cart loads the cart page. A line's ID stands for what the line holds, so a line
-// that has changed since is another line.
+// Cart loads the cart page. A line's ID is a hash of its contents, so a line that
+// changes gets a new ID.
 func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
 	var cart trading.Cart
 	if err := s.CanBuy(); err != nil {
@@ -38,7 +38,7 @@ func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
 func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 	page := t.site.profile.cart
 	var lines []cartLine
-	if err := t.follow(ctx, page.route, walk{}); err != nil {
+	if err := t.follow(ctx, page.route, routeChecks{}); err != nil {
 		return nil, err
 	}
 	readLines := func(v view) error {
@@ -49,7 +49,7 @@ func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 		if err := checkRows(page.lines.list, rows, v.shows(page.empty)); err != nil {
 			return err
 		}
-		t.site.found(page.lines.at, counted(len(rows), "line"))
+		t.site.noteFinding(page.lines.at, counted(len(rows), "line"))
 		read := make([]cartLine, len(rows))
 		for i, found := range rows {
 			r := row{site: t.site, match: found, pageURL: v.url}
@@ -64,12 +64,12 @@ func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 		lines = read
 		return nil
 	}
-	err := t.readPastFaults(ctx, func() error { return t.await(ctx, readLines, page.empty) })
+	err := t.readSkippingFaults(ctx, func() error { return t.await(ctx, readLines, page.empty) })
 	return lines, err
 }
 
-// Remove clicks the line's remove button, and checks that the line is gone. It
-// goes by the line's ID alone. A line that is gone already is no error.
+// Remove clicks the line's remove button, and checks that the line is gone. It finds
+// the line by its ID only. If the line is already gone, it returns nil.
 func (s *Site) Remove(ctx context.Context, line trading.Line) error {
 	if err := s.CanBuy(); err != nil {
 		return err
@@ -102,14 +102,14 @@ func (t *tab) remove(ctx context.Context, lines []cartLine, index int) error {
 	defer t.change(func(s *tabState) { s.confirming = false })
 
 	err := t.await(ctx, func(view) error {
-		target, err := t.aim(ctx, cmp.Or(page.lines.rows, page.remove), "line => aimAtRemove(line)", struct {
+		target, err := t.findClickPoint(ctx, cmp.Or(page.lines.rows, page.remove), "line => aimAtRemove(line)", struct {
 			Rows   *locator `json:"rows"`
 			Remove *locator `json:"remove"`
 			Index  int      `json:"index"`
 			Count  int      `json:"count"`
 			URL    string   `json:"url"`
 			Title  string   `json:"title"`
-		}{page.lines.rows, page.remove, index, len(lines), lines[index].link, squeeze(lines[index].Title)})
+		}{page.lines.rows, page.remove, index, len(lines), lines[index].link, normalizeText(lines[index].Title)})
 		if err != nil {
 			return err
 		}
@@ -121,15 +121,17 @@ func (t *tab) remove(ctx context.Context, lines []cartLine, index int) error {
 	if err != nil {
 		return err
 	}
-	// Some carts live in the browser and send nothing. Reading the cart again tells.
-	if err := t.await(ctx, func(view) error { return t.sentSomething(page.remove) }); !isNotYet(err) {
+	// Some carts are stored in the browser and send no request. The caller reads the cart
+	// again to check.
+	if err := t.await(ctx, func(view) error { return t.checkRequestSent(page.remove) }); !isNotYet(err) {
 		return err
 	}
 	return nil
 }
 
-// sentSomething tells that a click has had its effect, where no mark does.
-func (t *tab) sentSomething(button *locator) error {
+// checkRequestSent returns "not yet" until the page has sent a request since the click.
+// It is used when the profile has no mark for the click's result.
+func (t *tab) checkRequestSent(button *locator) error {
 	if t.state().sent == 0 {
 		return notYet("the page sent nothing after a click on %s", button.at)
 	}

@@ -66,7 +66,7 @@ func (t *tab) describeItem(ctx context.Context, address string) (trading.Item, e
 	return item, nil
 }
 
-func (t *tab) tryVariant(ctx context.Context, offer offer) (trading.Variant, error) {
+func (t *tab) tryVariant(ctx context.Context, offer offeredValue) (trading.Variant, error) {
 	err := t.await(ctx, func(view) error {
 		return t.choose(ctx, t.site.profile.item.variant, variantChoice, Choice{Value: offer.Value})
 	})
@@ -89,7 +89,7 @@ func (t *tab) readVariant(ctx context.Context) (variant trading.Variant, err err
 		}
 		variant = trading.Variant{SoldOut: v.shows(item.unavailable)}
 		// Words such as "in stock" give no count.
-		if stock, err := parseCount(page.maybe(item.stock)); err == nil {
+		if stock, err := parseCount(page.optionalText(item.stock)); err == nil {
 			variant.Stock, variant.SoldOut = new(int(stock)), variant.SoldOut || stock == 0
 		}
 		page.lenient = variant.SoldOut

@@ -20,10 +20,10 @@ type checkedPage struct {
 	document int
 }
 
-// pressable is the confirmation page just before a press.
-type pressable struct {
+// pageBeforePress is the confirmation page just before a press.
+type pageBeforePress struct {
 	view
-	button aim
+	button clickPoint
 }
 
 // Check makes the slow checks, so that little is left to do between the permit and the press.
@@ -47,7 +47,7 @@ func (c *checkout) Check(ctx context.Context, confirmed trading.Confirmation) er
 		if _, err := c.readHTML(ctx); err != nil {
 			return err
 		}
-		button, err := c.aimAtSubmit(ctx)
+		button, err := c.findSubmitPoint(ctx)
 		if err != nil {
 			return err
 		}
@@ -59,15 +59,15 @@ func (c *checkout) Check(ctx context.Context, confirmed trading.Confirmation) er
 	})
 }
 
-func (c *checkout) aimAtSubmit(ctx context.Context) (aim, error) {
+func (c *checkout) findSubmitPoint(ctx context.Context) (clickPoint, error) {
 	button := c.profile.submit.button
-	target, err := c.aim(ctx, button, "() => aimAtOne(find(submitButton), true)")
+	target, err := c.findClickPoint(ctx, button, "() => aimAtOne(find(submitButton), true)")
 	return target, cmp.Or(err, target.err(button.at))
 }
 
-// approach finds the button on the page that was checked, and calls ready with it
-// until that has an answer. It makes the slow checks itself if nobody has.
-func (c *checkout) approach(ctx context.Context, press trading.Press, ready func(button aim) error) (before pressable, err error) {
+// preparePress finds the submit button on the page that was checked, and calls ready until
+// it stops returning "not yet". It calls Check first if the caller has not.
+func (c *checkout) preparePress(ctx context.Context, press trading.Press, ready func(button clickPoint) error) (before pageBeforePress, err error) {
 	if err := c.site.checkRehearsed(); err != nil {
 		return before, err
 	}
@@ -87,7 +87,7 @@ func (c *checkout) approach(ctx context.Context, press trading.Press, ready func
 			return errChangedSinceCheck
 		}
 		before.view = v
-		before.button, err = c.aimAtSubmit(ctx)
+		before.button, err = c.findSubmitPoint(ctx)
 		if err != nil {
 			return err
 		}
@@ -96,10 +96,12 @@ func (c *checkout) approach(ctx context.Context, press trading.Press, ready func
 	return before, err
 }
 
-// stillAsChecked returns an error if anything that the check read now reads otherwise.
-func (t *tab) stillAsChecked(ctx context.Context) error { return t.unchanged(ctx, t.state().watched) }
+// checkUnchanged returns an error if any text that Check read has changed.
+func (t *tab) checkUnchanged(ctx context.Context) error {
+	return t.checkWorldsUnchanged(ctx, t.state().watched)
+}
 
-func (t *tab) unchanged(ctx context.Context, watched []string) error {
+func (t *tab) checkWorldsUnchanged(ctx context.Context, watched []string) error {
 	for _, world := range watched {
 		if !slices.ContainsFunc(t.shopDocuments(), func(document worlds) bool { return document.own == world }) {
 			return errChangedSinceCheck

@@ -45,7 +45,8 @@ type checkout struct {
 	added []bool
 	// prepared is nil unless the window shows an item with its choices made.
 	prepared *preparedItem
-	// confirmed keeps the press from coming before the confirmation page, which is at confirmURL.
+	// confirmed is true once the window shows the confirmation page, at confirmURL. No
+	// press is allowed before that.
 	confirmed     bool
 	confirmURL    string
 	shownToPerson sync.Once
@@ -53,13 +54,13 @@ type checkout struct {
 
 type preparedItem struct {
 	index int
-	// reads is the Site's count of them at that time.
+	// reads is the value of Site.reads when the item was prepared.
 	reads int64
 }
 
-// BeginAll is Open of [Site.Shop], for a caller that has read the items' pages
-// itself. It takes the basket's checkout values and reference, and not its items.
-// A line without a title gets the one that the profile reads.
+// BeginAll starts a purchase, like Open on [Site.Shop], for a caller that has read the
+// items' pages itself. The plans say what to buy. Of the basket, only Checkout and
+// Reference are used. A line without a title gets the one that the profile reads.
 func (s *Site) BeginAll(ctx context.Context, plans []Plan, basket trading.Basket) (trading.AttendedPurchase, error) {
 	c, err := s.begin(ctx, plans, basket)
 	if err != nil {
@@ -86,7 +87,7 @@ func (s *Site) begin(ctx context.Context, plans []Plan, basket trading.Basket) (
 	}
 	c := &checkout{tab: t, profile: s.profile, values: s.profile.checkout.valuesFor(basket), plans: plans, added: make([]bool, len(plans))}
 	if err := c.checkItems(ctx); err != nil {
-		t.diagnose(ctx, err)
+		t.recordFaults(ctx, err)
 		t.discard(ctx)
 		return nil, err
 	}
@@ -94,11 +95,11 @@ func (s *Site) begin(ctx context.Context, plans []Plan, basket trading.Basket) (
 }
 
 func (s *Site) openWindow(ctx context.Context) (*tab, error) {
-	ctx, release, err := s.take(ctx)
+	ctx, unlock, err := s.lockBrowser(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer unlock()
 	p, err := s.running(ctx)
 	if err != nil {
 		return nil, err
@@ -110,17 +111,17 @@ func (s *Site) openWindow(ctx context.Context) (*tab, error) {
 func (c *checkout) checkItems(ctx context.Context) error {
 	var firstSeller string
 	for i := range c.plans {
-		item, err := c.prepare(ctx, i)
+		item, err := c.prepareItem(ctx, i)
 		if err != nil {
 			return aboutItem(err, i, len(c.plans))
 		}
 		firstSeller = cmp.Or(firstSeller, item.seller)
-		twin := slices.IndexFunc(c.lines, func(line trading.Line) bool { return sameGoods(line, item.line) })
+		duplicate := slices.IndexFunc(c.lines, func(line trading.Line) bool { return sameGoods(line, item.line) })
 		switch {
 		case item.seller != firstSeller:
 			return fmt.Errorf("%w: items 1 and %d cannot share an order, as they are sold by %q and %q", trading.ErrInvalidIntent, i+1, firstSeller, item.seller)
-		case twin >= 0:
-			return fmt.Errorf("%w: items %d and %d are the same; give it once, with the whole quantity", trading.ErrInvalidIntent, twin+1, i+1)
+		case duplicate >= 0:
+			return fmt.Errorf("%w: items %d and %d are the same; give it once, with the whole quantity", trading.ErrInvalidIntent, duplicate+1, i+1)
 		}
 		c.lines = append(c.lines, item.line)
 	}
@@ -132,7 +133,7 @@ func sameGoods(a, b trading.Line) bool {
 	return a.ItemURL == b.ItemURL && a.SKU == b.SKU && a.VariantID == b.VariantID && maps.Equal(a.Options, b.Options)
 }
 
-func (c *checkout) prepare(ctx context.Context, index int) (chosenItem, error) {
+func (c *checkout) prepareItem(ctx context.Context, index int) (chosenItem, error) {
 	c.prepared = nil
 	reads := c.site.reads.Load()
 	item, err := c.chooseItem(ctx, c.plans[index])
@@ -162,14 +163,15 @@ func (c *checkout) Add(ctx context.Context, index int) error {
 			err = c.clickAdd(ctx, index)
 		}
 	}
-	c.diagnose(ctx, err)
+	c.recordFaults(ctx, err)
 	return aboutItem(err, index, len(c.lines))
 }
 
 // returnToItem loads the item's page again if any other page has been loaded
 // since, as that may have made its form's token stale.
 func (c *checkout) returnToItem(ctx context.Context, index int) error {
-	// A reset may empty the cart. If the first item is not to be added, an earlier attempt has done both.
+	// A reset may empty the cart, so it runs only before the first item. If the caller
+	// skips that item, an earlier attempt has already reset the checkout and added it.
 	reset := c.profile.checkout.reset
 	if reset.url != "" && index == 0 && !slices.Contains(c.added, true) {
 		c.prepared = nil
@@ -180,7 +182,7 @@ func (c *checkout) returnToItem(ctx context.Context, index int) error {
 	if c.prepared != nil && *c.prepared == (preparedItem{index, c.site.reads.Load()}) {
 		return nil
 	}
-	item, err := c.prepare(ctx, index)
+	item, err := c.prepareItem(ctx, index)
 	if err == nil && !sameGoods(item.line, c.lines[index]) {
 		return fmt.Errorf("%w: the item's page has changed since it was checked", trading.ErrMismatch)
 	}
@@ -193,15 +195,15 @@ func (c *checkout) clickAdd(ctx context.Context, index int) error {
 		return err
 	}
 	c.added[index], c.prepared = true, nil
-	if err := c.takeSteps(ctx, item.afterAdd, walk{}); err != nil {
+	if err := c.takeSteps(ctx, item.afterAdd, routeChecks{}); err != nil {
 		return err
 	}
-	return c.goOnAfter(ctx, c.await(ctx, func(v view) error {
+	return c.skipInRehearsal(ctx, c.await(ctx, func(v view) error {
 		switch {
 		case v.shows(item.incomplete):
 			return fmt.Errorf("%w: the shop asks for a choice that the task does not make", trading.ErrInvalidIntent)
 		case v.shows(item.added):
-			c.site.found(item.added[0].at, "holds")
+			c.site.noteFinding(item.added[0].at, "holds")
 			return nil
 		case item.added != nil:
 			return notYet("after a click on %s, the page does not look as %s says", item.add.at, item.added[0].at)
@@ -211,7 +213,7 @@ func (c *checkout) clickAdd(ctx context.Context, index int) error {
 		if item.afterAdd != nil {
 			return nil // any of the clicks may have sent it, and the cart will tell
 		}
-		return c.sentSomething(item.add)
+		return c.checkRequestSent(item.add)
 	}, item.added, item.incomplete))
 }
 

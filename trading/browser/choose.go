@@ -7,8 +7,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// choiceKind says how a choice's name is taken: an option's must be on the page,
-// while a variant's only tells two axes apart.
+// choiceKind says how a choice's name is used. An option's name must be on the page. A
+// variant's name is needed only when two axes have the same value.
 type choiceKind string
 
 const (
@@ -23,14 +23,14 @@ func (t *tab) choose(ctx context.Context, area *locator, kind choiceKind, choice
 	return t.setChoice(ctx, area, kind, choice, false)
 }
 
-// untick takes back a choice among checkboxes.
+// untick clears a checkbox.
 func (t *tab) untick(ctx context.Context, area *locator, kind choiceKind, choice Choice) error {
 	return t.setChoice(ctx, area, kind, choice, true)
 }
 
 func (t *tab) setChoice(ctx context.Context, area *locator, kind choiceKind, choice Choice, off bool) error {
 	t.beginAction()
-	target, err := t.aim(ctx, area, "choice => choose(choice)", struct {
+	target, err := t.findClickPoint(ctx, area, "choice => choose(choice)", struct {
 		Area  *locator   `json:"area"`
 		Never *locator   `json:"never"`
 		Kind  choiceKind `json:"kind"`
@@ -49,12 +49,12 @@ func (t *tab) setChoice(ctx context.Context, area *locator, kind choiceKind, cho
 			return err
 		}
 	}
-	t.touch()
-	t.site.found(area.at, choice.Value)
+	t.markBusy()
+	t.site.noteFinding(area.at, choice.Value)
 	return nil
 }
 
-func choiceError(target aim, kind choiceKind, choice Choice, at place) error {
+func choiceError(target clickPoint, kind choiceKind, choice Choice, at profileKey) error {
 	what := fmt.Sprintf("the %s %q", kind, choice.Value)
 	if kind == optionChoice {
 		what = fmt.Sprintf("%q for the option %q", choice.Value, choice.Name)

@@ -11,8 +11,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// aim is where to click, or why not to.
-type aim struct {
+// clickPoint is the point to click, or the problem that prevents the click.
+type clickPoint struct {
 	X, Y float64
 	Text string
 	// Done means that a choice was made without a click.
@@ -25,23 +25,24 @@ type aim struct {
 	world string
 }
 
-// What the guard saw of a click. With none of these, the click is taken to have landed.
+// The outcomes of a click, as script/guard.js reports them. Any other value means that
+// the click reached its element.
 const (
-	missed  = "missed"
-	guarded = "guarded"
-	changed = "changed"
+	clickMissed      = "missed"
+	clickBlocked     = "guarded"
+	clickPageChanged = "changed"
 )
 
-func errGuarded(at place) error {
+func errClickBlocked(at profileKey) error {
 	return fmt.Errorf("%w: %s leads to the submit button, which only the submit step may press", trading.ErrNotUnderstood, at)
 }
 
-func (a aim) err(at place) error {
+func (a clickPoint) err(at profileKey) error {
 	switch a.Problem {
 	case "":
 		return nil
-	case guarded:
-		return errGuarded(at)
+	case clickBlocked:
+		return errClickBlocked(at)
 	case "count":
 		return errCount(at, a.Count)
 	}
@@ -50,7 +51,7 @@ func (a aim) err(at place) error {
 
 // countError is a locator that finds no element, or several.
 type countError struct {
-	at    place
+	at    profileKey
 	count int
 }
 
@@ -61,21 +62,21 @@ func (e countError) Error() string {
 	return fmt.Sprintf("%s finds %d visible elements, and must find one", e.at, e.count)
 }
 
-func errCount(at place, count int) error {
-	return pending{fmt.Errorf("%w: %w", trading.ErrNotUnderstood, countError{at, count})}
+func errCount(at profileKey, count int) error {
+	return notYetError{fmt.Errorf("%w: %w", trading.ErrNotUnderstood, countError{at, count})}
 }
 
-// aim calls a function that aims at an element, in the frame that a locator names.
-func (t *tab) aim(ctx context.Context, l *locator, function string, args ...any) (aim, error) {
-	world, err := t.enter(ctx, l)
+// findClickPoint runs a script function that finds the point to click, in the locator's frame.
+func (t *tab) findClickPoint(ctx context.Context, l *locator, function string, args ...any) (clickPoint, error) {
+	world, err := t.worldOf(ctx, l)
 	if err != nil {
-		return aim{}, err
+		return clickPoint{}, err
 	}
-	target, err := runIn[aim](ctx, t, world, function, args...)
+	target, err := runIn[clickPoint](ctx, t, world, function, args...)
 	target.world = world
 	for frame := l.Frame; frame != nil && err == nil && target.Problem == "" && !target.Done; frame = frame.Frame {
-		var outer aim
-		outer, err = runAt[aim](ctx, t, frame, "(frame, x, y) => aimThrough(frame, {x, y})", frame, target.X, target.Y)
+		var outer clickPoint
+		outer, err = runAt[clickPoint](ctx, t, frame, "(frame, x, y) => aimThrough(frame, {x, y})", frame, target.X, target.Y)
 		target.X, target.Y, target.Problem, target.Count = outer.X, outer.Y, outer.Problem, outer.Count
 	}
 	return target, err
@@ -83,14 +84,14 @@ func (t *tab) aim(ctx context.Context, l *locator, function string, args ...any)
 
 // click clicks what a locator finds. After "not yet", nothing was clicked.
 func (t *tab) click(ctx context.Context, l *locator) error {
-	target, err := t.aim(ctx, l, "locator => aimAtOne(find(locator))", l)
+	target, err := t.findClickPoint(ctx, l, "locator => aimAtOne(find(locator))", l)
 	if err != nil {
 		return err
 	}
 	return t.clickAt(ctx, target, l.at)
 }
 
-func (t *tab) clickAt(ctx context.Context, target aim, at place) error {
+func (t *tab) clickAt(ctx context.Context, target clickPoint, at profileKey) error {
 	if err := target.err(at); err != nil {
 		return err
 	}
@@ -101,39 +102,39 @@ func (t *tab) clickAt(ctx context.Context, target aim, at place) error {
 	if t.state().ownWorld != page {
 		return errInterrupted
 	}
-	outcome, err := t.strike(ctx, target)
+	outcome, err := t.sendClick(ctx, target)
 	switch {
 	case err != nil:
 		return err
-	case outcome == guarded:
-		return errGuarded(at)
-	case outcome == missed:
+	case outcome == clickBlocked:
+		return errClickBlocked(at)
+	case outcome == clickMissed:
 		return notYet("%s moves away from the pointer", at)
 	}
-	t.site.found(at, target.Text)
+	t.site.noteFinding(at, target.Text)
 	return nil
 }
 
-func (t *tab) pointAt(ctx context.Context, target aim) error {
-	_, err := ask(ctx, t, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: target.X, Y: target.Y})
+func (t *tab) pointAt(ctx context.Context, target clickPoint) error {
+	_, err := callPage(ctx, t, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseMoved", X: target.X, Y: target.Y})
 	return err
 }
 
-// strike presses and releases the mouse, as some buttons ignore a scripted click.
-// It never returns "not yet": whatever interrupts it may be the click's own effect.
-func (t *tab) strike(ctx context.Context, target aim) (outcome string, err error) {
+// sendClick sends real mouse events, because some buttons ignore a scripted click. It
+// never returns "not yet": an interruption may be the result of the click itself.
+func (t *tab) sendClick(ctx context.Context, target clickPoint) (outcome string, err error) {
 	page := t.state().ownWorld
 	t.beginAction()
 	mouse := input.DispatchMouseEventParams{Type: "mousePressed", X: target.X, Y: target.Y, Button: "left", Buttons: 1, ClickCount: 1}
-	_, err = ask(ctx, t, input.DispatchMouseEvent, mouse)
+	_, err = callPage(ctx, t, input.DispatchMouseEvent, mouse)
 	if err == nil {
 		mouse.Type, mouse.Buttons = "mouseReleased", 0
-		_, err = ask(ctx, t, input.DispatchMouseEvent, mouse)
+		_, err = callPage(ctx, t, input.DispatchMouseEvent, mouse)
 	}
 	if err == nil {
 		outcome, err = runIn[string](ctx, t, cmp.Or(target.world, page), "() => endClick()")
 	}
-	t.touch()
+	t.markBusy()
 	if errors.Is(err, errInterrupted) {
 		return "", nil
 	}

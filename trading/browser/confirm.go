@@ -12,14 +12,14 @@ import (
 
 // Confirm takes the profile's steps to the page that shows the submit button.
 func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err error) {
-	defer func() { c.diagnose(ctx, err) }()
+	defer func() { c.recordFaults(ctx, err) }()
 	if c.state().pressed {
 		return shown, errors.New("this checkout has been submitted already")
 	}
 	c.confirmed, c.prepared = false, nil
 	pages, submit := c.profile.checkout, c.profile.submit
 	var noButton error
-	err = c.follow(ctx, route{pages.url, c.values.steps(pages.steps)}, walk{
+	err = c.follow(ctx, route{pages.url, c.values.steps(pages.steps)}, routeChecks{
 		stop: c.checkNotRejected, marks: c.rejectedMarks(),
 		arrive: func() error {
 			noButton = c.findButton(ctx)
@@ -27,13 +27,13 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 		},
 	})
 	// Where only the button is not found, a rehearsal can still try the page's fields.
-	if err != nil && (noButton == nil || c.goOnAfter(ctx, err) != nil) {
+	if err != nil && (noButton == nil || c.skipInRehearsal(ctx, err) != nil) {
 		return shown, err
 	}
 	err = c.await(ctx, func(v view) (err error) {
-		// Marks that hold already would pass for the shop's answer to the press.
+		// A mark that matches before the press would be mistaken for the shop's answer to it.
 		for _, m := range slices.Concat(submit.done, submit.refused) {
-			if v.holding[m] {
+			if v.matched[m] {
 				return fmt.Errorf("%w: %s holds before the press, so it proves nothing", trading.ErrNotUnderstood, m.at)
 			}
 		}
@@ -51,7 +51,7 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 		return shown, noButton
 	}
 	c.confirmed = true
-	// Opening this window takes time, which the press cannot spare.
+	// The first call opens a window, which is too slow to do during the press.
 	c.process.closeIdleSockets(ctx)
 	return shown, nil
 }
@@ -65,7 +65,7 @@ func (c *checkout) findButton(ctx context.Context) error {
 	if len(found) != 1 {
 		return errCount(button.at, len(found))
 	}
-	c.site.found(button.at, found[0].Text)
+	c.site.noteFinding(button.at, found[0].Text)
 	return nil
 }
 
@@ -105,7 +105,7 @@ func (p checkoutPages) query() query {
 // The guard remembers what was read, and stops a press after it changes.
 func (c *checkout) readConfirmation(ctx context.Context) (shown trading.Confirmation, err error) {
 	pages := c.profile.checkout
-	found, err := c.watch(ctx, pages.query())
+	found, err := c.readAndWatch(ctx, pages.query())
 	if err != nil {
 		return shown, err
 	}
@@ -122,7 +122,7 @@ func (c *checkout) readConfirmation(ctx context.Context) (shown trading.Confirma
 	}
 	for _, e := range pages.expected {
 		// The value stays out of the error: an address belongs in the evidence, not at the gateway.
-		if text := squeeze(r.text(e.field)); text != "" && !c.values.expectedIn(text, e.contains) {
+		if text := normalizeText(r.text(e.field)); text != "" && !c.values.expectedIn(text, e.contains) {
 			r.mismatch(e.field.at, "is not the expected one")
 		}
 	}
@@ -132,8 +132,8 @@ func (c *checkout) readConfirmation(ctx context.Context) (shown trading.Confirma
 
 // expectedIn compares whole words if a task's value is part of what is expected.
 func (values taskValues) expectedIn(text, expect string) bool {
-	if filled := squeeze(values.fill(expect)); filled != expect {
-		return filled != "" && holdsWords(text, filled)
+	if filled := normalizeText(values.fill(expect)); filled != expect {
+		return filled != "" && containsWords(text, filled)
 	}
 	return strings.Contains(text, expect)
 }

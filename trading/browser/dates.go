@@ -67,7 +67,7 @@ func parseDateFormat(text string) (dateFormat, error) {
 		return dateFormat{unit: time.Millisecond}, nil
 	}
 	var tokens string
-	layout := formatWord.ReplaceAllStringFunc(squeeze(text), func(word string) string {
+	layout := formatWord.ReplaceAllStringFunc(normalizeText(text), func(word string) string {
 		if dateToken.ReplaceAllString(word, "") != "" {
 			return strings.ToUpper(word)
 		}
@@ -88,7 +88,7 @@ func parseDateFormat(text string) (dateFormat, error) {
 
 // read returns false for text that no format reads, or that two read differently.
 func (r dateReader) read(text string) (date, bool) {
-	text = squeeze(width.Fold.String(text))
+	text = normalizeText(width.Fold.String(text))
 	formats := r.formats
 	if formats == nil {
 		if found, ok := r.readYearFirst(text); ok {
@@ -100,7 +100,7 @@ func (r dateReader) read(text string) (date, bool) {
 	var readings []date
 	for _, format := range formats {
 		at, err := format.parse(text, r.zone)
-		// A count in the wrong unit lands centuries away.
+		// A timestamp read in the wrong unit gives a year outside this range.
 		if err == nil && at.Year() >= 1990 && at.Year() < 2200 {
 			readings = append(readings, date{at, format.dateOnly})
 		}

@@ -49,7 +49,7 @@ func TestAValueIsNotFoundInsideALongerWordOrNumber(t *testing.T) {
 		{"To: 1 Main St, Springfield", "1 main st"}: true, {"11 Main St or 1 Main St", "1 Main St"}: true, {"東京都見本町1-2-3", "見本町1-2-3"}: true,
 		{"11 Main St", "1 Main St"}: false, {"Coupon SAVE100", "SAVE10"}: false, {"見本町1-2-3", "見本町1-2"}: false,
 	} {
-		if got := holdsWords(texts[0], texts[1]); got != want {
+		if got := containsWords(texts[0], texts[1]); got != want {
 			t.Errorf("holdsWords(%q) = %t", texts, got)
 		}
 	}

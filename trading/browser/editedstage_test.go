@@ -22,7 +22,7 @@ func (r *stageRig) stand(t *testing.T, edits ...string) {
 	t.Helper()
 	t.Cleanup(r.shop.Close)
 	r.site = ownSite(t, stageProfileAt(t, r.shop.URL, edits...), "")
-	must(t, r.site.record())
+	must(t, r.site.saveRehearsal())
 	r.page("GET /item", `<h1>お茶</h1>`)
 	r.page("POST /order", thanks)
 	r.page("POST /api/order", thanks)

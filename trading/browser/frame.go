@@ -15,8 +15,9 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// Every document has the scripts, and so a guard, of its own. A locator that names
-// a frame is tried in that frame's document.
+// Each document (the page, and each frame in it) runs its own copy of our scripts.
+// These include the guard, script/guard.js, which blocks the submit button. A "world"
+// is Chrome's name for one JavaScript context in a document.
 
 // worlds names a document's two JavaScript contexts: ours and the page's.
 type worlds struct {
@@ -24,7 +25,7 @@ type worlds struct {
 	origin    string
 }
 
-// onWorld needs the lock.
+// onWorld records a new JavaScript context. The caller holds t.mu.
 func (t *tab) onWorld(world *runtime.ExecutionContextDescription) {
 	var about struct {
 		FrameID   cdp.FrameID `json:"frameId"`
@@ -36,9 +37,9 @@ func (t *tab) onWorld(world *runtime.ExecutionContextDescription) {
 	own, mainFrame, inner := world.Name == worldName, about.FrameID == cdp.FrameID(t.id), t.frames[about.FrameID]
 	switch {
 	case mainFrame && own:
-		t.now.ownWorld = world.UniqueID
+		t.current.ownWorld = world.UniqueID
 	case mainFrame && about.IsDefault:
-		t.now.pageWorld = world.UniqueID
+		t.current.pageWorld = world.UniqueID
 	case own:
 		inner.own = world.UniqueID
 		t.frames[about.FrameID] = inner
@@ -58,7 +59,7 @@ func (t *tab) frame(id cdp.FrameID) worlds {
 func (t *tab) shopDocuments() []worlds {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	documents := []worlds{{own: t.now.ownWorld, page: t.now.pageWorld}}
+	documents := []worlds{{own: t.current.ownWorld, page: t.current.pageWorld}}
 	for _, frame := range t.frames {
 		if frame.own != "" && t.site.hosts.allow(frame.origin) {
 			documents = append(documents, frame)
@@ -69,12 +70,12 @@ func (t *tab) shopDocuments() []worlds {
 
 func (l *locator) inFrame() bool { return l != nil && l.Frame != nil }
 
-// enter returns our world in the document where a locator is to be tried.
-func (t *tab) enter(ctx context.Context, l *locator) (string, error) {
+// worldOf returns our JavaScript context in the document that holds the locator's element.
+func (t *tab) worldOf(ctx context.Context, l *locator) (string, error) {
 	if !l.inFrame() {
 		return t.state().ownWorld, nil
 	}
-	outer, err := t.enter(ctx, l.Frame)
+	outer, err := t.worldOf(ctx, l.Frame)
 	if err != nil {
 		return "", err
 	}
@@ -86,7 +87,7 @@ func (t *tab) enter(ctx context.Context, l *locator) (string, error) {
 	if json.Unmarshal(element.Value, &count) == nil {
 		return "", errCount(l.Frame.at, count)
 	}
-	described, err := ask(ctx, t, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element.ObjectID})
+	described, err := callPage(ctx, t, dom.DescribeNode, dom.DescribeNodeParams{ObjectID: element.ObjectID})
 	if err != nil {
 		return "", err
 	}
@@ -95,14 +96,14 @@ func (t *tab) enter(ctx context.Context, l *locator) (string, error) {
 		return "", notYet("%s finds a frame that has not loaded", l.Frame.at)
 	}
 	if err := t.site.hosts.checkText(frame.origin); err != nil {
-		return "", pending{fmt.Errorf("%w: %s finds a frame that is not the shop's: %w", trading.ErrNotUnderstood, l.Frame.at, err)}
+		return "", notYetError{fmt.Errorf("%w: %s finds a frame that is not the shop's: %w", trading.ErrNotUnderstood, l.Frame.at, err)}
 	}
 	return frame.own, nil
 }
 
 // runAt is run, in the frame that a locator names.
 func runAt[R any](ctx context.Context, t *tab, l *locator, function string, args ...any) (value R, err error) {
-	world, err := t.enter(ctx, l)
+	world, err := t.worldOf(ctx, l)
 	if err != nil {
 		return value, err
 	}
@@ -130,10 +131,10 @@ func (t *tab) readMarkup(ctx context.Context, q query) ([]match, error) {
 	return found, err
 }
 
-// watch is readMarkup for the confirmation page. The guards remember what was
+// readAndWatch is readMarkup for the confirmation page. The guards remember what was
 // read, and stop a press after it changes. A select gives its chosen option's text.
-func (t *tab) watch(ctx context.Context, q query) ([]match, error) {
-	if err := t.atFullRest(ctx); err != nil {
+func (t *tab) readAndWatch(ctx context.Context, q query) ([]match, error) {
+	if err := t.checkFullyIdle(ctx); err != nil {
 		return nil, err
 	}
 	found, read, err := t.readFrames(ctx, q, "query => watch(query)")
@@ -144,7 +145,7 @@ func (t *tab) watch(ctx context.Context, q query) ([]match, error) {
 // readFrames gives each document its part of a query. It also returns their worlds.
 func (t *tab) readFrames(ctx context.Context, q query, function string) ([]match, []string, error) {
 	if q.Find != nil || q.Each == nil {
-		world, err := t.enter(ctx, q.Find)
+		world, err := t.worldOf(ctx, q.Find)
 		if isNoFrame(err) {
 			return nil, nil, nil
 		} else if err != nil {
@@ -155,7 +156,7 @@ func (t *tab) readFrames(ctx context.Context, q query, function string) ([]match
 	}
 	parts := map[string]map[string]query{}
 	for key, inner := range q.Each {
-		world, err := t.enter(ctx, inner.Find)
+		world, err := t.worldOf(ctx, inner.Find)
 		if isNoFrame(err) {
 			continue
 		} else if err != nil {

@@ -258,7 +258,7 @@ func TestAfterThePressThePageMayGoToTheBankWhichCannotAnswerForTheShop(t *testin
 	_, err := c.Submit(t.Context(), leave(4510))
 	wantError(t, err, trading.ErrChallenge)
 
-	brief, cancel := context.WithTimeout(t.Context(), 3*settleTime)
+	brief, cancel := context.WithTimeout(t.Context(), 3*minIdleTime)
 	defer cancel()
 	_, err = c.AwaitPerson(brief)
 	wantError(t, err, context.DeadlineExceeded)

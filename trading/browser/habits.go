@@ -9,24 +9,24 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// mostDismissals bounds the clicks on a banner that does not go away, on one page.
-const mostDismissals = 3
+// maxDismissals bounds the clicks on a banner that does not go away, on one page.
+const maxDismissals = 3
 
-// habits is what a profile says about every page of its shop.
-type habits struct {
+// pageRules are the profile's settings that apply to every page of the shop.
+type pageRules struct {
 	// banners are the buttons that close what may cover a page.
 	banners []*locator
 	// loading marks a page that says by itself that it is not drawn yet.
 	loading marks
-	// neverEnding matches the requests that a page at rest may keep open.
+	// neverEnding matches the requests that may stay open on an idle page.
 	neverEnding []*regexp.Regexp
 	// entersFrames is true if any locator names a frame.
 	entersFrames bool
 }
 
-// readHabits reads the top-level keys that hold on every page.
-func readHabits(top *section) habits {
-	h := habits{loading: top.marks("loading", optional), entersFrames: namesFrame(top.node)}
+// readPageRules reads the top-level keys that apply to every page.
+func readPageRules(top *section) pageRules {
+	h := pageRules{loading: top.marks("loading", optional), entersFrames: namesFrame(top.node)}
 	for _, entry := range top.list("dismiss", optional) {
 		h.banners = append(h.banners, entry.locator())
 	}
@@ -55,33 +55,33 @@ func namesFrame(node *yaml.Node) bool {
 	return slices.ContainsFunc(node.Content, namesFrame)
 }
 
-func (s *Site) habits() habits {
+func (s *Site) pageRules() pageRules {
 	if s.profile == nil {
-		return habits{}
+		return pageRules{}
 	}
-	return s.profile.habits
+	return s.profile.pageRules
 }
 
-func (h habits) neverEnds(address string) bool {
+func (h pageRules) neverEnds(address string) bool {
 	return slices.ContainsFunc(h.neverEnding, func(pattern *regexp.Regexp) bool { return pattern.MatchString(address) })
 }
 
-// dismissBanners closes one banner and says "not yet", or returns nil if it can
-// close none. The guard keeps it from the submit button, as it does any step.
+// dismissBanners closes one banner and returns "not yet", or returns nil if it can
+// close none. As in any step, the guard blocks a click on the submit button.
 func (t *tab) dismissBanners(ctx context.Context) error {
-	for _, banner := range t.site.habits().banners {
+	for _, banner := range t.site.pageRules().banners {
 		before := t.state()
-		if before.pressed || before.dismissals >= mostDismissals*len(t.site.habits().banners) {
+		if before.pressed || before.dismissals >= maxDismissals*len(t.site.pageRules().banners) {
 			return nil
 		}
 		err := t.click(ctx, banner)
-		if _, absent := errors.AsType[pending](err); absent {
+		if _, absent := errors.AsType[notYetError](err); absent {
 			continue
 		}
 		if err != nil {
 			return err
 		}
-		// The step that is waiting still needs to know what its own click brought about.
+		// Restore the results of the waiting step's own click, which this click has cleared.
 		t.change(func(s *tabState) {
 			s.dismissals++
 			s.sent, s.writeFailed, s.dialog = before.sent, before.writeFailed, before.dialog

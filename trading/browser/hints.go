@@ -19,14 +19,14 @@ type unmatchedText struct {
 
 func (e unmatchedText) Unwrap() error { return e.error }
 
-// hints says what the page has in place of what a fault's key looked for.
+// hints lists what the page has that is close to what the failed key looked for.
 func (t *tab) hints(ctx context.Context, fault Fault) []string {
 	var hints []string
 	for _, near := range t.nearest(ctx, fault.Err) {
 		hints = append(hints, near.String())
 	}
 	if unmatched, ok := errors.AsType[unmatchedText](fault.Err); ok {
-		return append(hints, fmt.Sprintf("the text %q", clip(redact.Links(unmatched.text))))
+		return append(hints, fmt.Sprintf("the text %q", shorten(redact.Links(unmatched.text))))
 	}
 	path := t.site.profile.wholePath(fault.Key)
 	if path == nil {

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -42,12 +41,13 @@ type listing struct {
 	last   bool
 }
 
-// historyReader pages through the history. Its user holds the Site's inUse.
+// historyReader reads the history page by page. Its caller holds Site.inUse.
 type historyReader struct {
 	// finalPage is the number that the shop's last page had, for a shop that lists the oldest order first.
 	finalPage int
 
-	// The rest is where the window was left by walkTo. page is 0 if it has been used since.
+	// The other fields say where walkTo left the window. page is 0 if the window has been
+	// used since.
 	page     int
 	atEnd    bool
 	seen     map[string]bool
@@ -67,7 +67,7 @@ func (h *historyReader) read(ctx context.Context, t *tab, page int) (listed list
 	case history.paging == byLink && history.sort == newestFirst:
 		listed, err = h.walkTo(ctx, t, page)
 	case page == 1:
-		return h.whole(ctx, t)
+		return h.readAllPages(ctx, t)
 	default:
 		return listing{last: true}, nil
 	}
@@ -80,10 +80,10 @@ func (h *historyReader) read(ctx context.Context, t *tab, page int) (listed list
 	return listed, nil
 }
 
-// checkDirection refuses a page that runs against the profile's sort. The orders
-// are in the order that should be newest first.
+// checkDirection returns an error if the orders, which should now be newest first, are
+// oldest first. That means that the profile's sort is wrong.
 func (h *historyPages) checkDirection(orders []shownOrder) error {
-	if h.sort == unsorted || !runsForward(orders) {
+	if h.sort == unsorted || !isOldestFirst(orders) {
 		return nil
 	}
 	if h.sort == oldestFirst {
@@ -92,9 +92,10 @@ func (h *historyPages) checkDirection(orders []shownOrder) error {
 	return fmt.Errorf("%w: the shop does not list the newest order first; say sort: oldest_first in %s", trading.ErrNotUnderstood, h.at)
 }
 
-// runsForward reports whether each order is newer than the one before it. Where the
-// shop shows no times and the days do not tell, numbers that count up in small steps do.
-func runsForward(orders []shownOrder) bool {
+// isOldestFirst reports whether the orders are listed oldest first. If the dates cannot
+// tell and have no time of day, order numbers that rise in small steps count as oldest
+// first.
+func isOldestFirst(orders []shownOrder) bool {
 	const smallStep = 100
 	dated := slices.DeleteFunc(slices.Clone(orders), func(o shownOrder) bool { return o.PlacedAt.IsZero() })
 	if !slices.IsSortedFunc(dated, func(a, b shownOrder) int { return a.PlacedAt.Compare(b.PlacedAt) }) {
@@ -116,8 +117,8 @@ func runsForward(orders []shownOrder) bool {
 	return true
 }
 
-// whole reads every page as one, which lets the dates put the rows in order.
-func (h *historyReader) whole(ctx context.Context, t *tab) (listing, error) {
+// readAllPages reads all pages into one list, so that the orders can be sorted by date.
+func (h *historyReader) readAllPages(ctx context.Context, t *tab) (listing, error) {
 	var all listing
 	for page := 1; !all.last; page++ {
 		listed, err := h.walkTo(ctx, t, page)
@@ -201,7 +202,8 @@ func (h *historyReader) findFinalPage(ctx context.Context, t *tab) (listing, err
 	return listed, err
 }
 
-// walkTo turns the pages one by one. It goes on from where the window was left if it can, and otherwise starts at the first page.
+// walkTo goes to a page through the "next" links. It continues from the page that the
+// window shows if it can, and otherwise starts at the first page.
 func (h *historyReader) walkTo(ctx context.Context, t *tab, page int) (listed listing, err error) {
 	reads := t.site.reads.Load()
 	if h.window != t || reads > h.leftRead+1 || time.Since(h.leftAt) > nextLinkLife || page <= h.page {
@@ -215,7 +217,7 @@ func (h *historyReader) walkTo(ctx context.Context, t *tab, page int) (listed li
 		case h.atEnd:
 			return listing{last: true}, nil
 		default:
-			listed, err = t.turnHistory(ctx, h.page+1, h.seen)
+			listed, err = t.nextHistoryPage(ctx, h.page+1, h.seen)
 		}
 		if err != nil {
 			h.page = 0
@@ -225,72 +227,6 @@ func (h *historyReader) walkTo(ctx context.Context, t *tab, page int) (listed li
 			h.seen[order.Number] = true
 		}
 		h.page, h.atEnd, h.window, h.leftAt, h.leftRead = h.page+1, listed.last, t, time.Now(), reads
-	}
-	return listed, nil
-}
-
-func (t *tab) loadHistory(ctx context.Context, page int) (listing, error) {
-	if err := t.follow(ctx, t.site.profile.history.with("{page}", strconv.Itoa(page)), walk{}); err != nil {
-		return listing{}, err
-	}
-	return t.readHistory(ctx, nil)
-}
-
-// turnHistory goes from the page that the window shows to the next, which has this number.
-func (t *tab) turnHistory(ctx context.Context, page int, seen map[string]bool) (_ listing, err error) {
-	history := t.site.profile.history
-	if history.paging == byLink {
-		err = t.await(ctx, func(view) error { return t.click(ctx, history.next) })
-	} else {
-		err = t.follow(ctx, history.with("{page}", strconv.Itoa(page)), walk{})
-	}
-	if err != nil {
-		return listing{}, err
-	}
-	return t.readHistory(ctx, seen)
-}
-
-// readHistory reads the page that the window shows. Some shops say "no orders"
-// while they still load them, so an empty page is read until it has stayed so.
-func (t *tab) readHistory(ctx context.Context, seen map[string]bool) (listed listing, err error) {
-	history := t.site.profile.history
-	var emptySince time.Time
-	for {
-		began := time.Now()
-		err = t.await(ctx, func(v view) (err error) {
-			listed, err = t.listOrders(ctx, v, seen)
-			return err
-		}, history.empty, history.last)
-		if emptySince.IsZero() {
-			emptySince = time.Now()
-		}
-		if err != nil || len(listed.orders) > 0 || began.Sub(emptySince) >= t.site.emptyTime {
-			return listed, err
-		}
-		if err := wait.Sleep(ctx, t.site.emptyTime/10); err != nil {
-			return listing{}, err
-		}
-	}
-}
-
-// listOrders leaves out the orders that were seen, which a "show more" button keeps on the page.
-func (t *tab) listOrders(ctx context.Context, v view, seen map[string]bool) (listing, error) {
-	history := t.site.profile.history
-	orders, err := t.readOrders(ctx, &history.orders, v, v.shows(history.empty))
-	if err != nil {
-		return listing{}, err
-	}
-	listed := listing{last: len(orders) == 0 || history.paging == onePage || v.shows(history.last)}
-	listed.orders = slices.DeleteFunc(orders, func(o shownOrder) bool { return seen[o.Number] })
-	if !listed.last && history.paging == byLink {
-		links, err := t.count(ctx, history.next)
-		if err != nil {
-			return listing{}, err
-		}
-		listed.last = links == 0
-	}
-	if len(orders) > 0 && len(listed.orders) == 0 {
-		return listing{}, notYet("the next page of %s shows the same orders", history.at)
 	}
 	return listed, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// mostClicks bounds the quantity at a shop where each unit costs a page load.
-const mostClicks = 10
+// maxAddClicks bounds the quantity at a shop where each unit costs a page load.
+const maxAddClicks = 10
 
 // chosenItem is an item as its page shows it once the choices are made.
 type chosenItem struct {
@@ -21,7 +21,8 @@ type chosenItem struct {
 	seller string
 }
 
-// onItem awaits the item's page, which any choice may turn into that of a sold-out item.
+// onItem is await for an item's page. It checks the stock each time, because a choice
+// can show that the item is sold out.
 func (t *tab) onItem(ctx context.Context, use func(view) error) error {
 	page := t.site.profile.item
 	return t.await(ctx, func(v view) error {
@@ -44,12 +45,12 @@ func (v view) isGone() bool { return v.status == http.StatusNotFound || v.status
 // chooseItem loads an item's page and makes the plan's choices there.
 func (t *tab) chooseItem(ctx context.Context, plan Plan) (item chosenItem, err error) {
 	page := t.site.profile.item
-	if err := t.follow(ctx, route{plan.URL, page.steps}, walk{stop: page.checkAvailable, marks: page.unavailable}); err != nil {
+	if err := t.follow(ctx, route{plan.URL, page.steps}, routeChecks{stop: page.checkAvailable, marks: page.unavailable}); err != nil {
 		return item, err
 	}
 	// A page that has drawn its title has most likely drawn its choices too.
 	if plan.Line.Title == "" {
-		err = t.goOnAfter(ctx, t.onItem(ctx, func(view) error {
+		err = t.skipInRehearsal(ctx, t.onItem(ctx, func(view) error {
 			shown, err := t.readPage(ctx, page.title)
 			if err != nil {
 				return err
@@ -65,7 +66,7 @@ func (t *tab) chooseItem(ctx context.Context, plan Plan) (item chosenItem, err e
 	if err != nil {
 		return item, err
 	}
-	err = t.readPastFaults(ctx, func() error {
+	err = t.readSkippingFaults(ctx, func() error {
 		return t.onItem(ctx, func(v view) (err error) {
 			item, err = t.readChosen(ctx, v, plan, maps.Clone(options))
 			return err
@@ -98,8 +99,8 @@ func (t *tab) makeChoices(ctx context.Context, plan Plan) (map[string][]string, 
 			options[choice.Name] = made.labels
 		}
 	}
-	if page.oneAtATime && plan.Quantity > mostClicks {
-		return nil, fmt.Errorf("%w: quantity: this shop takes one unit for each click, so %d at most", trading.ErrInvalidIntent, mostClicks)
+	if page.oneAtATime && plan.Quantity > maxAddClicks {
+		return nil, fmt.Errorf("%w: quantity: this shop takes one unit for each click, so %d at most", trading.ErrInvalidIntent, maxAddClicks)
 	}
 	if page.quantity == nil && (plan.Quantity <= 1 || page.oneAtATime) {
 		return options, nil
@@ -121,11 +122,11 @@ func (t *tab) readChosen(ctx context.Context, v view, plan Plan, options map[str
 	if line.Title == "" {
 		line.Title = page.text(item.title)
 	}
-	// The SKU may be missing, unless it is all that the cart goes by.
+	// The SKU may be missing, unless the cart identifies items only by SKU.
 	if cart.lines.itemURL == nil && cart.lines.sku != nil {
 		line.SKU = page.text(item.sku)
 	} else {
-		line.SKU = cmp.Or(page.maybe(item.sku), line.SKU)
+		line.SKU = cmp.Or(page.optionalText(item.sku), line.SKU)
 	}
 	line.Options = cart.options.asShown(options)
 

@@ -46,7 +46,7 @@ func (s *Site) checkItemURL(u *url.URL) error {
 }
 
 var (
-	// severalWords and oneWord keep a title from passing for a relative link.
+	// severalWords and oneWord match a title, which must not be mistaken for a relative link.
 	severalWords = regexp.MustCompile(`^[^/?\s]*\s`)
 	oneWord      = regexp.MustCompile(`^[^/?.]+$`)
 )
@@ -54,14 +54,14 @@ var (
 // parseLink reads a link that a page has.
 func parseLink(pageURL, link string) (*url.URL, error) {
 	if severalWords.MatchString(link) {
-		return nil, fmt.Errorf("%q is not a link", clip(link))
+		return nil, fmt.Errorf("%q is not a link", shorten(link))
 	}
 	base, err := url.Parse(pageURL)
 	if err == nil {
 		base, err = base.Parse(link)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%q is not a link", clip(publicURL(link)))
+		return nil, fmt.Errorf("%q is not a link", shorten(publicURL(link)))
 	}
 	return base, nil
 }

@@ -14,8 +14,8 @@ import (
 // severalValues joins the values of an option that takes more than one.
 const severalValues = ", "
 
-// cartLine reads a line of the cart, and its item's link as the page has it. A
-// link counts wherever it leads: the line is in the cart all the same.
+// cartLine reads a line of the cart, and its item's link as the page has it. Any link
+// is accepted, because the line is in the cart wherever its link leads.
 func (r *row) cartLine(l *lineList) (trading.Line, string) {
 	link := r.link(l.itemURL, func(*url.URL) error { return nil })
 	if link == nil {
@@ -24,15 +24,15 @@ func (r *row) cartLine(l *lineList) (trading.Line, string) {
 	return r.line(l, link), link.String()
 }
 
-// lines reads the lines of an order or a confirmation page. A link that is not to
-// one of the shop's item pages is not shown.
+// lines reads the lines of an order or a confirmation page. A link that is not to one
+// of the shop's item pages is left out.
 func (r *row) lines(l *lineList) []trading.Line {
 	rows := r.Each[l.at.key]
 	if len(rows) == 0 {
 		r.fail(l.at, l.errNoRows())
 		return nil
 	}
-	r.site.found(l.at, counted(len(rows), "line"))
+	r.site.noteFinding(l.at, counted(len(rows), "line"))
 	var lines []trading.Line
 	r.each(rows, func(inner *row) {
 		links := *inner
@@ -49,7 +49,7 @@ func (r *row) itemLink(f *field) *url.URL {
 	return r.link(f, func(address *url.URL) error {
 		text, _ := r.find(f)
 		if r.site.profile.item.path == nil && oneWord.MatchString(text) {
-			return fmt.Errorf("%q is not a link", clip(text))
+			return fmt.Errorf("%q is not a link", shorten(text))
 		}
 		return r.site.checkItemURL(address)
 	})
@@ -64,7 +64,7 @@ func (l list) errNoRows() error {
 
 func (r *row) line(l *lineList, link *url.URL) trading.Line {
 	line := trading.Line{
-		ItemID: r.count(l.itemID), SKU: r.text(l.sku), Title: r.text(l.title), VariantID: r.maybe(l.variant),
+		ItemID: r.count(l.itemID), SKU: r.text(l.sku), Title: r.text(l.title), VariantID: r.optionalText(l.variant),
 		Quantity: int(r.count(l.quantity)), Price: r.amount(l.price),
 	}
 	line.PriceYen = yenOf(line.Price)
@@ -94,7 +94,7 @@ func (r *row) options(l *optionList) map[string]string {
 	rules, values := r.site.profile.cart.options, map[string][]string{}
 	r.each(l.divide(r.Each[l.at.key]), func(option *row) {
 		name := strings.TrimRight(option.text(l.name), ":： ")
-		if value := option.maybe(l.value); name != "" && value != "" {
+		if value := option.optionalText(l.value); name != "" && value != "" {
 			values[name] = append(values[name], value)
 		}
 	})
@@ -119,11 +119,12 @@ func (l *optionList) divide(rows []match) []match {
 	return divided
 }
 
-// asShown gives options one form, whether a task chose them or a page lists them. It returns nil for none.
+// asShown converts options to one form, so that those of a task can be compared with
+// those on a page. It returns nil if there are none.
 func (rules optionRules) asShown(values map[string][]string) map[string]string {
 	var options map[string]string
 	for name, parts := range values {
-		if len(parts) == 0 || slices.Contains(rules.ignore, squeeze(name)) {
+		if len(parts) == 0 || slices.Contains(rules.ignore, normalizeText(name)) {
 			continue
 		}
 		for i, part := range parts {

@@ -71,11 +71,11 @@ func (t *tab) awaitDrawn(ctx context.Context, visit Visit) error {
 	if css != "" {
 		drawn = marks{{Element: &locator{CSS: css, Place: "Visit.WaitFor"}}}
 	}
-	err := t.until(ctx, func() error {
-		if !t.settled() {
+	err := t.retry(ctx, func() error {
+		if !t.trafficStopped() {
 			return errInterrupted
 		}
-		v, err := t.look(ctx, drawn)
+		v, err := t.readView(ctx, drawn)
 		if err == nil && !strings.HasPrefix(v.url, visit.WaitForURL) && v.status < http.StatusBadRequest {
 			return notYet("the page is not at %s", visit.WaitForURL)
 		}

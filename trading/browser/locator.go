@@ -24,7 +24,7 @@ type locator struct {
 	Frame *locator `json:"frame,omitzero"`
 	// Place names the locator in the script's errors.
 	Place string `json:"place"`
-	at    place
+	at    profileKey
 }
 
 func (s *section) locator(key string, n need) *locator { return s.get(key, n).locator() }
@@ -49,16 +49,16 @@ func (s *section) asLocator() *locator {
 	l := &locator{
 		CSS:         s.get("css", optional).selector(),
 		Role:        strings.ToLower(s.text("role", optional)),
-		Name:        squeeze(s.text("name", optional)),
-		AriaLabel:   squeeze(s.text("aria_label", optional)),
+		Name:        normalizeText(s.text("name", optional)),
+		AriaLabel:   normalizeText(s.text("aria_label", optional)),
 		ClassPrefix: strings.TrimSuffix(s.text("class_prefix", optional), "*"),
-		Text:        squeeze(s.text("text", optional)),
-		Contains:    squeeze(s.text("contains", optional)),
-		Label:       squeeze(s.text("label", optional)),
+		Text:        normalizeText(s.text("text", optional)),
+		Contains:    normalizeText(s.text("contains", optional)),
+		Label:       normalizeText(s.text("label", optional)),
 		Within:      s.locator("within", optional),
 		Frame:       s.locator("frame", optional),
 		Place:       s.String(),
-		at:          s.place,
+		at:          s.profileKey,
 	}
 	if strings.ContainsAny(l.ClassPrefix, ". ") {
 		s.at("class_prefix").fail("give the start of one class, with no dot")
@@ -87,14 +87,14 @@ func (s *section) hasScope() bool { return s.has("within") || s.has("frame") }
 
 // cssLocator reads the short form of a locator, which is a selector alone.
 func (v value) cssLocator() *locator {
-	return &locator{CSS: v.selector(), Place: v.String(), at: v.place}
+	return &locator{CSS: v.selector(), Place: v.String(), at: v.profileKey}
 }
 
 func (v value) selector() string {
 	css := v.text()
 	// A no-break space, which pasting brings along, would be taken for part of a name.
 	if !strings.ContainsAny(css, `"'\`) {
-		css = squeeze(css)
+		css = normalizeText(css)
 	}
 	if err := checkSelector(css); err != nil {
 		v.fail("%v", err)
@@ -107,7 +107,7 @@ var (
 	foreignSelector  = regexp.MustCompile(`^\(?/|^(?:text|xpath|css)=|>>|:(?:contains|has-text|text|visible)\b`)
 )
 
-// checkSelector catches the usual slips. The browser judges the rest, in a rehearsal.
+// checkSelector catches common mistakes. The browser finds the others, in a rehearsal.
 func checkSelector(css string) error {
 	bare := quotedInSelector.ReplaceAllString(css, "_")
 	switch {

@@ -40,11 +40,11 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 	if err := (hosts{anyHost}).checkText(address); err != nil {
 		return err
 	}
-	ctx, release, err := s.take(ctx)
+	ctx, unlock, err := s.lockBrowser(ctx)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer unlock()
 	if err := s.stopBrowser(); err != nil {
 		return err
 	}
@@ -52,17 +52,17 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 	if err != nil {
 		return err
 	}
-	// The browser drops session cookies with its last window, so a second one outlasts theirs.
+	// The browser drops session cookies when its last window closes, so keep a second window open.
 	keeper, err := p.openMinimised(ctx, "about:blank")
 	if err == nil {
-		_, err = call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: address, NewWindow: new(true)})
+		_, err = callBrowser(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: address, NewWindow: new(true)})
 	}
 	if err != nil {
 		p.kill()
 		return err
 	}
 	isTheirs := func(window *target.Info) bool { return window.TargetID != keeper }
-	// The browser itself goes if they quit it, and that is an end like any other.
+	// The person may also quit the browser, which is a normal end.
 	for wait.Sleep(ctx, 8*pollEvery) == nil {
 		if windows, err := p.windows(ctx); err != nil || !slices.ContainsFunc(windows, isTheirs) {
 			break
@@ -74,10 +74,10 @@ func (s *Site) login(ctx context.Context, address string, headless bool) error {
 // keepSignIn gives the shop's session cookies an expiry. Without it, a sign-in
 // would end with the window in which it was made.
 func (p *process) keepSignIn(ctx context.Context) error {
-	jar, err := call(ctx, p, storage.GetCookies, storage.GetCookiesParams{})
+	jar, err := callBrowser(ctx, p, storage.GetCookies, storage.GetCookiesParams{})
 	var kept []*network.CookieParam
 	for _, c := range jar.Cookies {
-		if !c.Session || c.PartitionKey != nil || !p.site.hosts.receive(c.Domain) {
+		if !c.Session || c.PartitionKey != nil || !p.site.hosts.getsCookiesOf(c.Domain) {
 			continue
 		}
 		kept = append(kept, &network.CookieParam{
@@ -88,7 +88,7 @@ func (p *process) keepSignIn(ctx context.Context) error {
 		})
 	}
 	if len(kept) > 0 {
-		_, err = call(ctx, p, storage.SetCookies, storage.SetCookiesParams{Cookies: kept})
+		_, err = callBrowser(ctx, p, storage.SetCookies, storage.SetCookiesParams{Cookies: kept})
 	}
 	if err != nil && p.root.Err() == nil {
 		return fmt.Errorf("save the sign-in: %w", err)
@@ -96,8 +96,8 @@ func (p *process) keepSignIn(ctx context.Context) error {
 	return nil
 }
 
-// receive reports whether a cookie of that domain is sent to one of the hosts.
-func (h hosts) receive(domain string) bool {
+// getsCookiesOf reports whether a cookie of that domain is sent to one of the hosts.
+func (h hosts) getsCookiesOf(domain string) bool {
 	return slices.ContainsFunc(h, func(host string) bool {
 		if port := strings.LastIndex(host, ":"); port > strings.LastIndex(host, "]") {
 			host = host[:port]

@@ -18,7 +18,7 @@ type candidate struct {
 }
 
 func (c candidate) String() string {
-	return fmt.Sprintf("%s %q: %s", c.Kind, clip(redact.Links(c.Shows)), c.Locator)
+	return fmt.Sprintf("%s %q: %s", c.Kind, shorten(redact.Links(c.Shows)), c.Locator)
 }
 
 // nearest returns candidates for the locator that an error says found no element,
@@ -32,10 +32,10 @@ func (t *tab) nearest(ctx context.Context, err error) []candidate {
 }
 
 // nearestTo is nearest for the locator at a place in the profile.
-func (t *tab) nearestTo(ctx context.Context, at place) []candidate {
+func (t *tab) nearestTo(ctx context.Context, at profileKey) []candidate {
 	var all []candidate
 	for _, document := range t.shopDocuments() {
-		found, _ := runIn[[]candidate](ctx, t, document.own, "place => nearest(place)", at.String()) // a hint that fails is no hint
+		found, _ := runIn[[]candidate](ctx, t, document.own, "place => nearest(place)", at.String()) // hints are optional
 		all = append(all, found...)
 	}
 	return all

@@ -9,25 +9,26 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// question is one thing that an item's page asks, and how it is answered now.
+// question is one input on an item's page, such as a size or a gift message, with its
+// current answer.
 type question struct {
 	Name string
 	// Names has every name that the question goes by.
 	Names                          []string
 	Required, Multiple, Unanswered bool
 	// Choices is nil for a text box, which holds Text.
-	Choices []offer
+	Choices []offeredValue
 	Text    string
 	Valid   []string
 }
 
-type offer struct {
+type offeredValue struct {
 	Value, Label string
 	Chosen       bool
 }
 
-// answered is a question's name, and the chosen labels as a cart shows them.
-type answered struct {
+// chosenAnswer is a question's name, and the chosen labels as a cart shows them.
+type chosenAnswer struct {
 	name   string
 	labels []string
 }
@@ -55,7 +56,7 @@ func (p itemPage) cutLabel(label string) string {
 func (p itemPage) lookUp(q question, value string) (label, shown string, found bool) {
 	var cut []string
 	for _, o := range q.Choices {
-		switch squeeze(value) {
+		switch normalizeText(value) {
 		case o.Label:
 			return value, p.cutLabel(o.Label), true
 		case o.Value:
@@ -67,11 +68,11 @@ func (p itemPage) lookUp(q question, value string) (label, shown string, found b
 	if len(cut) != 1 {
 		return value, value, false
 	}
-	return cut[0], squeeze(value), true
+	return cut[0], normalizeText(value), true
 }
 
 // answer makes one of a task's choices on the item's page.
-func (t *tab) answer(ctx context.Context, area *locator, kind choiceKind, choice Choice) (made answered, err error) {
+func (t *tab) answer(ctx context.Context, area *locator, kind choiceKind, choice Choice) (made chosenAnswer, err error) {
 	if area == nil {
 		return made, fmt.Errorf("%w: the site profile does not say where to choose the %s", trading.ErrInvalidIntent, kind)
 	}
@@ -82,17 +83,17 @@ func (t *tab) answer(ctx context.Context, area *locator, kind choiceKind, choice
 		if err != nil {
 			return err
 		}
-		made = answered{labels: []string{choice.Value}}
+		made = chosenAnswer{labels: []string{choice.Value}}
 		toChoose := choice
 		for _, q := range questions {
-			named := slices.Contains(q.Names, squeeze(choice.Name))
+			named := slices.Contains(q.Names, normalizeText(choice.Name))
 			label, shown, found := page.lookUp(q, choice.Value)
 			if named && q.Multiple {
 				several = &q
 				return nil
 			}
 			if found && (named || kind == variantChoice && made.name == "") {
-				made, toChoose.Value = answered{q.Name, []string{shown}}, label
+				made, toChoose.Value = chosenAnswer{q.Name, []string{shown}}, label
 			}
 		}
 		return t.choose(ctx, area, kind, toChoose)
@@ -104,8 +105,8 @@ func (t *tab) answer(ctx context.Context, area *locator, kind choiceKind, choice
 }
 
 // tick leaves just those checkboxes ticked that a value such as "A, B" names.
-func (t *tab) tick(ctx context.Context, area *locator, kind choiceKind, q question, choice Choice) (answered, error) {
-	page, made := t.site.profile.item, answered{name: q.Name}
+func (t *tab) tick(ctx context.Context, area *locator, kind choiceKind, q question, choice Choice) (chosenAnswer, error) {
+	page, made := t.site.profile.item, chosenAnswer{name: q.Name}
 	parts := strings.Split(choice.Value, ",")
 	_, _, isOne := page.lookUp(q, choice.Value)
 	value := strings.ToLower(choice.Value)
@@ -120,7 +121,7 @@ func (t *tab) tick(ctx context.Context, area *locator, kind choiceKind, q questi
 	shownAs := map[string]string{}
 	for _, part := range parts {
 		label, shown, _ := page.lookUp(q, strings.TrimSpace(part))
-		shownAs[squeeze(label)] = shown
+		shownAs[normalizeText(label)] = shown
 		if err := t.onItem(ctx, func(view) error { return t.choose(ctx, area, kind, Choice{choice.Name, label}) }); err != nil {
 			return made, err
 		}
@@ -141,8 +142,8 @@ func (t *tab) tick(ctx context.Context, area *locator, kind choiceKind, q questi
 	return made, nil
 }
 
-// checkAnswered names what the page asks and the plan leaves open. If the cart
-// lists what the page has chosen by itself, it adds that to options.
+// checkAnswered returns an error if the page requires a choice that the plan does not
+// make. If the cart lists the page's default choices, it adds them to options.
 func (t *tab) checkAnswered(ctx context.Context, plan Plan, options map[string][]string) error {
 	page := t.site.profile.item
 	axes, err := t.questions(ctx, page.variant)
@@ -170,21 +171,21 @@ func (t *tab) checkAnswered(ctx context.Context, plan Plan, options map[string][
 		return nil
 	}
 	if !page.variantPages {
-		asked = without(asked, axes)
+		asked = withoutQuestions(asked, axes)
 	}
 	for _, q := range asked {
-		given := slices.ContainsFunc(plan.Options, func(c Choice) bool { return slices.Contains(q.Names, squeeze(c.Name)) })
-		if labels := page.present(q); !given && len(labels) > 0 {
+		given := slices.ContainsFunc(plan.Options, func(c Choice) bool { return slices.Contains(q.Names, normalizeText(c.Name)) })
+		if labels := page.currentAnswer(q); !given && len(labels) > 0 {
 			options[q.Name] = labels
 		}
 	}
 	return nil
 }
 
-// present returns a question's present answer, as a cart shows it.
-func (p itemPage) present(q question) []string {
+// currentAnswer returns a question's current answer, as a cart shows it.
+func (p itemPage) currentAnswer(q question) []string {
 	var labels []string
-	if text := squeeze(q.Text); text != "" {
+	if text := normalizeText(q.Text); text != "" {
 		labels = append(labels, text)
 	}
 	for _, o := range q.Choices {
@@ -195,8 +196,8 @@ func (p itemPage) present(q question) []string {
 	return labels
 }
 
-// without leaves out the questions of another area, which may lie inside this one.
-func without(questions, others []question) []question {
+// withoutQuestions leaves out the questions of another area, which may lie inside this one.
+func withoutQuestions(questions, others []question) []question {
 	return slices.DeleteFunc(slices.Clone(questions), func(q question) bool {
 		return slices.ContainsFunc(others, func(other question) bool {
 			return len(q.Names) > 0 && len(other.Names) > 0 && q.Names[len(q.Names)-1] == other.Names[len(other.Names)-1] && slices.Equal(q.Valid, other.Valid)
@@ -212,12 +213,12 @@ func (t *tab) itemOptions(ctx context.Context) ([]question, error) {
 		return nil, err
 	}
 	quantity, err := t.questions(ctx, page.quantity)
-	return without(asked, quantity), err
+	return withoutQuestions(asked, quantity), err
 }
 
 func describeOptions(options, axes []question, page itemPage) []trading.Option {
 	var described []trading.Option
-	for _, q := range without(options, axes) {
+	for _, q := range withoutQuestions(options, axes) {
 		option := trading.Option{Name: q.Name, Required: q.Required}
 		for _, o := range q.Choices {
 			option.Values = append(option.Values, page.cutLabel(o.Label))

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -29,7 +28,7 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	if s.profile == nil || s.profile.order == nil && s.profile.history == nil {
 		return detail, fmt.Errorf("%w: the site profile has no order page", trading.ErrNotImplemented)
 	}
-	// A browser would take these for a step in the path, however they were escaped.
+	// A browser would treat "." and ".." as path segments, even if they were escaped.
 	if strings.Trim(number, ".") == "" {
 		return detail, nil
 	}
@@ -52,7 +51,8 @@ func (t *tab) findOrder(ctx context.Context, number string) (*shownOrder, error)
 		unsure := history != nil && history.orders.stage != nil
 		return t.loadOrder(ctx, shownOrder{Order: trading.Order{Number: number, StateUnsure: unsure}})
 	}
-	// A link is never kept for later: its token may have run out, and some shops then sign the account out.
+	// A link is never reused later: its token may have expired, and some shops then sign
+	// the account out.
 	for n, last := 1, false; !last; n++ {
 		listed, err := t.site.history.read(ctx, t, n)
 		if err != nil {
@@ -71,8 +71,8 @@ func (t *tab) findOrder(ctx context.Context, number string) (*shownOrder, error)
 	return nil, nil
 }
 
-// countsDownPast reports whether a page's numbers run down from order to order, to
-// below this one. It spares a long history the search for an order that is not listed yet.
+// countsDownPast reports whether a page's order numbers keep falling, and end below
+// this number. The search for an order that is not listed yet can then stop early.
 func countsDownPast(orders []shownOrder, number string) bool {
 	const enoughToTell = 8 // random numbers fall this often in a row once in 40,320 times
 	wanted, err := strconv.ParseUint(number, 10, 64)
@@ -109,9 +109,9 @@ func (t *tab) loadOrder(ctx context.Context, listed shownOrder) (order *shownOrd
 		case len(orders) != 1:
 			return errCount(page.order.at, len(orders))
 		case page.order.number != nil && !sameNumber(orders[0].Number, listed.Number):
-			return notYet("the page of order %q shows order %q", listed.Number, clip(orders[0].Number))
+			return notYet("the page of order %q shows order %q", listed.Number, shorten(orders[0].Number))
 		case page.order.number == nil && page.order.lines != nil && orders[0].Lines == nil:
-			// With no number to go by, only its lines show that this is an order's page.
+			// The page shows no number, so only its lines prove that it is an order's page.
 			return page.order.lines.errNoRows()
 		}
 		order = new(orders[0].completedBy(listed))
@@ -124,19 +124,19 @@ func (t *tab) openOrder(ctx context.Context, listed shownOrder) error {
 	page, history := t.site.profile.order, t.site.profile.history
 	way := page.with("{id}", escapeInURL(listed.id)).with("{number}", escapeInURL(listed.Number))
 	way.steps = taskValues{"number": listed.Number}.steps(way.steps)
-	var lost *field
+	var unusable *field
 	switch {
 	case page.url == "" && history.orders.link == nil:
-		return t.takeSteps(ctx, way.steps, walk{})
+		return t.takeSteps(ctx, way.steps, routeChecks{})
 	case page.url == "" && listed.link == "":
-		lost = history.orders.link
+		unusable = history.orders.link
 	case strings.Contains(page.url, "{id}") && strings.Trim(listed.id, ".") == "":
-		lost = history.orders.id
+		unusable = history.orders.id
 	default:
 		way.url = cmp.Or(way.url, listed.link)
-		return t.follow(ctx, way, walk{})
+		return t.follow(ctx, way, routeChecks{})
 	}
-	return notYet("%s does not lead to the page of order %q", lost.at, clip(listed.Number))
+	return notYet("%s does not lead to the page of order %q", unusable.at, shorten(listed.Number))
 }
 
 func (o shownOrder) completedBy(listed shownOrder) shownOrder {
@@ -158,108 +158,4 @@ func (o shownOrder) completedBy(listed shownOrder) shownOrder {
 		o.Shipments = listed.Shipments
 	}
 	return o
-}
-
-func (l *orderList) query() query {
-	q := l.list.query(l.number, l.placedAt, l.total, l.payDeadline, l.note, l.link, l.id).with(l.stage...)
-	if l.lines != nil {
-		q.Each[l.lines.at.key] = l.lines.query()
-	}
-	if s := l.shipments; s != nil {
-		q.Each[s.at.key] = s.query(s.carrier, s.trackingNumber)
-	}
-	return q
-}
-
-// readOrders needs each row's number, and nothing else.
-func (t *tab) readOrders(ctx context.Context, l *orderList, v view, markedEmpty bool) ([]shownOrder, error) {
-	rows, err := t.query(ctx, l.query())
-	if err != nil {
-		return nil, err
-	}
-	if l.number != nil && len(l.state) > 0 && l.state[len(l.state)-1] == "$any" {
-		rows = slices.DeleteFunc(rows, func(m match) bool { return len(m.Each[l.number.at.key]) == 0 })
-		if len(rows) == 0 {
-			rows = nil
-		}
-	}
-	if err := checkRows(l.list, rows, markedEmpty); err != nil {
-		return nil, err
-	}
-	t.site.found(l.at, counted(len(rows), "order"))
-	var orders []shownOrder
-	for _, found := range rows {
-		r := row{site: t.site, match: found, pageURL: v.url}
-		number := r.text(l.number)
-		if r.err != nil {
-			return nil, r.err
-		}
-		r.lenient = true
-		r.checkOrderNumber(l, number)
-		orders = addRow(orders, r.order(l, number))
-	}
-	return orders, nil
-}
-
-// addRow joins neighbouring rows of one order, for a shop that gives each line a row.
-func addRow(orders []shownOrder, row shownOrder) []shownOrder {
-	if len(orders) == 0 || row.Number == "" || row.Lines == nil || orders[len(orders)-1].Number != row.Number {
-		return append(orders, row)
-	}
-	last := &orders[len(orders)-1]
-	last.Lines = append(last.Lines, row.Lines...)
-	return orders
-}
-
-func (r *row) order(l *orderList, number string) shownOrder {
-	placed := r.date(l.placedAt)
-	order := shownOrder{id: r.text(l.id), Order: trading.Order{
-		Number: number, PlacedAt: placed.Time, DateOnly: placed.dateOnly, Total: r.amount(l.total),
-		PayDeadline: r.maybeDate(l.payDeadline).Time, Note: r.maybe(l.note),
-	}}
-	order.TotalYen = order.Total.Yen()
-	if link := r.link(l.link, r.site.hosts.check); link != nil {
-		order.link = link.String()
-	}
-	if l.stage != nil {
-		order.StateLabel, order.State, order.StateUnsure = r.state(l)
-	}
-	if l.lines != nil {
-		order.Lines = r.lines(l.lines)
-	}
-	if l.shipments != nil {
-		order.Shipments = r.shipments(l.shipments)
-	}
-	return order
-}
-
-// state is unsure of a word that the profile does not list, as it could mean "cancelled".
-func (r *row) state(l *orderList) (word string, state orderqueue.State, unsure bool) {
-	first := l.stage[0]
-	words := []string{r.require(first)}
-	if words[0] == "" {
-		return "", l.defaultStage, true
-	}
-	for _, f := range l.stage[1:] {
-		words = append(words, r.maybe(f))
-	}
-	word = squeeze(strings.Join(words, " "))
-	state = cmp.Or(l.stages[word], l.stages[squeeze(words[0])])
-	if state == "" && l.defaultStage == "" {
-		r.failf(first.at, "reads %q, which is not among the profile's stages", clip(word))
-	} else {
-		r.site.found(first.at, words[0])
-	}
-	return word, cmp.Or(state, l.defaultStage), state == ""
-}
-
-func (r *row) shipments(l *shipmentList) []orderqueue.Shipment {
-	var shipments []orderqueue.Shipment
-	r.each(r.Each[l.at.key], func(inner *row) {
-		shipment := orderqueue.Shipment{Carrier: inner.maybe(l.carrier), TrackingNumber: inner.maybe(l.trackingNumber)}
-		if shipment != (orderqueue.Shipment{}) && !slices.Contains(shipments, shipment) {
-			shipments = append(shipments, shipment)
-		}
-	})
-	return shipments
 }

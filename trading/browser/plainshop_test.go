@@ -233,7 +233,7 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 		shown, err := purchase.Confirm(t.Context())
 		must(t, err)
 		wantEqual(t, shown, trading.Confirmation{Total: usd(205400), Lines: []trading.Line{{ItemURL: lampURL, Title: "Lamp", Quantity: 2}}})
-		must(t, rig.site.record())
+		must(t, rig.site.saveRehearsal())
 		wantError(t, purchase.Check(t.Context(), trading.Confirmation{Total: shown.Total, Lines: []trading.Line{{Title: "Mug"}}}), trading.ErrMismatch, "other lines")
 		must(t, purchase.Check(t.Context(), shown))
 		placement, err := purchase.Submit(t.Context(), trading.Press{Total: shown.Total, Allowed: func() error { return nil }})

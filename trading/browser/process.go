@@ -20,7 +20,6 @@ import (
 
 	"github.com/orderonce/orderonce/internal/chromium"
 	"github.com/orderonce/orderonce/internal/redact"
-	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // ErrInUse means that another Site, in this process or another, has the data folder.
@@ -40,7 +39,7 @@ type process struct {
 	// goroutines end with root.
 	goroutines sync.WaitGroup
 
-	// orderAllowed lets one request that places an order out.
+	// orderAllowed allows one request that places an order. That request clears it.
 	orderAllowed atomic.Bool
 	// firstWriteDue is true from a press until the first write that follows it.
 	firstWriteDue atomic.Bool
@@ -54,7 +53,7 @@ type process struct {
 
 func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process, error) {
 	launch := chromium.Launch{Path: s.cfg.ExecPath, DataDir: s.cfg.DataDir, Headless: headless, LoopbackOnly: loopbackOnly}
-	launch.JoinFrames = s.habits().entersFrames
+	launch.JoinFrames = s.pageRules().entersFrames
 	if launch.Path == "" {
 		var err error
 		launch.Path, err = chromium.Find()
@@ -105,20 +104,20 @@ func (s *Site) start(ctx context.Context, headless, loopbackOnly bool) (*process
 	return p, nil
 }
 
-// call sends a command to the browser itself, which answers whatever its pages do.
-func call[P, R any](ctx context.Context, p *process, command cdp.Command[P, R], params P) (R, error) {
+// callBrowser sends a command to the browser itself, which answers whatever its pages do.
+func callBrowser[P, R any](ctx context.Context, p *process, command cdp.Command[P, R], params P) (R, error) {
 	bounded, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout)
 	defer cancel()
 	result, err := cdp.Call(bounded, p.browser, command, params)
 	if err != nil && ctx.Err() == nil {
-		// The cause is flattened: a lost browser must not look like the caller's own cancellation.
+		// The cause is not wrapped: a lost browser must not look like the caller's own cancellation.
 		err = fmt.Errorf("the browser failed at %s: %s", command.Method, err.Error())
 	}
 	return result, err
 }
 
 func (p *process) ping(ctx context.Context) error {
-	_, err := call(ctx, p, cdpbrowser.GetVersion, cdp.Empty{})
+	_, err := callBrowser(ctx, p, cdpbrowser.GetVersion, cdp.Empty{})
 	return err
 }
 
@@ -130,7 +129,7 @@ func (p *process) spawn(run func()) {
 	}
 }
 
-// stop ends the browser in good order, so that it writes its cookies to disk.
+// stop closes the browser cleanly, so that it writes its cookies to disk.
 func (p *process) stop() error {
 	defer p.kill()
 	if p.root.Err() != nil {
@@ -139,7 +138,7 @@ func (p *process) stop() error {
 	ctx, cancel := context.WithTimeout(p.root, p.site.cfg.Timeout)
 	defer cancel()
 	err := p.keepSignIn(ctx)
-	// The browser may well go before it answers.
+	// The browser may exit before it answers.
 	if chromedp.Cancel(ctx) != nil {
 		p.awaitExit()
 	}
@@ -185,68 +184,4 @@ func (p *process) tabWithFrame(id cdp.FrameID) *tab {
 		}
 	}
 	return nil
-}
-
-func (p *process) windows(ctx context.Context) ([]*target.Info, error) {
-	all, err := call(ctx, p, target.GetTargets, target.GetTargetsParams{})
-	return slices.DeleteFunc(all.TargetInfos, func(info *target.Info) bool { return info.Type != "page" }), err
-}
-
-func (p *process) openMinimised(ctx context.Context, address string) (target.ID, error) {
-	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{
-		URL: address, NewWindow: new(true), Background: new(true), WindowState: target.WindowStateMinimized,
-	})
-	return window.TargetID, err
-}
-
-// closeWindow returns once a window, and those that it opened, are gone.
-func (p *process) closeWindow(ctx context.Context, id target.ID) error {
-	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout)
-	defer cancel()
-	asked := map[target.ID]time.Time{id: {}}
-	for {
-		windows, err := p.windows(ctx)
-		if err != nil {
-			return err
-		}
-		left := false
-		for _, window := range windows {
-			at, doomed := asked[window.TargetID]
-			if _, opener := asked[window.OpenerID]; !doomed && !opener {
-				continue
-			}
-			left = true
-			// A page that commits a navigation at that moment can miss the request.
-			if time.Since(at) > time.Second {
-				asked[window.TargetID] = time.Now()
-				_, _ = call(ctx, p, target.CloseTarget, target.CloseTargetParams{TargetID: window.TargetID}) // the next round tells
-			}
-		}
-		if !left {
-			return nil
-		}
-		if err := wait.Sleep(ctx, 10*time.Millisecond); err != nil {
-			return err
-		}
-	}
-}
-
-// attach connects to a window. Its context lasts until cancel or the browser's end.
-func (p *process) attach(ctx context.Context, id target.ID, options ...chromedp.ContextOption) (*chromedp.Target, context.Context, context.CancelFunc, error) {
-	life, cancel := context.WithCancel(p.root)
-	life, wait := chromedp.NewContext(life, append(options, chromedp.WithTargetID(id))...)
-	ctx, done := context.WithTimeout(ctx, p.site.cfg.Timeout)
-	defer done()
-	keep := context.AfterFunc(ctx, cancel)
-	err := chromedp.Do(life)
-	if !keep() {
-		err = ctx.Err()
-	} else if err != nil {
-		err = errors.New(err.Error())
-	}
-	if err != nil {
-		wait()
-		return nil, nil, nil, fmt.Errorf("open a browser window: %w", err)
-	}
-	return chromedp.FromContext(life).Target, life, func() { cancel(); wait() }, nil
 }

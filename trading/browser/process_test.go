@@ -116,7 +116,7 @@ func TestOnlyAProfileThatWasRehearsedAsItStandsMayPress(t *testing.T) {
 		`item.add "Add to cart"`, `cart.rows "1 line"`, `checkout.steps[2].click "No thanks"`, `checkout.total "1,000円"`, `submit.button "Place order"`,
 		`cart.remove "Remove"`, `history.rows "0 orders"`, "Cart: 1 x " + rig.shop.ItemURL(demoshop.ItemOffer), "Total: 1,000 yen", site.profile.Digest(),
 	} {
-		if !strings.Contains(squeeze(report.String()), want) {
+		if !strings.Contains(normalizeText(report.String()), want) {
 			t.Errorf("the report lacks %q:\n%s", want, &report)
 		}
 	}

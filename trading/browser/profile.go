@@ -37,11 +37,11 @@ type Profile struct {
 	signedIn                      marks
 	signedOut, blocked, challenge marks
 
-	item     itemPage
-	cart     cartPage
-	checkout checkoutPages
-	submit   submitStep
-	habits   habits
+	item      itemPage
+	cart      cartPage
+	checkout  checkoutPages
+	submit    submitStep
+	pageRules pageRules
 	// history is nil for a site with its own readers.
 	history *historyPages
 	// order is nil if the history is all that the shop shows of an order.
@@ -138,7 +138,7 @@ func ParseProfile(name string, data []byte) (*Profile, error) {
 	p.blocked = pages.marks("blocked", optional)
 	p.challenge = pages.marks("challenge", optional)
 
-	p.habits = readHabits(top)
+	p.pageRules = readPageRules(top)
 	p.readItem(top.section("item", required), readers)
 	p.readCart(top.section("cart", required))
 	p.readCheckout(top.section("checkout", required))

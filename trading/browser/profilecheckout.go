@@ -50,7 +50,7 @@ type checkoutValue struct {
 	// standsAlone means that some step gives the value with no other text around it.
 	standsAlone bool
 	rejected    marks
-	at          place
+	at          profileKey
 }
 
 // referenceName is the placeholder for the task's reference.
@@ -108,7 +108,7 @@ func (p *Profile) readCheckout(s *section) {
 	for _, key := range []string{"address", "payment_method"} {
 		if v := s.get(key, required); !v.isUnchecked() {
 			keys := v.section()
-			e := expectation{keys.asField(inMarkup), squeeze(keys.text("expect", required))}
+			e := expectation{keys.asField(inMarkup), normalizeText(keys.text("expect", required))}
 			uses.note(keys.at("expect"), e.contains)
 			c.expected = append(c.expected, e)
 		}
@@ -130,7 +130,7 @@ func readCheckoutValue(name string, v value) checkoutValue {
 	s := v.section()
 	declared := checkoutValue{
 		name: name, byDefault: readDefault(s), required: s.flag("required"),
-		exact: s.flag("exact"), rejected: s.marks("rejected", optional), at: v.place,
+		exact: s.flag("exact"), rejected: s.marks("rejected", optional), at: v.profileKey,
 	}
 	if declared.required && declared.byDefault != "" {
 		s.at("required").fail("a value with a default is never missing")
@@ -141,7 +141,7 @@ func readCheckoutValue(name string, v value) checkoutValue {
 	return declared
 }
 
-// readDefault takes "" for no default, as a person may write to say just that.
+// readDefault accepts "" and treats it as no default.
 func readDefault(s *section) string {
 	if i := slices.Index(s.keys(), "default"); i >= 0 {
 		if node := s.node.Content[2*i+1]; node.Tag == "!!str" && node.Value == "" {
@@ -184,7 +184,8 @@ func (u valueUses) noteStep(at value, st step) {
 	}
 }
 
-// note leaves a profile without values alone: its braces are plain text.
+// note records the placeholders in a text. In a profile that declares no values,
+// braces are plain text and never a mistake.
 func (u valueUses) note(at value, text string) {
 	for _, found := range placeholder.FindAllString(text, -1) {
 		name := found[1 : len(found)-1]

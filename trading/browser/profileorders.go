@@ -48,7 +48,7 @@ type historyPages struct {
 	next        *locator
 	sort        string
 	empty, last marks
-	at          place
+	at          profileKey
 }
 
 type orderPage struct {
@@ -77,7 +77,7 @@ func (p *Profile) readHistory(s *section) {
 		sort:   s.word("sort", newestFirst, oldestFirst, unsorted),
 		empty:  s.marks("empty", need(s.source() == inMarkup)),
 		last:   s.marks("last", optional),
-		at:     s.place,
+		at:     s.profileKey,
 	}
 	h.orders.link, h.orders.id = s.linkField("link", s.source()), s.field("id", optional, s.source())
 	p.history = h
@@ -101,7 +101,7 @@ func (p *Profile) readHistory(s *section) {
 
 func (p *Profile) readOrderPage(s, history *section) {
 	page := &orderPage{route: p.readRoute(s, "url", need(!history.has("link") && !s.has("steps"))), missing: s.marks("missing", optional)}
-	rows := list{at: s.place}
+	rows := list{at: s.profileKey}
 	if s.has("rows") || s.has("state") {
 		rows = s.rowList()
 	}
@@ -146,7 +146,7 @@ func readOrderList(s *section, rows list, number need, history *orderList) order
 	stages := s.section("stages", need(s.has("stage") && !inherits))
 	l.stages = map[string]orderqueue.State{}
 	for _, word := range stages.keys() {
-		l.stages[squeeze(word)] = stages.state(word, required)
+		l.stages[normalizeText(word)] = stages.state(word, required)
 	}
 	l.defaultStage = s.state("default_stage", optional)
 	if inherits {

@@ -22,10 +22,10 @@ type field struct {
 	// dates is for a field that reads a date, and amountFormat for one that reads an amount.
 	dates        dateReader
 	amountFormat string
-	at           place
+	at           profileKey
 }
 
-// mark recognises a page. Every part that is set must hold.
+// mark recognises a kind of page. It matches if every part that is set matches.
 type mark struct {
 	Title   string   `json:"title,omitzero"`
 	Text    string   `json:"text,omitzero"`
@@ -33,17 +33,17 @@ type mark struct {
 	Absent  *locator `json:"absent,omitzero"`
 	url     *regexp.Regexp
 	status  int
-	at      place
+	at      profileKey
 }
 
-// marks hold if any one of them does.
+// marks match if any one of them matches.
 type marks []*mark
 
 // list finds rows, in the markup or in the page's state.
 type list struct {
 	rows  *locator
 	state []string
-	at    place
+	at    profileKey
 }
 
 // lineList reads the lines of a cart or an order.
@@ -76,8 +76,10 @@ const (
 	asMinor  = "minor"
 )
 
-// squeeze makes spacing and the way that accents are encoded irrelevant, as the page's script does.
-func squeeze(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
+// normalizeText normalises spaces and Unicode accents, as the page's script does.
+func normalizeText(text string) string {
+	return strings.Join(strings.Fields(norm.NFC.String(text)), " ")
+}
 
 func (s *section) field(key string, n need, from source) *field {
 	f, _ := s.get(key, n).field(from)
@@ -86,7 +88,7 @@ func (s *section) field(key string, n need, from source) *field {
 
 // field also returns the field's keys, for a caller that takes more of them. The short form has none.
 func (v value) field(from source) (*field, *section) {
-	none := &section{value: value{file: v.file, place: v.place}}
+	none := &section{value: value{file: v.file, profileKey: v.profileKey}}
 	switch {
 	case v.node == nil:
 		return nil, none
@@ -94,9 +96,9 @@ func (v value) field(from source) (*field, *section) {
 		keys := v.section()
 		return keys.asField(from), keys
 	case from == inState:
-		return &field{path: v.path(), at: v.place}, none
+		return &field{path: v.path(), at: v.profileKey}, none
 	}
-	return &field{locator: v.cssLocator(), at: v.place}, none
+	return &field{locator: v.cssLocator(), at: v.profileKey}, none
 }
 
 func (s *section) amountField(key string, n need, from source) *field {
@@ -133,7 +135,7 @@ func (s *section) linkField(key string, from source) *field {
 }
 
 func (s *section) asField(from source) *field {
-	f := &field{pattern: s.pattern("pattern"), at: s.place}
+	f := &field{pattern: s.pattern("pattern"), at: s.profileKey}
 	if from == inState || from == inEither && s.has("path") {
 		f.path = s.get("path", required).path()
 		return f
@@ -174,11 +176,11 @@ func (s *section) marks(key string, n need) marks {
 		keys := entry.section()
 		m := &mark{
 			url:     keys.pattern("url"),
-			Title:   squeeze(keys.text("title", optional)),
-			Text:    squeeze(keys.text("text", optional)),
+			Title:   normalizeText(keys.text("title", optional)),
+			Text:    normalizeText(keys.text("text", optional)),
 			Element: keys.locator("element", optional),
 			Absent:  keys.locator("absent", optional),
-			at:      entry.place,
+			at:      entry.profileKey,
 		}
 		if status := keys.text("status", optional); status != "" {
 			m.status, _ = strconv.Atoi(status)
@@ -186,7 +188,7 @@ func (s *section) marks(key string, n need) marks {
 				keys.at("status").fail("%q is not an HTTP status", status)
 			}
 		}
-		// What a page lacks, every error page lacks too.
+		// "absent" alone is not enough, because it would also match every error page.
 		if keys.node != nil && !slices.ContainsFunc([]string{"url", "status", "title", "text", "element"}, keys.has) {
 			keys.fail("needs one of url, status, title, text and element")
 		}
@@ -197,9 +199,9 @@ func (s *section) marks(key string, n need) marks {
 
 func (s *section) rowList() list {
 	if s.oneOf("rows", "state") == "state" {
-		return list{state: s.get("state", required).path(), at: s.at("state").place}
+		return list{state: s.get("state", required).path(), at: s.at("state").profileKey}
 	}
-	return list{rows: s.locator("rows", optional), at: s.at("rows").place}
+	return list{rows: s.locator("rows", optional), at: s.at("rows").profileKey}
 }
 
 // source says where the section's rows are.

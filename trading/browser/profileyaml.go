@@ -26,13 +26,13 @@ const (
 	optional need = false
 )
 
-// place is where something stands in the profile.
-type place struct {
+// profileKey is a key in the profile, and its line.
+type profileKey struct {
 	key  string
 	line int
 }
 
-func (p place) String() string {
+func (p profileKey) String() string {
 	if p.line == 0 {
 		return p.key
 	}
@@ -51,11 +51,11 @@ type profileFile struct {
 }
 
 type mistake struct {
-	place
+	profileKey
 	cause string
 }
 
-func (f *profileFile) fail(at place, format string, args ...any) {
+func (f *profileFile) fail(at profileKey, format string, args ...any) {
 	f.mistakes = append(f.mistakes, mistake{at, fmt.Sprintf(format, args...)})
 }
 
@@ -79,7 +79,7 @@ var (
 
 // parse returns the top of the file, which is empty after a mistake.
 func (f *profileFile) parse(data []byte) *section {
-	top := value{file: f, place: place{line: 1}}
+	top := value{file: f, profileKey: profileKey{line: 1}}
 	if !f.checkText(data) {
 		return top.section()
 	}
@@ -99,21 +99,22 @@ func (f *profileFile) parse(data []byte) *section {
 	}
 	switch {
 	case err == nil:
-		f.fail(place{line: second.Line}, "a second YAML document starts here; a file holds one profile")
+		f.fail(profileKey{line: second.Line}, "a second YAML document starts here; a file holds one profile")
 	case errors.Is(err, io.EOF):
 		top.fail("the file is empty")
 	default:
 		parts := yamlError.FindStringSubmatch(err.Error())
 		line, _ := strconv.Atoi(parts[1])
-		f.fail(place{line: line}, "not valid YAML, here or just below: %s", parts[2])
+		f.fail(profileKey{line: line}, "not valid YAML, here or just below: %s", parts[2])
 	}
 	return top.section()
 }
 
-// checkText names what editors do to a file, for which YAML has no clear words.
+// checkText reports damage that editors often do to a file, because YAML's own errors
+// for it are unclear.
 func (f *profileFile) checkText(data []byte) bool {
 	if len(data) > maxProfileSize {
-		f.fail(place{}, "the file is larger than %d KiB", maxProfileSize>>10)
+		f.fail(profileKey{}, "the file is larger than %d KiB", maxProfileSize>>10)
 		return false
 	}
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
@@ -123,31 +124,31 @@ func (f *profileFile) checkText(data []byte) bool {
 		first, _ := utf8.DecodeRuneInString(strings.TrimLeft(line, " "))
 		switch {
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
-			f.fail(place{line: i + 1}, "this is not UTF-8; save the file as UTF-8")
+			f.fail(profileKey{line: i + 1}, "this is not UTF-8; save the file as UTF-8")
 			return false
 		case strings.ContainsRune("\t\u3000\u00a0", first) && strings.TrimSpace(line) != "":
-			f.fail(place{line: i + 1}, "indent with plain spaces, not %+q", first)
+			f.fail(profileKey{line: i + 1}, "indent with plain spaces, not %+q", first)
 			return false
 		case wideAfterKey.MatchString(line):
-			f.fail(place{line: i + 1}, "write a plain colon and a plain space after the key")
+			f.fail(profileKey{line: i + 1}, "write a plain colon and a plain space after the key")
 			return false
 		case strings.HasPrefix(line, "```"):
-			f.fail(place{line: i + 1}, "remove this Markdown fence")
+			f.fail(profileKey{line: i + 1}, "remove this Markdown fence")
 			return false
 		}
 	}
 	return true
 }
 
-// value is what stands under a key. Its node is nil if nothing usable does, and
-// reading it then gives zero values and no further mistakes.
+// value is the content of a key. Its node is nil if the key is missing or unusable.
+// Reading it then gives zero values and reports no further mistakes.
 type value struct {
-	place
+	profileKey
 	file *profileFile
 	node *yaml.Node
 }
 
-func (v value) fail(format string, args ...any) { v.file.fail(v.place, format, args...) }
+func (v value) fail(format string, args ...any) { v.file.fail(v.profileKey, format, args...) }
 
 func (v value) isText() bool { return v.node != nil && v.node.Kind == yaml.ScalarNode }
 
@@ -206,7 +207,7 @@ func (s *section) has(key string) bool { return slices.Contains(s.keys(), key) }
 
 // at returns the place of a key, or that of the section if the key is absent.
 func (s *section) at(key string) value {
-	v := value{file: s.file, place: place{strings.TrimPrefix(s.key+"."+key, "."), s.line}}
+	v := value{file: s.file, profileKey: profileKey{strings.TrimPrefix(s.key+"."+key, "."), s.line}}
 	if i := slices.Index(s.keys(), key); i >= 0 {
 		v.line = s.node.Content[2*i].Line
 	}
@@ -228,7 +229,7 @@ func (s *section) get(key string, n need) value {
 func (s *section) text(key string, n need) string      { return s.get(key, n).text() }
 func (s *section) section(key string, n need) *section { return s.get(key, n).section() }
 
-// list takes a single value for a list of one.
+// list reads a list. A single value counts as a list of one.
 func (s *section) list(key string, n need) []value {
 	v := s.get(key, n)
 	if v.node == nil {
@@ -242,7 +243,7 @@ func (s *section) list(key string, n need) []value {
 	}
 	var entries []value
 	for i, node := range v.node.Content {
-		entry := value{file: v.file, place: place{fmt.Sprintf("%s[%d]", v.key, i+1), node.Line}}
+		entry := value{file: v.file, profileKey: profileKey{fmt.Sprintf("%s[%d]", v.key, i+1), node.Line}}
 		entries = append(entries, entry.holding(node))
 	}
 	return entries
@@ -253,7 +254,7 @@ func (s *section) texts(key string) []string {
 	var all []string
 	for _, entry := range s.list(key, optional) {
 		if text := entry.text(); text != "" {
-			all = append(all, squeeze(text))
+			all = append(all, normalizeText(text))
 		}
 	}
 	return all
@@ -298,7 +299,7 @@ func (f *profileFile) refuseUnknownKeys() {
 		known := slices.Compact(s.asked)
 		seen := map[string]bool{}
 		for i, key := range s.keys() {
-			at := place{strings.TrimPrefix(s.key+"."+key, "."), s.node.Content[2*i].Line}
+			at := profileKey{strings.TrimPrefix(s.key+"."+key, "."), s.node.Content[2*i].Line}
 			if seen[key] {
 				f.fail(at, "is given twice")
 			} else if _, ok := slices.BinarySearch(known, key); !ok {

@@ -6,7 +6,7 @@ import (
 	"maps"
 )
 
-// query asks the page for values in one go, so that they belong to one moment.
+// query reads several values in one call, so that the page cannot change between them.
 type query struct {
 	Find      *locator `json:"find,omitzero"`
 	Attribute string   `json:"attribute,omitzero"`
@@ -86,7 +86,7 @@ func (t *tab) readPage(ctx context.Context, fields ...*field) (*row, error) {
 	return page, nil
 }
 
-// checkRows tells a list that is empty from a page that is not understood.
+// checkRows returns an error if no rows were found and nothing shows that the list is empty.
 func checkRows(l list, rows []match, markedEmpty bool) error {
 	switch {
 	case len(rows) > 0, markedEmpty, l.state != nil && rows != nil:
@@ -97,7 +97,7 @@ func checkRows(l list, rows []match, markedEmpty bool) error {
 	return fmt.Errorf("%w, and the page is not marked as empty", errCount(l.at, 0))
 }
 
-func clip(text string) string {
+func shorten(text string) string {
 	if runes := []rune(text); len(runes) > 80 {
 		return string(runes[:80]) + "…"
 	}

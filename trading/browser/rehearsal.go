@@ -26,13 +26,14 @@ type Rehearsal struct {
 	// Digest is that of the profile. It is set only if the rehearsal passed.
 	Digest string
 
-	// Total is the confirmation page's.
+	// Total is the total on the confirmation page.
 	Total orderqueue.Money
-	// Faults are all that the rehearsal could reach. It passes only with none.
+	// Faults are the problems that the rehearsal found. It passes only if there are none.
 	Faults []Fault
 	// Notes say what could not be tried, and what may need a look.
 	Notes []string
-	// OpenRequests had not ended when their page was left or given up.
+	// OpenRequests are the URLs of requests that were still open when the rehearsal left
+	// their page. One that never ends belongs under never_ending in the profile.
 	OpenRequests []string
 }
 
@@ -49,7 +50,7 @@ type Fault struct {
 	Key  string
 	Line int
 	Err  error
-	// Nearest are the elements, texts or keys that the profile may have meant.
+	// Nearest suggests elements, texts or keys on the page that the profile may have meant.
 	Nearest []string
 	// Screenshot is the path of a picture of the page, if one could be taken.
 	Screenshot string

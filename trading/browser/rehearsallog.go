@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -28,9 +27,10 @@ type rehearsalLog struct {
 }
 
 type miss struct {
-	at  place
+	at  profileKey
 	err error
-	// lenient means that the field may be missing in some rows, and final that no other reading makes up for it.
+	// lenient means that the field may be missing in some rows. final means that a later
+	// successful read does not cancel this miss.
 	lenient, final bool
 }
 
@@ -43,19 +43,20 @@ func (s *Site) duringRehearsal(use func(*rehearsalLog)) {
 	}
 }
 
-// found notes what a key found. A list shows its fullest reading, and a field that of the first row.
-func (s *Site) found(at place, text string) {
+// noteFinding records what a key found, during a rehearsal. The first result is kept, unless
+// it was an empty list.
+func (s *Site) noteFinding(at profileKey, text string) {
 	s.duringRehearsal(func(log *rehearsalLog) {
 		log.misses = slices.DeleteFunc(log.misses, func(m miss) bool { return m.at == at && !m.lenient && !m.final })
 		log.report.Findings = slices.DeleteFunc(log.report.Findings, func(f Finding) bool { return f.Key == at.key && f.Text == counted(0, "line") })
 		if !log.hasFinding(at.key) {
-			log.report.Findings = append(log.report.Findings, Finding{at.key, at.line, clip(text)})
+			log.report.Findings = append(log.report.Findings, Finding{at.key, at.line, shorten(text)})
 		}
 	})
 }
 
-// missed notes a field that was not read. It returns true if that is a known fault already.
-func (s *Site) missed(at place, err error, lenient bool) (known bool) {
+// noteMiss notes a field that was not read. It returns true if that is a known fault already.
+func (s *Site) noteMiss(at profileKey, err error, lenient bool) (known bool) {
 	s.duringRehearsal(func(log *rehearsalLog) {
 		known = log.hasFault(at.key)
 		log.addMiss(miss{at: at, err: err, lenient: lenient})
@@ -80,7 +81,7 @@ func (log *rehearsalLog) hasFinding(key string) bool {
 	return slices.ContainsFunc(log.report.Findings, func(f Finding) bool { return f.Key == key })
 }
 
-func (log *rehearsalLog) note(format string, args ...any) {
+func (log *rehearsalLog) addNote(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(log.report.Notes, note) {
 		log.report.Notes = append(log.report.Notes, note)
 	}
@@ -88,7 +89,7 @@ func (log *rehearsalLog) note(format string, args ...any) {
 
 var placeInText = regexp.MustCompile(`(\S+) \(profile line (\d+)\)`)
 
-// faultOf gives an error the last place in the profile that it names.
+// faultOf makes a Fault of an error, at the last place in the profile that the error names.
 func faultOf(err error) Fault {
 	fault := Fault{Err: err}
 	for _, named := range placeInText.FindAllStringSubmatch(err.Error(), -1) {
@@ -98,34 +99,35 @@ func faultOf(err error) Fault {
 	return fault
 }
 
-// knows reports whether an error only repeats one of the faults.
-func knows(faults []Fault, err error) bool {
+// repeatsFault reports whether an error only repeats one of the faults.
+func repeatsFault(faults []Fault, err error) bool {
 	return slices.ContainsFunc(faults, func(f Fault) bool { return strings.Contains(err.Error(), f.Err.Error()) })
 }
 
-// newFaults settles the misses of a page that ended with this error, or with none.
+// newFaults turns the current page's misses, and err if it is not nil, into faults. It
+// leaves out those that are already reported.
 func (log *rehearsalLog) newFaults(err error) []Fault {
 	var faults []Fault
 	for _, m := range log.misses {
 		switch {
 		case log.hasFault(m.at.key):
 		case m.lenient && log.hasFinding(m.at.key):
-			log.note("In some rows this counts as not shown: %s", strings.TrimPrefix(m.err.Error(), trading.ErrNotUnderstood.Error()+": "))
+			log.addNote("In some rows this counts as not shown: %s", strings.TrimPrefix(m.err.Error(), trading.ErrNotUnderstood.Error()+": "))
 		default:
 			faults = append(faults, Fault{Key: m.at.key, Line: m.at.line, Err: m.err})
 		}
 	}
 	log.misses = nil
-	if err != nil && !knows(log.report.Faults, err) && !knows(faults, err) {
+	if err != nil && !repeatsFault(log.report.Faults, err) && !repeatsFault(faults, err) {
 		faults = append(faults, faultOf(err))
 	}
 	return faults
 }
 
-// diagnose tells a rehearsal what is wrong with the page that the window still
-// shows, after a step that ended with this error or with none. It returns whether
+// recordFaults records the faults of the current page, with a screenshot and hints, during
+// a rehearsal. err is the result of the last step, and may be nil. It reports whether
 // it found a new fault.
-func (t *tab) diagnose(ctx context.Context, err error) bool {
+func (t *tab) recordFaults(ctx context.Context, err error) bool {
 	var (
 		faults []Fault
 		path   string
@@ -133,7 +135,7 @@ func (t *tab) diagnose(ctx context.Context, err error) bool {
 	t.site.duringRehearsal(func(log *rehearsalLog) {
 		faults = log.newFaults(err)
 		path = filepath.Join(log.screenshots, fmt.Sprintf("fault-%d.png", len(log.report.Faults)+1))
-		for _, address := range t.unfinished() {
+		for _, address := range t.openShopRequests() {
 			if !slices.Contains(log.report.OpenRequests, address) {
 				log.report.OpenRequests = append(log.report.OpenRequests, address)
 			}
@@ -153,70 +155,25 @@ func (t *tab) diagnose(ctx context.Context, err error) bool {
 	return true
 }
 
-// goOnAfter returns err, except that a rehearsal reports a page that is not understood and goes on.
-func (t *tab) goOnAfter(ctx context.Context, err error) error {
+// skipInRehearsal returns err, except that a rehearsal reports a page that is not understood and goes on.
+func (t *tab) skipInRehearsal(ctx context.Context, err error) error {
 	if t.site.rehearsal.Load() == nil || !errors.Is(err, trading.ErrNotUnderstood) || !isNotYet(err) {
 		return err
 	}
-	t.diagnose(ctx, err)
+	t.recordFaults(ctx, err)
 	return nil
 }
 
-// readPastFaults lets a rehearsal read a page again without the fields that it has just reported.
-func (t *tab) readPastFaults(ctx context.Context, read func() error) error {
+// readSkippingFaults lets a rehearsal read a page again without the fields that it has just reported.
+func (t *tab) readSkippingFaults(ctx context.Context, read func() error) error {
 	err := read()
 	hasMisses := false
 	t.site.duringRehearsal(func(log *rehearsalLog) { hasMisses = len(log.misses) > 0 })
-	if err != nil && hasMisses && t.diagnose(ctx, err) {
+	if err != nil && hasMisses && t.recordFaults(ctx, err) {
 		return read()
 	}
 	return err
 }
 
-// A field can read without an error and still read the wrong thing. Only a
-// rehearsal looks for that: a real order may well have an odd title.
-
-var (
-	likeADate = regexp.MustCompile(`^\d{1,4}/\d\d?/\d{1,4}\b|^\d{4}-\d\d-\d\d(?:$|[ T])|^\d\d?\.\d\d?\.\d{4}\b|\d:\d\d\b|\d年`)
-	likeALink = regexp.MustCompile(`^(?:https?://|/)\S+$`)
-	fewDigits = regexp.MustCompile(`^\d{1,3}$`)
-)
-
-func (r *row) wrongKind(f *field, text, looksLike string) {
-	r.site.duringRehearsal(func(log *rehearsalLog) {
-		log.addMiss(miss{at: f.at, err: notYet("%s reads %q, which looks like %s", f.at, clip(text), looksLike), final: true})
-	})
-}
-
-func (r *row) isAmount(text string) bool {
-	amounts := r.site.profile.amounts
-	_, err := amounts.Parse(text)
-	return err == nil && amounts.HasSign("", text, "")
-}
-
-func (r *row) checkOrderNumber(l *orderList, number string) {
-	switch {
-	case likeADate.MatchString(number):
-		r.wrongKind(l.number, number, "a date")
-	case r.isAmount(number):
-		r.wrongKind(l.number, number, "an amount")
-	case l.stages[squeeze(number)] != "":
-		r.wrongKind(l.number, number, "a state")
-	}
-}
-
-func (r *row) checkTitle(f *field, title string) {
-	switch {
-	case likeALink.MatchString(title):
-		r.wrongKind(f, title, "a link")
-	case title != "" && strings.Count(title, " ") == 0 && r.isAmount(title):
-		r.wrongKind(f, title, "an amount")
-	}
-}
-
-// checkAmount leaves yen alone, where a price may well be three bare digits.
-func (r *row) checkAmount(f *field, text string, money orderqueue.Money) {
-	if r.lenient && f.amountFormat == asText && money.Yen() == nil && fewDigits.MatchString(text) {
-		r.wrongKind(f, text, "a count; for a plain number, give its format")
-	}
-}
+// A field can be read without an error and still hold the wrong kind of text. Only
+// a rehearsal checks for that, because a real order may have an unusual title.

@@ -35,15 +35,15 @@ func (s *Site) RehearseShop(ctx context.Context, shop trading.Shop, intent tradi
 	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Key == s.profile.submit.button.at.key }) {
 		return r, errors.New("the rehearsed site does not buy through this browser")
 	}
-	if err := s.record(); err != nil {
+	if err := s.saveRehearsal(); err != nil {
 		return r, fmt.Errorf("record the rehearsal: %w", err)
 	}
 	r.Digest = s.profile.digest
 	return r, nil
 }
 
-// RehearseHistory tries the history and an order's page alone. It writes nothing
-// at the shop, and records nothing.
+// RehearseHistory tests only the profile's history and order pages. It changes nothing
+// at the shop, and does not count as a passed rehearsal.
 func (s *Site) RehearseHistory(ctx context.Context, shop trading.Shop) (Rehearsal, error) {
 	return s.rehearse(ctx, shop, func(log *rehearsalLog) { s.tryHistory(ctx, log, shop) })
 }
@@ -61,7 +61,8 @@ func (s *Site) rehearse(ctx context.Context, shop trading.Shop, try func(*rehear
 		return Rehearsal{}, fmt.Errorf("make the folder for screenshots: %w", err)
 	}
 
-	// A wrong signed_in hides no other fault. A page that asks to sign in hides them all.
+	// Continue after a wrong signed_in mark, to find the other faults. Stop if the account
+	// is signed out, because every page would then fail.
 	err := shop.Ready(ctx)
 	log.add(err)
 	if err == nil || errors.Is(err, trading.ErrNotUnderstood) {
@@ -86,7 +87,7 @@ func (log *rehearsalLog) add(err error) {
 		return
 	}
 	log.update(func() {
-		if err != nil && !knows(log.report.Faults, err) {
+		if err != nil && !repeatsFault(log.report.Faults, err) {
 			log.report.Faults = append(log.report.Faults, faultOf(err))
 		}
 	})
@@ -114,10 +115,10 @@ func (s *Site) tryPurchase(ctx context.Context, log *rehearsalLog, shop trading.
 	log.update(func() {
 		r := &log.report
 		r.Cart, r.Total, r.TotalYen, r.Removed = walked.Cart, walked.Total, yenOf(walked.Total), removed
-		log.note("A rehearsal presses nothing, so it cannot try what follows the press: submit.done, order_number, refused, confirm and request.")
+		log.addNote("A rehearsal presses nothing, so it cannot try what follows the press: submit.done, order_number, refused, confirm and request.")
 		for _, v := range s.profile.checkout.values {
 			if v.byDefault == "" && intent.Checkout[v.name] == "" {
-				log.note("No %q was given, so %s was tried only without a value.", v.name, v.at)
+				log.addNote("No %q was given, so %s was tried only without a value.", v.name, v.at)
 			}
 		}
 	})
@@ -135,7 +136,7 @@ func (s *Site) tryHistory(ctx context.Context, log *rehearsalLog, shop trading.S
 	}
 	if len(first.Orders) == 0 {
 		log.update(func() {
-			log.note("The account has no order, so the history's rows, their fields, its paging and the order's page could not be tried. " +
+			log.addNote("The account has no order, so the history's rows, their fields, its paging and the order's page could not be tried. " +
 				"Place one order by hand, then rehearse the history again.")
 		})
 		return
@@ -158,7 +159,8 @@ func (s *Site) tryHistory(ctx context.Context, log *rehearsalLog, shop trading.S
 	}
 }
 
-// checkNumbersDiffer finds a number that reads a count, or a page that ignores its own number.
+// checkNumbersDiffer returns an error if an order number appears twice. Then the
+// profile reads the wrong field, or the shop ignores the page number.
 func (s *Site) checkNumbersDiffer(orders []trading.Order) error {
 	seen := map[string]bool{}
 	for _, order := range orders {
@@ -173,16 +175,16 @@ func (s *Site) checkNumbersDiffer(orders []trading.Order) error {
 
 func (s *Site) noteUntried(log *rehearsalLog, history *historyPages, orders []trading.Order) {
 	if history.paging == byLink && !log.hasFinding(history.next.at.key) {
-		log.note("%s found no link. That is right only if the history has one page.", history.next.at)
+		log.addNote("%s found no link. That is right only if the history has one page.", history.next.at)
 	}
 	if !slices.ContainsFunc(orders, func(o trading.Order) bool { return !o.PlacedAt.Equal(orders[0].PlacedAt) }) {
-		log.note("The dates do not show how the history is sorted. Check that %s is the newest order; if not, change history.sort.", orders[0].Number)
+		log.addNote("The dates do not show how the history is sorted. Check that %s is the newest order; if not, change history.sort.", orders[0].Number)
 	}
 	if newest := orders[0]; !newest.PlacedAt.IsZero() {
 		layout := "2 January 2006, 15:04 (UTC-07:00)"
 		if newest.DateOnly {
 			layout = "2 January 2006 (UTC-07:00)"
 		}
-		log.note("Order %s reads as placed on %s. If that is wrong, check placed_at and time_zone.", newest.Number, newest.PlacedAt.Format(layout))
+		log.addNote("Order %s reads as placed on %s. If that is wrong, check placed_at and time_zone.", newest.Number, newest.PlacedAt.Format(layout))
 	}
 }

@@ -13,8 +13,8 @@ import (
 // ErrNotRehearsed means that [Site.Rehearse] has not passed with the profile as it now stands.
 var ErrNotRehearsed = errors.New("the site profile has not been rehearsed")
 
-// rehearsed is the record of the last rehearsal that passed.
-type rehearsed struct {
+// rehearsalRecord is the record of the last rehearsal that passed.
+type rehearsalRecord struct {
 	Digest  string    `json:"digest"`
 	BaseURL string    `json:"base_url"`
 	At      time.Time `json:"at"`
@@ -22,8 +22,8 @@ type rehearsed struct {
 
 func (s *Site) recordPath() string { return filepath.Join(s.cfg.DataDir, "rehearsed.json") }
 
-func (s *Site) record() error {
-	data, err := json.Marshal(rehearsed{s.profile.digest, s.base.String(), s.cfg.Now().UTC()})
+func (s *Site) saveRehearsal() error {
+	data, err := json.Marshal(rehearsalRecord{s.profile.digest, s.base.String(), s.cfg.Now().UTC()})
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (s *Site) Rehearsed() (time.Time, error) {
 	if s.profile == nil {
 		return time.Time{}, nil
 	}
-	var last rehearsed
+	var last rehearsalRecord
 	data, err := os.ReadFile(s.recordPath())
 	if err == nil {
 		err = json.Unmarshal(data, &last)

@@ -27,9 +27,10 @@ type request struct {
 	poll   bool
 }
 
-// onRequest and the other handlers of events need the tab's lock.
+// onRequest records a request that the page sends. Like the other event handlers, it
+// is called with t.mu held.
 func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
-	s, address := &t.now, e.Request.URL
+	s, address := &t.current, e.Request.URL
 	isOrder := t.site.isOrder(e.Request.Method, address)
 	r := request{
 		url: address, frame: e.FrameID, write: isOrder || isWrite(e.Request.Method),
@@ -41,7 +42,7 @@ func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
 		s.navigation = e.RequestID
 		s.sent++
 		t.interruptCalls()
-	case !isOrder && t.site.habits().neverEnds(address):
+	case !isOrder && t.site.pageRules().neverEnds(address):
 		return
 	case isDocument && r.toShop, e.Type == network.ResourceTypeXHR, e.Type == network.ResourceTypeFetch:
 		if r.write {
@@ -52,8 +53,8 @@ func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
 	}
 	// A poll differs from the last one only in a counter, a time or a token.
 	kind := digits.ReplaceAllString(publicURL(address), "")
-	t.asked[kind]++
-	r.poll = t.asked[kind] > pollAfter
+	t.requestCounts[kind]++
+	r.poll = t.requestCounts[kind] > pollAfter
 	// A redirect turns a write into a read of the same id.
 	r.write = r.write || t.requests[e.RequestID].write
 	s.busyAt, t.requests[e.RequestID] = time.Now(), r
@@ -62,8 +63,9 @@ func (t *tab) onRequest(e *network.EventRequestWillBeSent, mainFrame bool) {
 func (t *tab) onResponse(e *network.EventResponseReceived) {
 	r := t.requests[e.RequestID]
 	failed := e.Response.Status >= http.StatusInternalServerError
-	t.now.writeFailed = t.now.writeFailed || failed && r.write
-	// A fetch whose body is never read never finishes, so the page itself tells which it is reading.
+	t.current.writeFailed = t.current.writeFailed || failed && r.write
+	// A fetch whose body is never read never finishes. So it counts as ended here, and
+	// script/pending.js reports the bodies that the page is still reading.
 	awaitsBody := e.Type == network.ResourceTypeScript || e.Type == network.ResourceTypeXHR && r.toShop && e.Response.MimeType != "text/event-stream"
 	if !awaitsBody {
 		t.onRequestEnd(e.RequestID, failed)
@@ -76,10 +78,10 @@ func (t *tab) onRequestEnd(id network.RequestID, failed bool) {
 		return
 	}
 	delete(t.requests, id)
-	t.now.busyAt = time.Now()
-	t.now.writeFailed = t.now.writeFailed || failed && r.write
+	t.current.busyAt = time.Now()
+	t.current.writeFailed = t.current.writeFailed || failed && r.write
 	if r.toShop && !r.poll {
-		t.now.freshAt = t.now.busyAt
+		t.current.freshAt = t.current.busyAt
 	}
 }
 
@@ -102,8 +104,8 @@ func (t *tab) inFlight(test func(network.RequestID, request) bool) []string {
 	return slices.Compact(addresses)
 }
 
-// unfinished lists what the page is fetching from the shop.
-func (t *tab) unfinished() []string {
+// openShopRequests lists what the page is fetching from the shop.
+func (t *tab) openShopRequests() []string {
 	navigation := t.state().navigation
 	return t.inFlight(func(id network.RequestID, r request) bool { return r.toShop && id != navigation })
 }
@@ -119,8 +121,8 @@ func (t *tab) writingBesides(own network.RequestID) bool {
 func (t *tab) idleFor() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.requests) > 0 || t.now.navigation != "" {
+	if len(t.requests) > 0 || t.current.navigation != "" {
 		return 0
 	}
-	return time.Since(t.now.busyAt)
+	return time.Since(t.current.busyAt)
 }

@@ -2,12 +2,8 @@ package browser
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/chromedp/cdproto"
@@ -53,7 +49,8 @@ func (p *process) renewSockets(ctx context.Context, all func() bool) {
 	defer page.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, p.site.cfg.Timeout/2)
 	defer cancel()
-	// This is decided under the lock, so that no write slips out between the decision and the deed.
+	// This is decided under the lock, so that no write is sent between the decision and
+	// the closing.
 	command := "closeIdleSockets"
 	if all() {
 		command = "flushSocketPools"
@@ -110,44 +107,4 @@ func (s *socketPage) evaluate(ctx context.Context, expression string) (bool, err
 		return false, fmt.Errorf("chrome://net-internals: %s", describe(result.ExceptionDetails))
 	}
 	return string(result.Result.Value) == "true", nil
-}
-
-// neverPredict is the browser's value for "preload pages: never".
-const neverPredict = "2"
-
-// forbidPreconnect stops the browser from opening connections ahead of need. It
-// resends a request that is reset on one of those, as it does on a used one, and
-// one can open just after [process.closeIdleSockets]. No flag sets this.
-func forbidPreconnect(dataDir string) error {
-	path := filepath.Join(dataDir, "Default", "Preferences")
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	all := membersOf(data)
-	network := membersOf(all["net"])
-	if string(network["network_prediction_options"]) == neverPredict {
-		return nil
-	}
-	network["network_prediction_options"] = json.RawMessage(neverPredict)
-	if all["net"], err = json.Marshal(network); err != nil {
-		return err
-	}
-	data, err = json.Marshal(all)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, data, 0o600)
-}
-
-// membersOf starts afresh where the JSON is no object, as the browser would.
-func membersOf(data []byte) map[string]json.RawMessage {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) != nil || members == nil {
-		return map[string]json.RawMessage{}
-	}
-	return members
 }

@@ -54,7 +54,7 @@ func TestAnOrderIsNotResentOnAConnectionThatAnImageHasUsed(t *testing.T) {
 				connection.Close()
 			})
 			must(t, rig.site.read(t.Context(), func(ctx context.Context, window *tab) error {
-				_, err := call(ctx, window.process, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
+				_, err := callBrowser(ctx, window.process, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
 				return err
 			}))
 

@@ -18,7 +18,7 @@ func withScript(script string) string {
 func TestATotalIsReadOnlyAfterAFeeThatComesLate(t *testing.T) {
 	t.Parallel()
 	rig := editedStage(t)
-	rig.site.cfg.Timeout, rig.site.patience = 30*time.Second, 5*time.Second
+	rig.site.cfg.Timeout, rig.site.elementWait = 30*time.Second, 5*time.Second
 	rig.handle("GET /fee", func(http.ResponseWriter, *http.Request) { time.Sleep(12 * time.Second) })
 	rig.handle("GET /trickle", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "2,")

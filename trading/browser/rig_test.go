@@ -79,7 +79,7 @@ func newSite(t *testing.T, profile *Profile, baseURL, dataDir string) *Site {
 		ExecPath: chromiumtest.Path(t), Headless: true, Timeout: time.Minute,
 	})
 	must(t, err)
-	site.patience, site.emptyTime = 600*time.Millisecond, 0
+	site.elementWait, site.emptyTime = 600*time.Millisecond, 0
 	return site
 }
 
@@ -142,7 +142,7 @@ func borrowDemo(t *testing.T) *demoRig {
 		must(t, err)
 		site := newSite(t, demoProfile(t), shop.URL(), dataDir)
 		atExit(func() { site.Close(); shop.Close() })
-		must(t, site.record())
+		must(t, site.saveRehearsal())
 		return &demoRig{shop: shop, site: site}
 	})
 	rig.shop.SetConditions(demoshop.Conditions{})
@@ -174,7 +174,7 @@ func (r *demoRig) signInAgain(t *testing.T) {
 		if err := window.navigate(ctx, r.shop.URL()+"/login"); err != nil {
 			return err
 		}
-		return window.until(ctx, func() error {
+		return window.retry(ctx, func() error {
 			_, err := run[any](ctx, window, `async (account, password) => {
 				const request = new XMLHttpRequest();
 				request.open('POST', '/login', false);
@@ -232,21 +232,21 @@ func leave(totalYen int64) trading.Press {
 func personClicks(t *testing.T, window *tab, css string) {
 	t.Helper()
 	ctx := t.Context()
-	var at aim
-	must(t, window.until(ctx, func() (err error) {
-		at, err = run[aim](ctx, window, `css => {
+	var at clickPoint
+	must(t, window.retry(ctx, func() (err error) {
+		at, err = run[clickPoint](ctx, window, `css => {
 			const box = document.querySelector(css).getBoundingClientRect();
 			return {x: box.left + box.width / 2, y: box.top + box.height / 2};
 		}`, css)
 		return err
 	}))
 	for _, kind := range []input.DispatchMouseEventType{"mousePressed", "mouseReleased"} {
-		_, err := ask(ctx, window, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Button: "left", ClickCount: 1})
+		_, err := callPage(ctx, window, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Button: "left", ClickCount: 1})
 		if !errors.Is(err, errInterrupted) {
 			must(t, err)
 		}
 	}
-	window.touch()
+	window.markBusy()
 }
 
 // inPage runs a function as the page's own script.
@@ -255,7 +255,7 @@ func inPage(t *testing.T, window *tab, function string) {
 	if _, err := runIn[any](t.Context(), window, window.state().pageWorld, function); !errors.Is(err, errInterrupted) {
 		must(t, err)
 	}
-	window.touch()
+	window.markBusy()
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

@@ -13,14 +13,14 @@ func (r route) with(placeholder, text string) route {
 
 // reach follows a route, and awaits the page at its end.
 func (t *tab) reach(ctx context.Context, r route, use func(view) error, sets ...marks) error {
-	if err := t.follow(ctx, r, walk{}); err != nil {
+	if err := t.follow(ctx, r, routeChecks{}); err != nil {
 		return err
 	}
 	return t.await(ctx, use, sets...)
 }
 
-// walk is what a caller adds to the steps of a route. Its zero value adds nothing.
-type walk struct {
+// routeChecks holds a caller's extra checks for a route. The zero value has none.
+type routeChecks struct {
 	// stop sees every page on the way, with these marks tried on it.
 	stop  func(view) error
 	marks marks
@@ -30,14 +30,14 @@ type walk struct {
 }
 
 // follow loads a route's address and takes its steps.
-func (t *tab) follow(ctx context.Context, r route, w walk) error {
+func (t *tab) follow(ctx context.Context, r route, w routeChecks) error {
 	if err := t.navigate(ctx, t.site.resolve(r.url)); err != nil {
 		return err
 	}
 	return t.takeSteps(ctx, r.steps, w)
 }
 
-func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
+func (t *tab) takeSteps(ctx context.Context, steps []step, w routeChecks) error {
 	for arrived := false; !arrived && (len(steps) > 0 || w.arrive != nil); {
 		sets := []marks{w.marks}
 		for _, st := range steps {
@@ -54,11 +54,11 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
 			steps, arrived = steps[taken:], err == nil && taken == 0
 			return err
 		}
-		err := t.until(ctx, func() error {
+		err := t.retry(ctx, func() error {
 			if err := t.checkEarly(ctx, w); err != nil {
 				return err
 			}
-			return t.useAtRest(ctx, advance, sets)
+			return t.useWhenIdle(ctx, advance, sets)
 		})
 		if err != nil {
 			return err
@@ -67,27 +67,28 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w walk) error {
 	return nil
 }
 
-func (w walk) check(v view) error {
+func (w routeChecks) check(v view) error {
 	if w.stop == nil {
 		return nil
 	}
 	return w.stop(v)
 }
 
-// checkEarly tries a walk's marks before the page is at rest, as a message that
-// fades by a timer is gone by then. A page that cannot be asked yet is judged later.
-func (t *tab) checkEarly(ctx context.Context, w walk) error {
+// checkEarly tries a walk's marks before the page is idle, because a message that
+// fades out is gone by then. A page that cannot be read yet is checked later.
+func (t *tab) checkEarly(ctx context.Context, w routeChecks) error {
 	if len(w.marks) == 0 {
 		return nil
 	}
-	if v, err := t.inspect(ctx, w.marks); err == nil {
+	if v, err := t.readCheckedView(ctx, w.marks); err == nil {
 		return w.check(v)
 	}
 	return nil
 }
 
-// takeStep takes the first step that the page offers, and returns how many that
-// leaves behind. With none and no error, only optional steps are left.
+// takeStep performs the first step that is possible on the page. It returns the number
+// of steps used up, including skipped optional ones. 0 with no error means that only
+// optional steps are left.
 func (t *tab) takeStep(ctx context.Context, v view, steps []step) (int, error) {
 	for i, st := range steps {
 		count, err := t.count(ctx, st.target)

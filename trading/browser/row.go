@@ -27,19 +27,20 @@ type row struct {
 }
 
 // fail also tells a rehearsal, which reports every field and then goes on without it.
-func (r *row) fail(at place, err error) {
-	reported := r.site.missed(at, err, r.lenient)
+func (r *row) fail(at profileKey, err error) {
+	reported := r.site.noteMiss(at, err, r.lenient)
 	if r.err == nil && !r.lenient && !reported {
 		r.err = err
 	}
 }
 
-func (r *row) failf(at place, format string, args ...any) {
+func (r *row) failf(at profileKey, format string, args ...any) {
 	r.fail(at, notYet("%s %s", at, fmt.Sprintf(format, args...)))
 }
 
-// mismatch is for a field that was read, and is not what the order needs. No wait mends that.
-func (r *row) mismatch(at place, cause string) {
+// mismatch is for a field that was read, and is not what the order needs. Waiting
+// cannot change that.
+func (r *row) mismatch(at profileKey, cause string) {
 	r.fail(at, fmt.Errorf("%w: %s %s", trading.ErrMismatch, at, cause))
 }
 
@@ -104,7 +105,7 @@ func convert[T any](r *row, f *field, text string, parse func(string) (T, error)
 		r.failf(f.at, "%v", err)
 		return value
 	}
-	r.site.found(f.at, text)
+	r.site.noteFinding(f.at, text)
 	return parsed
 }
 
@@ -112,8 +113,8 @@ func asIs(text string) (string, error) { return text, nil }
 
 func (r *row) text(f *field) string { return convert(r, f, r.require(f), asIs) }
 
-// maybe is text for a field that may find nothing.
-func (r *row) maybe(f *field) string {
+// optionalText is text for a field that may find nothing.
+func (r *row) optionalText(f *field) string {
 	text, _ := r.find(f)
 	return convert(r, f, text, asIs)
 }
@@ -142,7 +143,7 @@ var oneNumber = regexp.MustCompile(`^[^\d\-$€£¥]*(\d{1,18})(?:\.00?)?[^\d$�
 func parseCount(text string) (int64, error) {
 	digits := oneNumber.FindStringSubmatch(width.Fold.String(text))
 	if digits == nil {
-		return 0, fmt.Errorf("reads %q, which is not one whole number", clip(text))
+		return 0, fmt.Errorf("reads %q, which is not one whole number", shorten(text))
 	}
 	return strconv.ParseInt(digits[1], 10, 64)
 }
@@ -152,7 +153,7 @@ func (r *row) count(f *field) int64 {
 	return convert(r, f, r.require(f), func(text string) (int64, error) {
 		n, err := parseCount(text)
 		if err == nil && n == 0 {
-			return 0, fmt.Errorf("reads %q, which is zero", clip(text))
+			return 0, fmt.Errorf("reads %q, which is zero", shorten(text))
 		}
 		return n, err
 	})
@@ -160,8 +161,8 @@ func (r *row) count(f *field) int64 {
 
 func (r *row) date(f *field) date { return r.parseDate(f, r.require(f)) }
 
-// maybeDate is date for a field that may find nothing.
-func (r *row) maybeDate(f *field) date {
+// optionalDate is date for a field that may find nothing.
+func (r *row) optionalDate(f *field) date {
 	text, _ := r.find(f)
 	return r.parseDate(f, text)
 }
@@ -173,9 +174,9 @@ func (r *row) parseDate(f *field, text string) date {
 		case ok:
 			return at, nil
 		case f.dates.formats == nil:
-			return at, fmt.Errorf("reads %q, which is not a date that can be read without a format, such as DD/MM/YYYY", clip(text))
+			return at, fmt.Errorf("reads %q, which is not a date that can be read without a format, such as DD/MM/YYYY", shorten(text))
 		}
-		return at, fmt.Errorf("reads %q, which is not a date in its format", clip(text))
+		return at, fmt.Errorf("reads %q, which is not a date in its format", shorten(text))
 	})
 }
 
@@ -198,6 +199,6 @@ func (r *row) link(f *field, check func(*url.URL) error) *url.URL {
 		item, _ := r.site.itemURL(address)
 		shown = item.String()
 	}
-	r.site.found(f.at, shown)
+	r.site.noteFinding(f.at, shown)
 	return address
 }

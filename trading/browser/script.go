@@ -47,11 +47,11 @@ func (s *Site) script() string {
 	return fmt.Sprintf("const submitButton = %s;\n", button) + treeScript + roleScript + findScript + chooseScript + nearestScript + guardScript
 }
 
-// ask sends a command to the page. It gives [errInterrupted] if a dialog or a
+// callPage sends a command to the page. It gives [errInterrupted] if a dialog or a
 // navigation gets in the way, and the command may then have had its effect.
-func ask[P, R any](ctx context.Context, t *tab, command cdp.Command[P, R], params P) (result R, err error) {
+func callPage[P, R any](ctx context.Context, t *tab, command cdp.Command[P, R], params P) (result R, err error) {
 	t.mu.Lock()
-	state, calm := t.now, t.calm
+	state, callCtx := t.current, t.callCtx
 	t.mu.Unlock()
 	switch {
 	case ctx.Err() != nil:
@@ -63,7 +63,7 @@ func ask[P, R any](ctx context.Context, t *tab, command cdp.Command[P, R], param
 	}
 	bounded, cancel := context.WithTimeout(ctx, t.site.cfg.Timeout)
 	defer cancel()
-	defer context.AfterFunc(calm, cancel)()
+	defer context.AfterFunc(callCtx, cancel)()
 
 	result, err = cdp.Call(bounded, t.target, command, params)
 	_, refused := errors.AsType[*cdproto.Error](err)
@@ -73,7 +73,7 @@ func ask[P, R any](ctx context.Context, t *tab, command cdp.Command[P, R], param
 	case ctx.Err() != nil:
 		return result, ctx.Err()
 	case t.process.root.Err() != nil:
-	case calm.Err() != nil:
+	case callCtx.Err() != nil:
 		return result, errInterrupted
 	case refused:
 		// The browser says so in many ways when the document has just been replaced.
@@ -108,7 +108,7 @@ func callIn(ctx context.Context, t *tab, world, function string, asJSON bool, ar
 		FunctionDeclaration: "(list = []) => (" + function + ")(...list)", Arguments: []*runtime.CallArgument{{Value: list}},
 		UniqueContextID: world, ReturnByValue: &asJSON,
 	}
-	result, err := ask(ctx, t, runtime.CallFunctionOn, params)
+	result, err := callPage(ctx, t, runtime.CallFunctionOn, params)
 	if err == nil && result.ExceptionDetails != nil {
 		err = fmt.Errorf("%w: %s", trading.ErrNotUnderstood, describe(result.ExceptionDetails))
 	}

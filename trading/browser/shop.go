@@ -80,7 +80,8 @@ func (s shop) open(ctx context.Context, basket trading.Basket) (*checkout, error
 	return s.begin(ctx, plans, basket)
 }
 
-// checkReadable refuses what the cart would not show, as the worker could not check it.
+// checkReadable refuses a variant or options that the profile cannot read in the cart,
+// because the worker could not check them.
 func (p *Profile) checkReadable(item trading.BasketItem) error {
 	cart := p.cart.lines
 	switch {

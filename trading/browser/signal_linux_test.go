@@ -64,7 +64,7 @@ func buyAsWorker(t *testing.T, shop string) {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	site := newSite(t, stageProfileAt(t, shop), "", os.Getenv(dataDirVariable))
-	must(t, site.record())
+	must(t, site.saveRehearsal())
 	c := open(t, site, trading.Intent{ItemURL: shop + "/item"})
 	total, err := c.Confirm(t.Context())
 	must(t, err)

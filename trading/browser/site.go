@@ -52,8 +52,8 @@ type Site struct {
 	profile *Profile
 	base    *url.URL
 	hosts   hosts
-	// patience is how long a page that has stopped loading gets to show something.
-	patience time.Duration
+	// elementWait is how long a page that has stopped loading gets to show something.
+	elementWait time.Duration
 	// emptyTime is how long a history must stay empty before it is believed.
 	emptyTime time.Duration
 
@@ -93,7 +93,7 @@ func New(cfg Config) (*Site, error) {
 		cfg.Now = time.Now
 	}
 
-	s := &Site{cfg: cfg, profile: cfg.Profile, patience: cfg.Timeout / 6, emptyTime: 5 * time.Second, inUse: wait.NewLock()}
+	s := &Site{cfg: cfg, profile: cfg.Profile, elementWait: cfg.Timeout / 6, emptyTime: 5 * time.Second, inUse: wait.NewLock()}
 	if s.profile != nil {
 		s.base, s.hosts = s.profile.base, slices.Clone(s.profile.hosts)
 	}
@@ -130,8 +130,8 @@ func (s *Site) Close() error {
 	return s.stopBrowser()
 }
 
-// take waits until nobody else uses the browser. Its context also ends with the Site.
-func (s *Site) take(ctx context.Context) (_ context.Context, release func(), _ error) {
+// lockBrowser locks the browser for one caller. The returned context also ends when the Site closes.
+func (s *Site) lockBrowser(ctx context.Context) (_ context.Context, unlock func(), _ error) {
 	if err := s.inUse.Lock(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -176,13 +176,13 @@ func (s *Site) running(ctx context.Context) (*process, error) {
 	return p, nil
 }
 
-// read lends out the reading window, which no checkout uses.
+// read calls use with the reading window, which no checkout uses.
 func (s *Site) read(ctx context.Context, use func(context.Context, *tab) error) error {
-	ctx, release, err := s.take(ctx)
+	ctx, unlock, err := s.lockBrowser(ctx)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer unlock()
 	p, err := s.running(ctx)
 	if err != nil {
 		return err
@@ -199,7 +199,7 @@ func (s *Site) read(ctx context.Context, use func(context.Context, *tab) error) 
 	}
 	s.reads.Add(1)
 	err = use(ctx, s.reader)
-	s.reader.diagnose(ctx, err)
+	s.reader.recordFaults(ctx, err)
 	return err
 }
 

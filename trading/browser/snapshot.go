@@ -10,25 +10,26 @@ import (
 	"github.com/orderonce/orderonce/internal/wait"
 )
 
-// tallestScreenshot bounds the picture of an endless page, in pixels.
-const tallestScreenshot = 6000
+// maxScreenshotHeight bounds the picture of an endless page, in pixels.
+const maxScreenshotHeight = 6000
 
-type picture struct {
+type pageContent struct {
 	URL, HTML     string
 	Width, Height float64
 	Scrolls       bool
 }
 
-func (t *tab) readHTML(ctx context.Context) (picture, error) {
-	shown, err := run[picture](ctx, t, "() => snapshot()")
+func (t *tab) readHTML(ctx context.Context) (pageContent, error) {
+	shown, err := run[pageContent](ctx, t, "() => snapshot()")
 	if err == nil {
 		t.change(func(s *tabState) { s.html = []byte(shown.HTML) })
 	}
 	return shown, err
 }
 
-// snapshot gives what it can. A page that waits for an answer, or behind a
-// dialog, cannot be asked: it is given as it was last read, with no screenshot.
+// snapshot returns the page's HTML and a screenshot. A page that is loading or is
+// behind a dialog cannot be read. Then it returns the last HTML that was read, and no
+// screenshot.
 func (t *tab) snapshot(ctx context.Context) evidence.Page {
 	ctx, cancel := context.WithTimeout(ctx, t.site.cfg.Timeout/2)
 	defer cancel()
@@ -50,12 +51,12 @@ func (t *tab) snapshot(ctx context.Context) evidence.Page {
 	params := page.CaptureScreenshotParams{Format: page.CaptureScreenshotFormatPng, OptimizeForSpeed: new(true)}
 	if shown.Scrolls {
 		params.CaptureBeyondViewport = new(true)
-		params.Clip = &page.Viewport{Width: shown.Width, Height: min(shown.Height, tallestScreenshot), Scale: 1}
+		params.Clip = &page.Viewport{Width: shown.Width, Height: min(shown.Height, maxScreenshotHeight), Scale: 1}
 	}
 	// A window that cannot be drawn, as when it is minimised, is still a good window.
 	quick, done := context.WithTimeout(ctx, t.site.cfg.Timeout/3)
 	defer done()
-	if image, err := ask(quick, t, page.CaptureScreenshot, params); err == nil {
+	if image, err := callPage(quick, t, page.CaptureScreenshot, params); err == nil {
 		snapshot.PNG = image.Data
 	}
 	return snapshot

@@ -98,7 +98,7 @@ func borrowStage(t *testing.T) *stageRig {
 		must(t, err)
 		rig.site = newSite(t, profile, "", dataDir)
 		atExit(func() { rig.site.Close(); rig.shop.Close(); rig.bank.Close(); rig.elsewhere.Close() })
-		must(t, rig.site.record())
+		must(t, rig.site.saveRehearsal())
 		return rig
 	})
 	rig.mu.Lock()
@@ -182,5 +182,5 @@ func state(json string) string { return fmt.Sprintf("<script>window.app = %s</sc
 // settle waits until whatever the page has begun to send has been answered.
 func settle(t *testing.T, window *tab) {
 	t.Helper()
-	eventually(t, "the page is idle", func() bool { return window.idleFor() > 2*settleTime })
+	eventually(t, "the page is idle", func() bool { return window.idleFor() > 2*minIdleTime })
 }

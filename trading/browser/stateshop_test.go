@@ -219,7 +219,7 @@ func TestAShopThatNeedsMoreClicks(t *testing.T) {
 	basket := trading.Basket{Items: []trading.BasketItem{{ItemURL: rig.shop.URL + "/apron", VariantID: "Black", Quantity: 2}}}
 	must(t, rig.purchase(t, basket).Add(t.Context(), 0))
 	wantEqual(t, rig.count("POST /add/APRON-BLACK"), 2)
-	basket.Items[0].Quantity = mostClicks + 1
+	basket.Items[0].Quantity = maxAddClicks + 1
 	_, err := rig.site.Shop().Open(t.Context(), basket)
 	wantError(t, err, trading.ErrInvalidIntent, "10 at most")
 
@@ -271,7 +271,7 @@ func TestAHistoryThatRunsTheOtherWayIsToldByItsDatesOrElseItsNumbers(t *testing.
 			placed, _ := time.Parse("2006-01-2", "2026-03-"+day)
 			orders = append(orders, shownOrder{Order: trading.Order{Number: number, PlacedAt: placed, DateOnly: true}})
 		}
-		if got := runsForward(orders); got != want {
+		if got := isOldestFirst(orders); got != want {
 			t.Errorf("the orders %s run forward: %t", listed, got)
 		}
 	}

@@ -57,7 +57,7 @@ func readConfirm(v value) *regexp.Regexp {
 		return nil
 	}
 	if v.isText() {
-		return regexp.MustCompile("^" + regexp.QuoteMeta(squeeze(v.text())) + "$")
+		return regexp.MustCompile("^" + regexp.QuoteMeta(normalizeText(v.text())) + "$")
 	}
 	keys := v.section()
 	keys.get("pattern", required)

@@ -4,21 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
-
-	"github.com/orderonce/orderonce/internal/redact"
 )
 
 var errWindowClosed = errors.New("the browser's window has closed or crashed")
@@ -31,17 +26,17 @@ type tab struct {
 	target  *chromedp.Target
 	detach  context.CancelFunc
 
-	mu  sync.Mutex
-	now tabState
+	mu      sync.Mutex
+	current tabState
 	// frames are those inside the page that have a document.
 	frames map[cdp.FrameID]worlds
 	// requests are those in flight that may change the page.
 	requests map[network.RequestID]request
-	// asked counts the document's requests by their address, to tell a poll.
-	asked map[string]int
-	// calm ends when a dialog or a navigation begins, as either holds up the
-	// page's answers to our calls.
-	calm      context.Context
+	// requestCounts counts the document's requests by their address, to tell a poll.
+	requestCounts map[string]int
+	// callCtx is cancelled when a dialog or a navigation begins, because either one blocks
+	// our calls to the page.
+	callCtx   context.Context
 	interrupt context.CancelFunc
 }
 
@@ -98,24 +93,24 @@ type response struct {
 func (p *process) openTab(ctx context.Context) (*tab, error) {
 	// A window of its own, as a tab behind another is not drawn. It must not take
 	// the keyboard from a person who is answering a challenge.
-	window, err := call(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true), Background: new(true)})
+	window, err := callBrowser(ctx, p, target.CreateTarget, target.CreateTargetParams{URL: "about:blank", NewWindow: new(true), Background: new(true)})
 	if err != nil {
 		return nil, err
 	}
 	t := &tab{site: p.site, process: p, id: window.TargetID, detach: func() {}}
-	t.frames, t.requests, t.asked = map[cdp.FrameID]worlds{}, map[network.RequestID]request{}, map[string]int{}
-	t.calm, t.interrupt = context.WithCancel(p.root)
+	t.frames, t.requests, t.requestCounts = map[cdp.FrameID]worlds{}, map[network.RequestID]request{}, map[string]int{}
+	t.callCtx, t.interrupt = context.WithCancel(p.root)
 	p.mu.Lock()
 	p.tabs[t.id] = t
 	p.mu.Unlock()
-	if err := t.prepare(ctx); err != nil {
+	if err := t.setUp(ctx); err != nil {
 		t.discard(ctx)
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *tab) prepare(ctx context.Context) error {
+func (t *tab) setUp(ctx context.Context) error {
 	attached, life, detach, err := t.process.attach(ctx, t.id, chromedp.WithListener(t.onEvent))
 	if err != nil {
 		return err
@@ -133,13 +128,13 @@ func (t *tab) prepare(ctx context.Context) error {
 		t.change(func(s *tabState) { s.gone = true; t.interruptCalls() })
 	})
 	// A service worker would answer from its cache, and send requests that no window owns.
-	if _, err := ask(ctx, t, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}); err != nil {
+	if _, err := callPage(ctx, t, network.SetBypassServiceWorker, network.SetBypassServiceWorkerParams{Bypass: true}); err != nil {
 		return err
 	}
-	if _, err := ask(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: pendingScript}); err != nil {
+	if _, err := callPage(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: pendingScript}); err != nil {
 		return err
 	}
-	_, err = ask(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+	_, err = callPage(ctx, t, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
 		Source: t.site.script(), WorldName: worldName,
 	})
 	return err
@@ -176,16 +171,16 @@ func (t *tab) usable() bool {
 func (t *tab) state() tabState {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.now
+	return t.current
 }
 
 func (t *tab) change(apply func(*tabState)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	apply(&t.now)
+	apply(&t.current)
 }
 
-// beginAction forgets what earlier actions brought about.
+// beginAction clears the results of earlier actions.
 func (t *tab) beginAction() {
 	t.change(func(s *tabState) {
 		s.actedAt, s.busyAt, s.freshAt = time.Now(), time.Now(), time.Now()
@@ -193,95 +188,13 @@ func (t *tab) beginAction() {
 	})
 }
 
-// touch gives the page time to react to what was just done in it.
-func (t *tab) touch() {
+// markBusy restarts the idle time, so that the page can react to our last action.
+func (t *tab) markBusy() {
 	t.change(func(s *tabState) { s.busyAt = time.Now() })
 }
 
-// interruptCalls needs the lock.
+// interruptCalls cancels the calls that are waiting for the page. The caller holds t.mu.
 func (t *tab) interruptCalls() {
 	t.interrupt()
-	t.calm, t.interrupt = context.WithCancel(t.process.root)
-}
-
-// onEvent runs on chromedp's goroutine, and must make no call.
-func (t *tab) onEvent(event any) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s, frame := &t.now, cdp.FrameID(t.id)
-	switch e := event.(type) {
-	case *runtime.EventExecutionContextCreated:
-		t.onWorld(e.Context)
-	case *runtime.EventExecutionContextDestroyed:
-		maps.DeleteFunc(t.frames, func(_ cdp.FrameID, w worlds) bool { return w.page == e.ExecutionContextUniqueID })
-	case *runtime.EventExecutionContextsCleared:
-		s.ownWorld, s.pageWorld = "", ""
-		clear(t.frames)
-	case *network.EventRequestWillBeSent:
-		t.onRequest(e, e.FrameID == frame)
-	case *network.EventResponseReceived:
-		t.onResponse(e)
-	case *network.EventLoadingFinished:
-		t.onRequestEnd(e.RequestID, false)
-	case *network.EventLoadingFailed:
-		t.onRequestEnd(e.RequestID, true)
-		t.onFailure(e)
-	case *page.EventFrameNavigated:
-		if e.Frame.ID == frame {
-			s.shown, s.navigation, s.busyAt, s.html = s.coming, "", time.Now(), nil
-			s.documents++
-			s.freshAt, s.dismissals = s.busyAt, 0
-			clear(t.requests)
-			clear(t.asked)
-		}
-		t.forgetRequests(e.Frame.ID)
-	case *page.EventFrameDetached:
-		t.forgetRequests(e.FrameID)
-	case *page.EventJavascriptDialogOpening:
-		t.onDialog(e)
-	case *page.EventJavascriptDialogClosed:
-		s.dialogOpen, s.busyAt = false, time.Now()
-	case *inspector.EventTargetCrashed:
-		s.gone = true
-		t.interruptCalls()
-	}
-}
-
-func (t *tab) onFailure(e *network.EventLoadingFailed) {
-	s := &t.now
-	if e.RequestID != s.navigation {
-		return
-	}
-	// An error's status with no body is drawn as the browser's own page, and is judged by that status.
-	if e.ErrorText == "net::ERR_HTTP_RESPONSE_CODE_FAILURE" {
-		return
-	}
-	s.navigation = ""
-	if !e.Canceled && s.failure == nil {
-		s.failure = fmt.Errorf("%s %s failed: %s", s.coming.method, publicURL(s.coming.url), e.ErrorText)
-	}
-}
-
-func (t *tab) onDialog(e *page.EventJavascriptDialogOpening) {
-	s, leaving := &t.now, e.Type == page.DialogTypeBeforeunload
-	if e.Type == page.DialogTypeConfirm && s.expectedBox != nil && s.expectedBox.MatchString(squeeze(e.Message)) {
-		s.expectedBox = nil
-		t.answerDialog(true)
-		return
-	}
-	s.dialogOpen = true
-	t.interruptCalls()
-	if !leaving {
-		s.dialog = fmt.Sprintf("%s box %q", e.Type, redact.Links(e.Message))
-	}
-	if !s.pressed {
-		t.answerDialog(leaving || s.confirming)
-	}
-}
-
-func (t *tab) answerDialog(yes bool) {
-	answer := page.HandleJavaScriptDialogParams{Accept: yes}
-	t.process.spawn(func() {
-		_, _ = cdp.Call(t.process.root, t.target, page.HandleJavaScriptDialog, answer) // a person may have answered first
-	})
+	t.callCtx, t.interrupt = context.WithCancel(t.process.root)
 }

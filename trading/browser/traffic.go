@@ -23,14 +23,15 @@ func (r *refusedNavigation) Unwrap() error { return r.cause }
 
 var errOrderStopped = errors.New("the page tried to send an order without a press, and the request was stopped")
 
-// watchTraffic holds each page and each script's request until it is judged. It
-// listens to the whole browser, so that no new window or frame gets round it.
+// watchTraffic pauses each navigation and each request from a script until judge has
+// checked it. It listens to the whole browser, so it also covers new windows and
+// frames.
 func (p *process) watchTraffic(ctx context.Context) error {
 	paused := cdp.Events(p.root, p.browser, fetch.RequestPaused)
 	p.spawn(func() {
 		for request, err := range paused {
 			if err != nil {
-				// With nobody to judge its requests the browser is of no use.
+				// Stop the browser, because its requests can no longer be checked.
 				p.cancel()
 				return
 			}
@@ -41,10 +42,10 @@ func (p *process) watchTraffic(ctx context.Context) error {
 	for _, kind := range []network.ResourceType{network.ResourceTypeDocument, network.ResourceTypeXHR, network.ResourceTypeFetch, network.ResourceTypePing} {
 		patterns = append(patterns, &fetch.RequestPattern{ResourceType: kind})
 	}
-	if _, err := call(ctx, p, fetch.Enable, fetch.EnableParams{Patterns: patterns}); err != nil {
+	if _, err := callBrowser(ctx, p, fetch.Enable, fetch.EnableParams{Patterns: patterns}); err != nil {
 		return err
 	}
-	_, err := call(ctx, p, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny"})
+	_, err := callBrowser(ctx, p, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "deny"})
 	return err
 }
 
@@ -55,22 +56,22 @@ func (p *process) handle(request fetch.EventRequestPaused) {
 		if t != nil {
 			p.recordAnswer(t, request)
 		}
-	} else if owner, err := p.judge(t, request); err != nil {
+	} else if owner, err := p.checkRequest(t, request); err != nil {
 		p.site.cfg.Logger.Warn("a request was stopped", "method", request.Request.Method, "error", err)
 		if owner != nil {
 			owner.change(func(s *tabState) { s.failure = err })
 		}
-		_, _ = call(p.root, p, fetch.FailRequest, fetch.FailRequestParams{RequestID: request.RequestID, ErrorReason: network.ErrorReasonAborted})
+		_, _ = callBrowser(p.root, p, fetch.FailRequest, fetch.FailRequestParams{RequestID: request.RequestID, ErrorReason: network.ErrorReasonAborted})
 		return
 	}
-	_, _ = call(p.root, p, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: request.RequestID})
+	_, _ = callBrowser(p.root, p, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: request.RequestID})
 }
 
-// judge returns why a request must not be sent, and the tab that should hear of it.
-func (p *process) judge(t *tab, request fetch.EventRequestPaused) (*tab, error) {
+// checkRequest returns an error if a request must not be sent, and the tab whose step then fails.
+func (p *process) checkRequest(t *tab, request fetch.EventRequestPaused) (*tab, error) {
 	site, address := p.site, request.Request.URL
 	if request.ResourceType == network.ResourceTypeDocument {
-		if owner, err := p.judgeNavigation(t, request); err != nil {
+		if owner, err := p.checkNavigation(t, request); err != nil {
 			return owner, err
 		}
 		if t != nil {
@@ -107,10 +108,10 @@ func isWrite(method string) bool {
 	return method != http.MethodGet && method != http.MethodHead && method != http.MethodOptions
 }
 
-func (p *process) judgeNavigation(t *tab, request fetch.EventRequestPaused) (*tab, error) {
+func (p *process) checkNavigation(t *tab, request fetch.EventRequestPaused) (*tab, error) {
 	address := request.Request.URL
 	if t == nil {
-		window, err := call(p.root, p, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(request.FrameID)})
+		window, err := callBrowser(p.root, p, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(request.FrameID)})
 		if err != nil || window.TargetInfo.Type != "page" {
 			return nil, nil //nolint:nilerr // a frame inside a page is no target, and may show any host
 		}
@@ -134,7 +135,7 @@ func (p *process) recordAnswer(t *tab, answer fetch.EventRequestPaused) {
 		got.header.Add(header.Name, header.Value)
 	}
 	if got.status != 0 && got.header.Get("Location") == "" {
-		body, _ := call(p.root, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: answer.RequestID}) // a page may have none
+		body, _ := callBrowser(p.root, p, fetch.GetResponseBody, fetch.GetResponseBodyParams{RequestID: answer.RequestID}) // a page may have none
 		got.body = body.Body
 	}
 	t.change(func(s *tabState) { s.coming = got })

@@ -88,7 +88,7 @@ func (values taskValues) locator(l *locator) (*locator, bool) {
 	filled.Within = within
 	for _, text := range filled.texts() {
 		if *text != "" {
-			*text = squeeze(values.fill(*text))
+			*text = normalizeText(values.fill(*text))
 			complete = complete && *text != ""
 		}
 	}
@@ -122,11 +122,11 @@ func (c *checkout) checkShown(page *row) {
 		if v.shown == nil {
 			continue
 		}
-		want, shown := squeeze(c.values[v.name]), page.maybe(v.shown)
+		want, shown := normalizeText(c.values[v.name]), page.optionalText(v.shown)
 		if reference := c.values[referenceName]; reference != "" {
 			shown = strings.ReplaceAll(shown, reference, "")
 		}
-		shown = squeeze(shown)
+		shown = normalizeText(shown)
 		// The box that took the value holds nothing else: "West Virginia" is not "Virginia".
 		exact := v.exact || v.standsAlone && slices.ContainsFunc(page.Each[v.shown.at.key], func(m match) bool { return m.Control })
 		switch {
@@ -134,16 +134,16 @@ func (c *checkout) checkShown(page *row) {
 		case want == "":
 			page.mismatch(v.shown.at, fmt.Sprintf("shows a %q, and the task gives none", v.name))
 		case shown == "":
-			page.fail(v.shown.at, pending{fmt.Errorf("%w: %s does not show the task's %q", trading.ErrMismatch, v.shown.at, v.name)})
-		case exact || !holdsWords(shown, want):
+			page.fail(v.shown.at, notYetError{fmt.Errorf("%w: %s does not show the task's %q", trading.ErrMismatch, v.shown.at, v.name)})
+		case exact || !containsWords(shown, want):
 			page.mismatch(v.shown.at, fmt.Sprintf("shows another %q than the task's", v.name))
 		}
 	}
 }
 
-// holdsWords reports whether text contains part, and not as a piece of a longer
+// containsWords reports whether text contains part, and not as a piece of a longer
 // word or number: "11 Main St" does not hold "1 Main St", nor "1-2-3" "1-2".
-func holdsWords(text, part string) bool {
+func containsWords(text, part string) bool {
 	text, part = strings.ToLower(text), strings.ToLower(part)
 	first, _ := utf8.DecodeRuneInString(part)
 	last, _ := utf8.DecodeLastRuneInString(part)
@@ -155,7 +155,7 @@ func holdsWords(text, part string) bool {
 		from += found
 		before, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(text[:from], "-"))
 		after, _ := utf8.DecodeRuneInString(strings.TrimPrefix(text[from+len(part):], "-"))
-		isPiece := joins(before) && joins(first) || joins(last) && joins(after)
+		isPiece := isWordPart(before) && isWordPart(first) || isWordPart(last) && isWordPart(after)
 		if !isPiece {
 			return true
 		}
@@ -163,7 +163,8 @@ func holdsWords(text, part string) bool {
 	return false
 }
 
-// joins is false for the letters of scripts that are written without spaces.
-func joins(r rune) bool {
+// isWordPart reports whether r can be part of a longer word or number. It is false for the
+// letters of scripts that are written without spaces.
+func isWordPart(r rune) bool {
 	return unicode.IsDigit(r) || unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
 }

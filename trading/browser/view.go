@@ -19,15 +19,15 @@ type view struct {
 	header http.Header
 	// dialogs holds the text of each that is open in the page.
 	dialogs []string
-	holding map[*mark]bool
+	matched map[*mark]bool
 }
 
 func (v view) shows(set marks) bool {
-	return slices.ContainsFunc(set, func(m *mark) bool { return v.holding[m] })
+	return slices.ContainsFunc(set, func(m *mark) bool { return v.matched[m] })
 }
 
-// sight is what the script tells of one document.
-type sight struct {
+// documentReport is what the script reports about one document.
+type documentReport struct {
 	URL      string
 	HeldBack bool
 	Dialogs  []string
@@ -36,14 +36,14 @@ type sight struct {
 	Holds       []bool
 }
 
-// look tries the marks on the page.
-func (t *tab) look(ctx context.Context, sets ...marks) (view, error) {
+// readView reads the page and tests the marks on it.
+func (t *tab) readView(ctx context.Context, sets ...marks) (view, error) {
 	before := t.state()
 	if before.failure != nil {
 		return view{}, before.failure
 	}
 	all := append(marks{}, slices.Concat(sets...)...)
-	seen, err := t.lookInFrames(ctx, all)
+	seen, err := t.readDocuments(ctx, all)
 	after := t.state()
 	switch {
 	case err != nil:
@@ -55,22 +55,23 @@ func (t *tab) look(ctx context.Context, sets ...marks) (view, error) {
 	case strings.HasPrefix(seen.URL, "chrome-error:"):
 		seen.URL = after.shown.url
 	}
-	v := view{url: seen.URL, status: after.shown.status, header: after.shown.header, dialogs: seen.Dialogs, holding: map[*mark]bool{}}
+	v := view{url: seen.URL, status: after.shown.status, header: after.shown.header, dialogs: seen.Dialogs, matched: map[*mark]bool{}}
 	for i, m := range all {
-		v.holding[m] = seen.Holds[i] && (m.url == nil || m.url.MatchString(v.url)) && (m.status == 0 || m.status == v.status)
+		v.matched[m] = seen.Holds[i] && (m.url == nil || m.url.MatchString(v.url)) && (m.status == 0 || m.status == v.status)
 	}
 	return v, nil
 }
 
-// inspect is look, with the pages that stop any step turned into errors.
-func (t *tab) inspect(ctx context.Context, sets ...marks) (view, error) {
+// readCheckedView is look, but returns an error for a page that stops any step, such as a
+// sign-in form or a challenge.
+func (t *tab) readCheckedView(ctx context.Context, sets ...marks) (view, error) {
 	p := t.site.profile
-	v, err := t.look(ctx, append(sets, p.signedOut, p.blocked, p.challenge)...)
+	v, err := t.readView(ctx, append(sets, p.signedOut, p.blocked, p.challenge)...)
 	if refusal, ok := errors.AsType[*refusedNavigation](err); ok {
-		v = view{url: refusal.url, holding: map[*mark]bool{}}
+		v = view{url: refusal.url, matched: map[*mark]bool{}}
 		for _, m := range slices.Concat(p.signedOut, p.blocked, p.challenge) {
 			byURLAlone := m.url != nil && *m == mark{url: m.url, at: m.at}
-			v.holding[m] = byURLAlone && m.url.MatchString(v.url)
+			v.matched[m] = byURLAlone && m.url.MatchString(v.url)
 		}
 		err = fmt.Errorf("%w: %w", trading.ErrNotUnderstood, err)
 	} else if errors.Is(err, errOrderStopped) {
@@ -96,8 +97,8 @@ func (t *tab) inspect(ctx context.Context, sets ...marks) (view, error) {
 	return v, err
 }
 
-// lookInFrames gives what the page and its frames show as one sight.
-func (t *tab) lookInFrames(ctx context.Context, all marks) (*sight, error) {
+// readDocuments merges the reports of the page and its frames.
+func (t *tab) readDocuments(ctx context.Context, all marks) (*documentReport, error) {
 	outer := make([]mark, len(all))
 	for i, m := range all {
 		outer[i] = mark{Title: m.Title, Text: m.Text}
@@ -108,11 +109,11 @@ func (t *tab) lookInFrames(ctx context.Context, all marks) (*sight, error) {
 			outer[i].Absent = m.Absent
 		}
 	}
-	seen, err := run[*sight](ctx, t, "marks => look(marks)", outer)
+	seen, err := run[*documentReport](ctx, t, "marks => look(marks)", outer)
 	if err != nil || seen == nil {
 		return nil, cmp.Or(err, errInterrupted)
 	}
-	if !t.site.habits().entersFrames {
+	if !t.site.pageRules().entersFrames {
 		return seen, nil
 	}
 	for i, m := range all {
@@ -130,12 +131,12 @@ func (t *tab) lookInFrames(ctx context.Context, all marks) (*sight, error) {
 	return seen, t.joinGuards(ctx, seen)
 }
 
-// joinGuards adds what the guards in the frames have seen, and tells each the
-// names of the submit button, so that its twins are locked in every frame.
-func (t *tab) joinGuards(ctx context.Context, seen *sight) error {
+// joinGuards adds what the guards in the frames have seen, and tells each the names of
+// the submit button, so that buttons with the same name are locked in every frame.
+func (t *tab) joinGuards(ctx context.Context, seen *documentReport) error {
 	documents := t.shopDocuments()
 	for _, frame := range documents[1:] {
-		inner, err := runIn[sight](ctx, t, frame.own, "() => look([])")
+		inner, err := runIn[documentReport](ctx, t, frame.own, "() => look([])")
 		if err != nil {
 			return err
 		}

@@ -88,7 +88,7 @@ func (s *system) awaitBought(t *testing.T) orderqueue.Task {
 
 func (s *system) process(t *testing.T) *process {
 	t.Helper()
-	_, release, err := s.site.take(t.Context())
+	_, release, err := s.site.lockBrowser(t.Context())
 	must(t, err)
 	defer release()
 	return s.site.process
