@@ -138,7 +138,8 @@ type EventFilter struct {
 	// an older gateway may ignore it.
 	MaxBytes int
 	// SkipPruned reads the events that are left, where some that the reader lacks
-	// have been pruned. Without it, that is [ErrEventsPruned]. Stores ignore it.
+	// have been pruned. Without it, that is [ErrEventsPruned], except for a reader
+	// of one task who starts at 0. Stores ignore it.
 	SkipPruned bool
 }
 
@@ -147,7 +148,7 @@ type EventPage struct {
 	Items []Event `json:"items"`
 	// Next is the After for the next call.
 	Next int64 `json:"next"`
-	// PrunedThrough is set when SkipPruned has skipped something: events up to this
-	// Seq may be missing.
-	PrunedThrough int64 `json:"pruned_through,omitzero"`
+	// PrunedThrough is set when pruned events were skipped: some up to this Seq
+	// are missing.
+	PrunedThrough int64 `json:"pruned_through,omitzero" wire:"sparse"`
 }

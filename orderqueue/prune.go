@@ -58,6 +58,15 @@ func (q *Queue) pruneEvents(ctx context.Context, cutoff time.Time) error {
 	mayGo := func(r Reader, events []Event) (old []Event, err error) {
 		judged := map[string]bool{"": true}
 		for _, e := range events {
+			if e.TaskID == "" && e.Data.Alert != nil {
+				open, err := r.Alerts(AlertQuery{ID: e.Data.Alert.ID})
+				if err != nil {
+					return nil, err
+				}
+				if open.Total > 0 {
+					continue
+				}
+			}
 			if !judged[e.TaskID] && !kept[e.TaskID] {
 				rested, err := q.restedSince(r, e.TaskID, cutoff)
 				if err != nil {
@@ -107,10 +116,17 @@ func (a Alert) closedBefore(cutoff time.Time) bool {
 	return !a.Open() && (raisedOnce || !a.EndedAt.IsZero()) && latest(a.AckedAt, a.EndedAt).Before(cutoff)
 }
 
+// leadsToEvents is true for an orphan's alert whose events are still kept. They name
+// no task, so a redaction finds them only through the alert.
+func (q *Queue) leadsToEvents(a Alert) bool {
+	keep := q.cfg.Retention.Events
+	return a.Kind == AlertOrphanOrder && (keep == 0 || !a.closedBefore(q.now().Add(-keep)))
+}
+
 func (q *Queue) pruneAlerts(ctx context.Context, cutoff time.Time) error {
 	mayGo := func(r Reader, alerts []Alert) (old []Alert, err error) {
 		for _, a := range alerts {
-			rested := a.closedBefore(cutoff)
+			rested := a.closedBefore(cutoff) && !q.leadsToEvents(a)
 			if rested && a.TaskID() != "" {
 				rested, err = q.restedSince(r, a.TaskID(), cutoff)
 			}
@@ -196,8 +212,8 @@ func (t *txn) deleteWorkers(eraser Eraser, workerIDs []string) error {
 }
 
 // prunedAfter returns the store's PrunedThrough if the reader lacks an event that
-// was pruned, and otherwise 0. events are those that f has found. Unless f has
-// SkipPruned, the error says so.
+// was pruned, and otherwise 0. events are those that f has found. Unless f asks
+// only for what is left, the error says so.
 func prunedAfter(r Reader, f EventFilter, events []Event) (int64, error) {
 	if n := len(events); n > 0 && events[n-1].Seq-f.After == int64(n) {
 		return 0, nil // there is no gap
@@ -212,7 +228,7 @@ func prunedAfter(r Reader, f EventFilter, events []Event) (int64, error) {
 			return 0, err
 		}
 	}
-	if f.SkipPruned {
+	if f.SkipPruned || f.TaskID != "" && f.After == 0 {
 		return pruned, nil
 	}
 	return 0, coded.New(coded.EventsPruned,

@@ -10,8 +10,8 @@ import (
 )
 
 // Events returns the events after f.After, oldest first, and waits up to f.Wait
-// for the first. A reader that passes Next back as After misses none. The events
-// may share memory with the store, and must not be changed.
+// for the first. A reader that passes Next back as After misses none, or else gets
+// [ErrEventsPruned]. The events may share memory with the store, and must not be changed.
 func (q *Queue) Events(ctx context.Context, f EventFilter) (EventPage, error) {
 	if err := cmp.Or(
 		notNegative("after", f.After), notNegative("wait", f.Wait), notNegative("max_bytes", f.MaxBytes),
@@ -50,7 +50,10 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 	for i, e := range page.Items {
 		page.Items[i], page.Next = e.withBothForms(), e.Seq
 	}
-	if err != nil || len(page.Items) > 0 || f.Wait == 0 {
+	if len(page.Items) == 0 {
+		page.Next = max(page.Next, page.PrunedThrough)
+	}
+	if err != nil || page.Next > f.After || f.Wait == 0 {
 		return page, false, err
 	}
 

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
 	"github.com/orderonce/orderonce/internal/ids"
-	"github.com/orderonce/orderonce/internal/jsontext"
 )
 
 const (
@@ -47,8 +45,8 @@ type Redacted struct {
 	Next int64 `json:"next,omitzero"`
 }
 
-// Add returns the sum of r and the result of the next call.
-func (r Redacted) Add(next Redacted) Redacted {
+// add returns the sum of r and the result of the next call.
+func (r Redacted) add(next Redacted) Redacted {
 	reasons := slices.Concat(r.Reasons, next.Reasons)
 	return Redacted{Count: r.Count + next.Count, Left: r.Left + next.Left, Reasons: reasons[:min(len(reasons), maxReasons)], Next: next.Next}
 }
@@ -104,7 +102,7 @@ func (q *Queue) Redact(ctx context.Context, r Redaction) (Redacted, error) {
 		for _, task := range left {
 			page.Reasons = append(page.Reasons, task.why.Msg)
 		}
-		sum, query.Before = sum.Add(page), next
+		sum, query.Before = sum.add(page), next
 		if next == 0 || r.Limit != 0 || err != nil {
 			return sum, err
 		}
@@ -184,6 +182,7 @@ func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (co
 	for batch := range slices.Chunk(candidates, redactBatch) {
 		var refused []leftTask
 		err := q.update(ctx, q.store, func(t *txn) error {
+			refused = nil // a store may have this run again
 			eraser, err := t.eraser()
 			for i := 0; i < len(batch) && err == nil; i++ {
 				err = t.redact(eraser, &batch[i], req.Actor)
@@ -243,7 +242,7 @@ func (q *Queue) candidate(r EraserReader, id string) (c candidate, err error) {
 
 // orphanAlerts returns the closed alerts that describe one of the task's orders.
 func orphanAlerts(r Reader, t *Task) (alerts []Alert, err error) {
-	for _, number := range t.orderNumbers() {
+	for _, number := range t.OrderNumbers() {
 		page, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Kind: AlertOrphanOrder, Subject: number, All: true}})
 		if err != nil {
 			return nil, err
@@ -251,13 +250,6 @@ func orphanAlerts(r Reader, t *Task) (alerts []Alert, err error) {
 		alerts = append(alerts, page.Items...)
 	}
 	return slices.DeleteFunc(alerts, Alert.Open), nil
-}
-
-func (t *Task) orderNumbers() []string {
-	if t.SiteOrderID == "" {
-		return t.OtherOrderIDs
-	}
-	return append([]string{t.SiteOrderID}, t.OtherOrderIDs...)
 }
 
 func (t *txn) redact(eraser Eraser, c *candidate, actor string) error {
@@ -319,59 +311,4 @@ func (t *txn) withoutRedactedText(n Notice) (Notice, error) {
 		n.Message = redactedMessage
 	}
 	return n, err
-}
-
-// OnRedact has remove called with the tasks that this queue is about to redact,
-// so that copies of their text in other tables go too. The tasks still have their
-// text. An error stops the redaction, and remove must be safe to repeat. If a task
-// changes just then, it is not redacted after all.
-//
-// Packages webhook and clientapi each have such a function.
-func (q *Queue) OnRedact(remove func(ctx context.Context, tasks []Task) error) {
-	q.copies.mu.Lock()
-	defer q.copies.mu.Unlock()
-	q.copies.removers = append(q.copies.removers, remove)
-}
-
-// copies are the places outside the store that hold tasks' text.
-type copies struct {
-	mu       sync.Mutex
-	removers []func(context.Context, []Task) error
-}
-
-func (c *copies) remove(ctx context.Context, candidates []candidate) (err error) {
-	c.mu.Lock()
-	removers := c.removers
-	c.mu.Unlock()
-	var tasks []Task
-	for _, candidate := range candidates {
-		tasks = append(tasks, candidate.Task)
-	}
-	for i := 0; i < len(removers) && len(tasks) > 0 && err == nil; i++ {
-		err = removers[i](ctx, tasks)
-	}
-	return err
-}
-
-// TextsOf returns the texts by which another record shows that it is about one of
-// the tasks: their order and tracking numbers, and each string of 8 bytes or more
-// in their intents and metadata.
-func TextsOf(tasks []Task) []string {
-	const shortest = 8
-	var texts []string
-	for _, t := range tasks {
-		written := jsontext.Strings(string(t.Intent))
-		for _, value := range t.Metadata {
-			written = append(written, value)
-		}
-		texts = append(texts, slices.DeleteFunc(written, func(text string) bool { return len(text) < shortest })...)
-		texts = append(texts, t.orderNumbers()...)
-		for _, s := range t.Shipments {
-			if s.TrackingNumber != "" {
-				texts = append(texts, s.TrackingNumber)
-			}
-		}
-	}
-	slices.Sort(texts)
-	return slices.Compact(texts)
 }

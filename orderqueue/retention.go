@@ -22,7 +22,8 @@ type Retention struct {
 	// Events is how long events are kept. Those of a task count from its last
 	// change. A reader that is further behind gets [ErrEventsPruned].
 	Events time.Duration
-	// Alerts is how long an alert is kept once it is closed.
+	// Alerts is how long an alert is kept once it is closed. An orphan order's is
+	// kept for as long as its events too.
 	Alerts time.Duration
 	// Workers is how long a silent worker stays listed. One with an open alert or
 	// an unfinished task stays longer.
@@ -66,7 +67,7 @@ func (q *Queue) Prune(ctx context.Context) error {
 	for _, step := range []struct {
 		keep time.Duration
 		run  func(context.Context, time.Time) error
-	}{{r.Workers, q.pruneWorkers}, {r.Alerts, q.pruneAlerts}, {r.Events, q.pruneEvents}, {r.RedactAfter, q.redactOld}} {
+	}{{r.Workers, q.pruneWorkers}, {r.Events, q.pruneEvents}, {r.Alerts, q.pruneAlerts}, {r.RedactAfter, q.redactOld}} {
 		if step.keep == 0 {
 			continue
 		}

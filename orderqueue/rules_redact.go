@@ -32,7 +32,7 @@ func (d *draft) checkAtRest(openAlerts []Alert) error {
 	case d.Status != StatusSucceeded && !d.Status.clean():
 		return d.refuse("is %s", d.Status)
 	case d.Open && !d.assumedDelivered():
-		return d.refuse("has an order that is %s, and not yet delivered", d.KnownState)
+		return d.refuse("has an order that is %s, and is neither delivered nor assumed to be", d.KnownState)
 	case d.RecheckOrder:
 		return d.refuse("has an order that its worker is to read again")
 	case d.Status.clean() && d.MayHaveSubmitted && d.now.Before(settles):

@@ -158,6 +158,14 @@ func (t *Task) OrderKnown() bool {
 	return false
 }
 
+// OrderNumbers returns the task's order number, if it has one, and those of its duplicates.
+func (t *Task) OrderNumbers() []string {
+	if t.SiteOrderID == "" {
+		return slices.Clone(t.OtherOrderIDs)
+	}
+	return append([]string{t.SiteOrderID}, t.OtherOrderIDs...)
+}
+
 // inDoubt reports whether a worker must look for the task's effect, and not cause it.
 func (t *Task) inDoubt() bool {
 	return t.MayHaveSubmitted || t.OrderKnown() || len(t.SuspectOrders) > 0

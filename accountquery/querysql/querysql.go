@@ -156,11 +156,7 @@ func (s *Store) Purge(ctx context.Context, cutoff time.Time) error {
 		if len(old) == 0 || err != nil {
 			return err
 		}
-		err = sqldb.Write(ctx, s.db, component, func(ctx context.Context, tx bun.Tx) error {
-			_, err := tx.NewDelete().Model((*row)(nil)).Where("seq IN (?)", bun.List(old)).Exec(ctx)
-			return err
-		})
-		if err != nil {
+		if err := s.delete(ctx, old); err != nil {
 			return err
 		}
 	}

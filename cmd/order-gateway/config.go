@@ -37,8 +37,19 @@ func readConfig(s *settings.Source, stderr io.Writer) config {
 			UnclaimedAfter: s.Seconds("RAKUTEN_QUEUED_ALERT_SECONDS", 10*time.Minute),
 			MaxWaiting:     s.Int("RAKUTEN_MAX_WAITING_POLLS", 4096, 1, math.MaxInt),
 			MaxPending:     s.Int("RAKUTEN_MAX_PENDING_WRITES", 4096, 1, math.MaxInt),
+			Retention:      readRetention(s),
 			Logger:         log,
 		},
+	}
+}
+
+func readRetention(s *settings.Source) orderqueue.Retention {
+	return orderqueue.Retention{
+		RedactAfter:     s.Seconds("RAKUTEN_REDACT_AFTER_SECONDS", 0),
+		AssumeDelivered: s.Seconds("RAKUTEN_ASSUME_DELIVERED_SECONDS", 0),
+		Events:          s.Seconds("RAKUTEN_EVENT_RETENTION_SECONDS", 0),
+		Alerts:          s.Seconds("RAKUTEN_ALERT_RETENTION_SECONDS", 0),
+		Workers:         s.Seconds("RAKUTEN_WORKER_RETENTION_SECONDS", 0),
 	}
 }
 

@@ -114,6 +114,8 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/orders {"task_id":"held","site":"demo","intent":{},"kind":"payout","not_before":"2999-01-01T00:00:00Z","hold":{"requested_by":"ann","reason":"r"}}
 		POST /api/orders/held/approve {"actor":"bob","note":"n"}
 		POST /api/orders/held/cancel {"actor":"ann"}
+		POST /api/redact {"task_id":"held","actor":"ann"}
+		POST /api/redact {"account":"a","updated_before":"2999-01-01T00:00:00Z","limit":5,"before":0}
 		POST /api/workers/w1/sign-off
 		GET /api/workers?limit=1
 		GET /api/workers/w1/tasks?leased=true&since=2020-01-01T00:00:00Z

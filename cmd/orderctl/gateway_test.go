@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/orderqueue"
@@ -22,11 +23,14 @@ import (
 // rig is a gateway in this process, behind TLS, for what a script cannot time.
 type rig struct {
 	queue   *orderqueue.Queue
+	skipped *atomic.Int64
 	environ []string
 }
 
 func newRig(t *testing.T, serve func(gateway http.Handler, w http.ResponseWriter, r *http.Request)) rig {
-	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{})
+	skipped := new(atomic.Int64)
+	now := func() time.Time { return time.Now().Add(time.Duration(skipped.Load())) }
+	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Retention: orderqueue.Retention{Events: time.Hour}, Now: now})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +41,7 @@ func newRig(t *testing.T, serve func(gateway http.Handler, w http.ResponseWriter
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { serve(handler, w, r) }))
 	t.Cleanup(server.Close)
 	authority := writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	return rig{queue, []string{"RAKUTEN_ORDER_GATEWAY_URL=" + server.URL, "RAKUTEN_API_TOKEN=" + testToken, "RAKUTEN_GATEWAY_CA_FILE=" + authority}}
+	return rig{queue, skipped, []string{"RAKUTEN_ORDER_GATEWAY_URL=" + server.URL, "RAKUTEN_API_TOKEN=" + testToken, "RAKUTEN_GATEWAY_CA_FILE=" + authority}}
 }
 
 func writeFile(t *testing.T, content string) string {
@@ -109,5 +113,23 @@ func TestOutputThatCannotBeWrittenIsAFailure(t *testing.T) {
 		if code := run(t.Context(), args, r.environ, full, io.Discard); code != cli.ExitFailure {
 			t.Errorf("%v: exit code %d", args, code)
 		}
+	}
+}
+
+func TestWatchSaysThatEventsWerePrunedAndGoesOn(t *testing.T) {
+	r := newRig(t, http.Handler.ServeHTTP)
+	for _, args := range []string{"submit --id old --site demo --intent {}", "cancel old"} {
+		run(t.Context(), strings.Fields(args), r.environ, io.Discard, io.Discard)
+	}
+	r.skipped.Store(int64(2 * time.Hour))
+	_, err := r.queue.Submit(t.Context(), orderqueue.Request{ID: "new", Site: "demo", Intent: []byte(`{}`)})
+	if err := errors.Join(err, r.queue.Prune(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var event, notes strings.Builder
+	code := run(ctx, []string{"watch", "--after", "1"}, r.environ, writerFunc(func(line string) error { event.WriteString(line); stop(); return nil }), &notes)
+	if code != 0 || !strings.Contains(notes.String(), "after 1 have been pruned") || !strings.Contains(event.String(), "task.submitted  new") {
+		t.Errorf("exit code %d: %s%s", code, &notes, &event)
 	}
 }

@@ -33,6 +33,7 @@ type commandLine struct {
 	Approve  approveCommand  `cmd:"" help:"Let a held task run. Its requester cannot."`
 	Pause    pauseCommand    `cmd:"" help:"Stop new leases."`
 	Resume   resumeCommand   `cmd:"" help:"End a pause."`
+	Redact   redactCommand   `cmd:"" help:"Remove for good the text of closed tasks. They still cannot be bought again."`
 	Query    queryCommand    `cmd:"" help:"Ask a worker what its account holds now."`
 	Alerts   alertsCommand   `cmd:"" help:"List and acknowledge alerts."`
 	Workers  workersCommand  `cmd:"" help:"List the workers, and why one is not ready."`

@@ -38,7 +38,19 @@ func (c *watchCommand) followAll(ctx context.Context, a *app) error {
 		after = *c.After
 	}
 	a.notef("Following the events after %d.", after)
-	for event, err := range a.orders.Follow(ctx, orderqueue.EventFilter{After: after}) {
+	filter := orderqueue.EventFilter{After: after}
+	err = showEvents(ctx, a, &filter)
+	if errors.Is(err, orderqueue.ErrEventsPruned) {
+		a.notef("Some events after %d have been pruned. These are the ones that are left.", filter.After)
+		filter.SkipPruned = true
+		err = showEvents(ctx, a, &filter)
+	}
+	return err
+}
+
+// showEvents leaves in filter the last event that it showed.
+func showEvents(ctx context.Context, a *app, filter *orderqueue.EventFilter) error {
+	for event, err := range a.orders.Follow(ctx, *filter) {
 		if ctx.Err() != nil {
 			break // the feed has no other end
 		}
@@ -48,12 +60,13 @@ func (c *watchCommand) followAll(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
+		filter.After = event.Seq
 	}
 	return nil
 }
 
-// lastEvent finds the end of the log by doubling and then halving, as the log is
-// kept for good and can only be read forwards.
+// lastEvent finds the end of the log by doubling and then halving, as the log
+// can only be read forwards.
 func lastEvent(ctx context.Context, a *app) (int64, error) {
 	last, beyond := int64(0), int64(-1)
 	for beyond < 0 || last < beyond {
@@ -61,14 +74,14 @@ func lastEvent(ctx context.Context, a *app) (int64, error) {
 		if beyond < 0 {
 			probe = 2 * last
 		}
-		page, err := a.orders.Events(ctx, orderqueue.EventFilter{After: probe, Limit: 1})
+		page, err := a.orders.Events(ctx, orderqueue.EventFilter{After: probe, Limit: 1, SkipPruned: true})
 		switch {
 		case err != nil:
 			return 0, err
-		case len(page.Items) == 0:
+		case page.Next <= probe:
 			beyond = probe
 		default:
-			last = page.Items[0].Seq
+			last = page.Next
 		}
 	}
 	return last, nil
@@ -140,13 +153,15 @@ func (s *screen) narrate(e orderqueue.Event) string {
 	case d.Alert != nil:
 		what = join(": ", string(d.Alert.Kind), d.Alert.Message)
 	case d.Resolution != nil:
-		what = fmt.Sprintf("%s decided %s%s: %s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force"), d.Resolution.Note)
+		what = join(": ", fmt.Sprintf("%s decided %s%s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force")), d.Resolution.Note)
 	case d.Cancellation != nil:
 		what = "by " + d.Cancellation.Actor
 	case d.Approval != nil:
 		what = join(": ", d.Approval.Actor+" approved", d.Approval.Note)
 	case d.Report != nil:
 		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), when(d.Late, "late"))
+	case d.RedactedBy != "":
+		what = "by " + d.RedactedBy
 	case d.Pause != nil:
 		what = pauseScope(d.Pause.Account)
 	case d.Task != nil:

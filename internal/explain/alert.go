@@ -34,6 +34,8 @@ func Advice(kind orderqueue.AlertKind) string {
 		return "Check the database's disk, and look at the site before you decide about the task."
 	case orderqueue.AlertWebhookDead:
 		return "Mend the receiver, then replay the delivery."
+	case orderqueue.AlertEventsMissed:
+		return "Have the receiver read its tasks again, then acknowledge this."
 	case orderqueue.AlertFXStale:
 		return "Check the rate source. Submits in another currency are refused once the rate is too old."
 	case orderqueue.AlertStepSkipped:

@@ -47,6 +47,9 @@ func Task(t *orderqueue.Task, zone *time.Location) Standing {
 	case t.Status == orderqueue.StatusStale:
 		s.Happened, s.Next = stale(t, order, zone)
 	case t.Status != orderqueue.StatusNeedsHuman:
+	case !t.RedactedAt.IsZero():
+		s.Happened = "It was closed and redacted, and is in doubt again. It cannot run again."
+		s.Next = "Look for it at " + t.Site + choose(". If it is there and wanted, choose %s. If not, see that nothing is left of it, then choose %s.", Confirm, GiveUp)
 	case order:
 		s.Happened, s.Next = stoppedOrder(t, zone)
 	default:

@@ -97,3 +97,14 @@ func FuzzDigest(f *testing.F) {
 		}
 	})
 }
+
+func TestAShortNameIsMentionedOnlyAsAWholeString(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{"order":"17"}`: true, `{"quantity":17}`: false, `["170"]`: false, `[""]`: false,
+		`[12345678]`: true, `{"a":[{"html":"<b>No. 1234567\u0038</b>"}]}`: true, `["1234","5678"]`: false,
+	} {
+		if got := jsontext.Mentions(text, []string{"", "17", "12345678"}); got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
+	}
+}

@@ -34,7 +34,11 @@ func (s *Server) passOnPending(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.tables.markPassedOn(ctx, sub.Seq, status); err != nil {
+		redacted, err := s.isRedacted(ctx, sub.TaskID)
+		if err != nil {
+			return err
+		}
+		if err := s.tables.markPassedOn(ctx, sub.Seq, status, redacted); err != nil {
 			return err
 		}
 	}

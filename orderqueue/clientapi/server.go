@@ -25,7 +25,8 @@ type Config struct {
 	Site string
 	// Queue holds the purchases. Required. These clients never renew, so its
 	// LeaseTTL must cover a whole purchase. To keep short leases for other workers,
-	// pass a second Queue on the same store, which differs only in LeaseTTL.
+	// pass a second Queue on the same store, which differs only in LeaseTTL,
+	// and call [RedactWith] for the first.
 	Queue *orderqueue.Queue
 	// Queries holds the collect tasks. Without it there are none. What is said of
 	// Queue's LeaseTTL holds for it too.
@@ -70,6 +71,7 @@ func New(ctx context.Context, db *bun.DB, cfg Config) (*Server, error) {
 	jobs, err := periodic.New(periodic.Config{Logger: cfg.Logger},
 		periodic.Job{Name: "client-submissions", Every: 5 * time.Second, Run: s.passOnPending})
 	s.jobs = jobs
+	cfg.Queue.OnRedact(s.tables.redact)
 	return s, err
 }
 

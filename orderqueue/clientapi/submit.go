@@ -118,7 +118,7 @@ func (s *Server) checkStranger(ctx context.Context, sub *submission) error {
 // holdersUnknown reports whether the queue put the task in doubt with no report and
 // no decision, as a restore does. The backup then lacks the claims that followed it.
 func (s *Server) holdersUnknown(ctx context.Context, taskID string) (bool, error) {
-	filter := orderqueue.EventFilter{TaskID: taskID}
+	filter := orderqueue.EventFilter{TaskID: taskID, SkipPruned: true}
 	decided := false
 	for {
 		page, err := s.cfg.Queue.Events(ctx, filter)

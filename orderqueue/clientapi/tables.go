@@ -173,10 +173,13 @@ func (t tables) oldestPending(ctx context.Context) (*submission, error) {
 }
 
 // markPassedOn keeps the first status, so that every receipt for the key is the same.
-func (t tables) markPassedOn(ctx context.Context, seq int64, taskStatus string) error {
+func (t tables) markPassedOn(ctx context.Context, seq int64, taskStatus string, redacted bool) error {
 	return t.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		_, err := tx.NewUpdate().Model((*submission)(nil)).Set("task_status = ?", taskStatus).
-			Where("seq = ? AND task_status = ''", seq).Exec(ctx)
+		update := tx.NewUpdate().Model((*submission)(nil)).Set("task_status = ?", taskStatus)
+		if redacted {
+			update.Set("body = ?", redactedJSON)
+		}
+		_, err := update.Where("seq = ? AND task_status = ''", seq).Exec(ctx)
 		return err
 	})
 }

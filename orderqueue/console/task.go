@@ -18,6 +18,8 @@ type taskPage struct {
 	// into this attempt.
 	Recorded, LastReturn *entry
 	Timeline             []entry
+	// Pruned is true if the timeline lacks its beginning.
+	Pruned bool
 
 	Offers []offer
 	Known  known
@@ -117,6 +119,7 @@ func (c *console) showTask(v *visit) error {
 }
 
 func (c *console) addTimeline(page *taskPage, events []orderqueue.Event) {
+	page.Pruned = len(events) == 0 || events[0].Type != orderqueue.EventSubmitted
 	for _, e := range events {
 		entry := c.entryOf(&e, page.card)
 		page.Timeline = append(page.Timeline, entry)

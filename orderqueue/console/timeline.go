@@ -18,7 +18,7 @@ type entry struct {
 }
 
 func (c *console) eventsOf(ctx context.Context, id string) (events []orderqueue.Event, err error) {
-	for f := (orderqueue.EventFilter{TaskID: id, Limit: 500}); ; {
+	for f := (orderqueue.EventFilter{TaskID: id, Limit: 500, SkipPruned: true}); ; {
 		page, err := c.queue.Events(ctx, f)
 		if err != nil || len(page.Items) == 0 {
 			return events, err
@@ -57,6 +57,10 @@ func actOf(e *orderqueue.Event) string {
 		return data.Approval.Actor + " approved it"
 	case data.Cancellation != nil:
 		return data.Cancellation.Actor + " cancelled it"
+	case data.RedactedBy == orderqueue.ActorRetention:
+		return "it was redacted for its age"
+	case data.RedactedBy != "":
+		return data.RedactedBy + " redacted it"
 	case isCancel(e):
 		return "it was cancelled"
 	case e.Type == orderqueue.EventReclaimed:

@@ -22,6 +22,7 @@ func (c *Client) Events(ctx context.Context, f orderqueue.EventFilter) (orderque
 //
 // It waits out a gateway that is busy or away. It ends only by yielding an
 // error: ctx's, or one that another try would not mend, such as a wrong token.
+// After [orderqueue.ErrEventsPruned], read the tasks again, and go on with SkipPruned.
 func (c *Client) Follow(ctx context.Context, f orderqueue.EventFilter) iter.Seq2[orderqueue.Event, error] {
 	return func(yield func(orderqueue.Event, error) bool) {
 		for cursor := f; ; {
@@ -43,7 +44,7 @@ func (c *Client) Follow(ctx context.Context, f orderqueue.EventFilter) iter.Seq2
 // [orderqueue.Queue.Wait] does. After it has seen the task once,
 // it waits out a gateway that is busy or away, until ctx ends.
 func (c *Client) Wait(ctx context.Context, id string) (orderqueue.Task, error) {
-	look, cursor := get(pathOrder, id, nil), orderqueue.EventFilter{TaskID: id}
+	look, cursor := get(pathOrder, id, nil), orderqueue.EventFilter{TaskID: id, SkipPruned: true}
 	for {
 		task, err := onTask[orderqueue.Task](ctx, c, look)
 		if err != nil || task.Status.Ended() || task.Status == orderqueue.StatusStale && !task.AwaitsWorker {

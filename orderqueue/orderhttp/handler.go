@@ -41,8 +41,8 @@ type Config struct {
 }
 
 // NewHandler returns the handler for /api/orders, /api/events, /api/workers,
-// /api/alerts, /api/pause, /api/resume and /health. To mount it under a prefix,
-// wrap it in [http.StripPrefix]. Like [http.ServeMux], it sets each request's
+// /api/alerts, /api/pause, /api/resume, /api/redact and /health. To mount it under
+// a prefix, wrap it in [http.StripPrefix]. Like [http.ServeMux], it sets each request's
 // Pattern to the route. The program still has to call [orderqueue.Queue.Run].
 func NewHandler(queue *orderqueue.Queue, cfg Config) (http.Handler, error) {
 	if queue == nil {
@@ -109,6 +109,7 @@ func (h handler) routes() []httpapi.Route {
 		{Method: post, Path: pathApprove, Admit: operator, Handle: h.approve},
 		{Method: post, Path: pathPause, Admit: operator, Handle: h.pause},
 		{Method: post, Path: pathResume, Admit: operator, Handle: h.resume},
+		{Method: post, Path: pathRedact, Admit: operator, Handle: h.redact},
 		{Method: post, Path: pathAck, Admit: operator, Handle: h.acknowledge},
 		{Method: get, Path: pathAlerts, Admit: caller, Handle: h.alerts},
 		{Method: get, Path: pathWorkers, Admit: caller, Handle: h.workers},

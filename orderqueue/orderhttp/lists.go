@@ -86,17 +86,28 @@ type wireEventPage struct {
 }
 
 type eventCursor struct {
-	Next int64 `json:"next"`
+	Next          int64 `json:"next"`
+	PrunedThrough int64 `json:"pruned_through,omitzero" wire:"sparse"`
 }
+
+// eventReader reads a page in parts. Its filter asks for the rest.
+type eventReader struct {
+	queue         *orderqueue.Queue
+	filter        orderqueue.EventFilter
+	prunedThrough int64
+}
+
+func (e *eventReader) cursor() eventCursor { return eventCursor{e.filter.After, e.prunedThrough} }
 
 func (h handler) events(r *httpapi.Request) (any, error) {
 	var in eventParams
 	if err := r.Decode(&in, httpapi.Lenient); err != nil {
 		return nil, err
 	}
-	f := orderqueue.EventFilter(in)
+	reader := &eventReader{queue: h.queue, filter: orderqueue.EventFilter(in)}
+	f := &reader.filter
 	f.Limit, f.MaxBytes = pageLimit(f.Limit), min(cmp.Or(f.MaxBytes, partBytes), pageBytes)
-	first, err := httpapi.Poll(r, func(ctx context.Context) ([]wireEvent, error) { return h.readEvents(ctx, &f) })
+	first, err := httpapi.Poll(r, reader.readPart)
 	if err != nil {
 		return nil, err
 	}
@@ -105,26 +116,27 @@ func (h handler) events(r *httpapi.Request) (any, error) {
 		size += len(event.Data)
 	}
 	if in.MaxBytes > 0 || size < partBytes/2 { // which spares most polls a second read
-		return wireEventPage{first, eventCursor{f.After}}, nil
+		return wireEventPage{first, reader.cursor()}, nil
 	}
 	return httpapi.Stream{
-		Rest: func() any { return eventCursor{f.After} },
+		Rest: func() any { return reader.cursor() },
 		Items: httpapi.ItemsOf(first, func(wireEvent) ([]wireEvent, error) {
 			if f.Limit == 0 {
 				return nil, nil
 			}
-			return h.readEvents(r.Context(), &f)
+			return reader.readPart(r.Context())
 		}),
 	}, nil
 }
 
-// readEvents reads a part of a page, and leaves in f what asks for the rest.
-func (h handler) readEvents(ctx context.Context, f *orderqueue.EventFilter) ([]wireEvent, error) {
-	page, err := h.queue.Events(ctx, *f)
+func (e *eventReader) readPart(ctx context.Context) ([]wireEvent, error) {
+	f := &e.filter
+	page, err := e.queue.Events(ctx, *f)
 	if err != nil {
 		return nil, err
 	}
 	f.After, f.Limit, f.Wait = page.Next, f.Limit-len(page.Items), 0
+	e.prunedThrough = max(e.prunedThrough, page.PrunedThrough)
 	events := make([]wireEvent, len(page.Items))
 	for i, event := range page.Items {
 		var data bytes.Buffer

@@ -24,6 +24,7 @@ const (
 	pathWorkerTasks = "/api/workers/{id}/tasks"
 	pathSignOff     = "/api/workers/{id}/sign-off"
 	pathPause       = "/api/pause"
+	pathRedact      = "/api/redact"
 	pathResume      = "/api/resume"
 	pathAlerts      = "/api/alerts"
 	pathAck         = "/api/alerts/{id}/ack"

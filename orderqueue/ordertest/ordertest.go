@@ -2,6 +2,7 @@
 //
 // It covers each method, rollback, concurrent use, a long seeded run in which
 // every answer must equal the memory store's, and flows through the real Queue.
+// A store whose transactions are an [orderqueue.Eraser] is checked as one too.
 //
 // It never opens a store a second time, so it cannot see whether a commit
 // survives a restart or a power cut. Nor does it try a second process or a
@@ -51,6 +52,9 @@ func TestStore(ctx context.Context, open func() (orderqueue.Store, error)) error
 		{"amounts, suspects and shipments are kept", factsFlow},
 		{"a stale task is recovered, and gets no second permit", recoverFlow},
 		{"a task is held, scheduled, retried and looked for", waitingFlow},
+		{"deleted rows go, and their numbers stay taken", ifEraser(deletedRows)},
+		{"a failed update erases nothing", ifEraser(erasingRollsBack)},
+		{"a redacted task has no text, and is not bought again", ifEraser(redactFlow)},
 	} {
 		store, err := open()
 		if err != nil {

@@ -43,7 +43,7 @@ type Dispatcher struct {
 // db, which is SQLite or PostgreSQL and stays the caller's. Use the database of
 // the queue's store, so that one backup holds both. New also notes where each new
 // endpoint starts, so call it before the queue takes work. Nothing is sent
-// until [Dispatcher.Run].
+// until [Dispatcher.Run]. When the queue redacts a task, its deliveries lose the text too.
 func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Dispatcher, error) {
 	if queue == nil || db == nil {
 		return nil, errors.New("webhook: the queue and the database are required")
@@ -75,6 +75,9 @@ func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Dispatcher,
 	}
 	if err := d.prepare(ctx, db); err != nil {
 		return nil, fmt.Errorf("webhook: %w", err)
+	}
+	if queue, ok := queue.(redactingQueue); ok {
+		queue.OnRedact(d.redact)
 	}
 	return d, nil
 }

@@ -1,9 +1,12 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -43,8 +46,11 @@ func (d *Dispatcher) enqueueNext(ctx context.Context, t *target, wait time.Durat
 	if err != nil {
 		return err
 	}
-	page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: cursor, Limit: batch, MaxBytes: batchBytes, Wait: wait})
-	if err != nil || len(page.Items) == 0 {
+	page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: cursor, Limit: batch, MaxBytes: batchBytes, Wait: wait, SkipPruned: true})
+	if err != nil || len(page.Items) == 0 && page.PrunedThrough == 0 {
+		return err
+	}
+	if err := cmp.Or(d.tellOfMissed(ctx, t, page), d.followRedactions(ctx, page.Items)); err != nil {
 		return err
 	}
 	rows, err := d.rowsFor(t, page.Items)
@@ -60,6 +66,20 @@ func (d *Dispatcher) enqueueNext(ctx context.Context, t *target, wait time.Durat
 		_, err = tx.NewInsert().Model(&rows).ExcludeColumn("id").Returning("NULL").Exec(ctx)
 		return err
 	})
+}
+
+// tellOfMissed raises an alert if events were pruned before the endpoint had them.
+// The alert is an event too, so the endpoint hears of it.
+func (d *Dispatcher) tellOfMissed(ctx context.Context, t *target, page orderqueue.EventPage) error {
+	if page.PrunedThrough == 0 {
+		return nil
+	}
+	_, err := d.queue.Raise(ctx, orderqueue.Notice{
+		Kind: orderqueue.AlertEventsMissed, Subject: t.name, Cause: strconv.FormatInt(page.PrunedThrough, 10),
+		Message: fmt.Sprintf("Endpoint %s has missed events up to %d, which were pruned before they were sent. It gets those that are left.",
+			t.name, page.PrunedThrough),
+	})
+	return err
 }
 
 func (d *Dispatcher) rowsFor(t *target, events []orderqueue.Event) ([]row, error) {
@@ -116,11 +136,11 @@ func (d *Dispatcher) placeCursor(ctx context.Context, t *target) error {
 func (d *Dispatcher) lastSeq(ctx context.Context) (int64, error) {
 	var last int64
 	for bit := int64(1) << 62; bit > 0; bit >>= 1 {
-		page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: last + bit - 1, Limit: 1})
+		page, err := d.queue.Events(ctx, orderqueue.EventFilter{After: last + bit - 1, Limit: 1, SkipPruned: true})
 		if err != nil {
 			return 0, err
 		}
-		if len(page.Items) > 0 {
+		if len(page.Items) > 0 || page.PrunedThrough > 0 {
 			last += bit
 		}
 	}

@@ -61,6 +61,11 @@ components:
       content:
         application/json:
           schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Paused'}}}
+    Redacted:
+      description: What was redacted.
+      content:
+        application/json:
+          schema: {allOf: [{$ref: '#/components/schemas/Success'}], properties: {data: {$ref: '#/components/schemas/Redacted'}}}
     Alert:
       description: The alert.
       content:
@@ -152,7 +157,7 @@ components:
         success: {type: boolean, enum: [false]}
         msg: {type: string}
         data: {$ref: '#/components/schemas/Null'}
-        code: {type: integer, enum: [1001, 1002, 1003, 1004, 1005, 1006, 1500, 6001, 6002, 6003, 6005, 6006, 6007, 6008]}
+        code: {type: integer, enum: [1001, 1002, 1003, 1004, 1005, 1006, 1500, 6001, 6002, 6003, 6005, 6006, 6007, 6008, 6009]}
     ID: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$', description: Case-sensitive. The word lease is reserved.}
     # OpenAPI 3.0 has no type null, and nullable beside a reference does not let null past it.
     'Null': {type: object, nullable: true, enum: [null], description: Only null.}
@@ -202,7 +207,8 @@ components:
     AlertKind:
       type: string
       enum: [worker_offline, worker_not_ready, task_unclaimed, task_stale, needs_human, late_order, duplicate_order,
-        bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale, step_skipped]
+        bad_record, payment_due, order_drift, orphan_order, report_parked, webhook_dead, fx_stale, step_skipped,
+        events_missed]
     EventType:
       type: string
       description: |
@@ -217,6 +223,7 @@ components:
         | `task.permitted` | The worker may press. | |
         | `task.reported` | A report came that did not end the task. | `report`, `late` |
         | `task.cancel_requested` | An active task is to be cancelled. | `cancellation`, if it named an actor; for other tasks `task.cancelled` has it |
+        | `task.redacted` | Its text is gone. Drop your own copies too. | `redacted_by` |
         | `task.stale` | Its lease ran out, or it waits for a second look. With `awaits_worker`, no person is called yet. | |
         | `task.needs_human`, `task.succeeded`, `task.failed`, `task.cancelled`, `task.expired` | It has that status. | `report`, if one caused it |
         | `task.rehearsed` | A dry run passed, and nothing was bought. | `report` |
@@ -228,4 +235,4 @@ components:
       enum: [task.submitted, task.leased, task.reclaimed, task.permitted, task.reported, task.cancel_requested,
         task.resolved, task.requeued, task.stale, task.needs_human, task.succeeded, task.rehearsed, task.failed,
         task.cancelled, task.expired, alert.raised, alert.closed, queue.paused, queue.resumed, queue.restored,
-        task.held, task.approved, task.scheduled, task.due]
+        task.held, task.approved, task.scheduled, task.due, task.redacted]

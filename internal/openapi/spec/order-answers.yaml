@@ -22,7 +22,7 @@ components:
         permit_granted_at, cancel_requested, approved_total_yen, known_state, other_order_ids, result, reports,
         waiting_for, choices, cancellable, revision, approved_total, suspect_orders, suspect_details, cleared_orders,
         accepted, shipments, reopens, recheck_order, kind, not_before, hold, approved_by, approved_at, attempts,
-        verify_at, awaits_worker]
+        verify_at, awaits_worker, redacted_at]
       properties:
         task_id: {$ref: '#/components/schemas/ID'}
         seq: {type: integer, format: int64, description: 'Grows with each submit.'}
@@ -77,6 +77,7 @@ components:
         attempts: {type: integer, description: 'Those spent towards max_attempts.'}
         verify_at: {type: string, format: date-time, nullable: true, description: 'When a stale task is due for its next look.'}
         awaits_worker: {type: boolean, description: 'The task is stale, a worker is expected to take it, and no person has been called.'}
+        redacted_at: {type: string, format: date-time, nullable: true, description: 'Set once the task''s text is gone. The intent is then {}.'}
     ReportRow:
       type: object
       allOf: [{$ref: '#/components/schemas/Facts'}]
@@ -148,6 +149,14 @@ components:
       required: [worker_id]
       properties:
         worker_id: {$ref: '#/components/schemas/ID'}
+    Redacted:
+      type: object
+      required: [count, left, reasons, next]
+      properties:
+        count: {type: integer, description: 'The tasks that this call redacted.'}
+        left: {type: integer, description: 'The selected tasks that are open or in doubt, and keep their text.'}
+        reasons: {type: array, items: {type: string}, description: 'Why, for the first 100 of those.'}
+        next: {type: integer, format: int64, description: 'Unless it is 0, call again with it as before.'}
     Paused:
       type: object
       required: [account, paused]
@@ -209,6 +218,7 @@ components:
         pause: {$ref: '#/components/schemas/Pause'}
         cancellation: {$ref: '#/components/schemas/Cancellation'}
         approval: {$ref: '#/components/schemas/Approval'}
+        redacted_by: {type: string}
     TaskSummary:
       type: object
       description: 'The task just after the event.'
@@ -247,6 +257,7 @@ components:
       properties:
         items: {type: array, items: {$ref: '#/components/schemas/Event'}}
         next: {type: integer, format: int64, description: 'The after for the next call.'}
+        pruned_through: {type: integer, format: int64, description: 'Given only if pruned events were skipped: some up to this seq are missing.'}
     Health:
       type: object
       description: 'The fields that are not required come with a token.'

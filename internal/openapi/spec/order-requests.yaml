@@ -129,6 +129,17 @@ components:
         mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}]}
         version: {type: string, nullable: true}
         not_ready: {type: string, nullable: true, description: 'Why the worker takes no tasks.'}
+    Redaction:
+      type: object
+      additionalProperties: false
+      description: 'Give task_id, or else account, updated_before or both.'
+      properties:
+        task_id: {type: string, nullable: true}
+        account: {type: string, minLength: 1, nullable: true}
+        updated_before: {type: string, format: date-time, nullable: true, description: 'Selects the tasks whose last change was before it.'}
+        actor: {type: string, nullable: true}
+        limit: {type: integer, minimum: 0, nullable: true, description: 'How many tasks to look at: 200 by default, and 500 at most.'}
+        before: {type: integer, format: int64, minimum: 0, nullable: true, description: 'The last answer''s next.'}
     PauseRequest:
       type: object
       additionalProperties: false

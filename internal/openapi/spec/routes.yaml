@@ -222,6 +222,7 @@ paths:
         - {name: after, in: query, schema: {type: integer, format: int64, minimum: 0}, description: 'The last answer''s next.'}
         - {name: task_id, in: query, schema: {$ref: '#/components/schemas/ID'}}
         - {name: wait, in: query, schema: {type: number, minimum: 0, default: 0}, description: 'Seconds to wait if there is no event yet.'}
+        - {name: skip_pruned, in: query, schema: {type: boolean}, description: 'Reads what is left if events after the cursor were pruned. Without it, that is 6009.'}
         - {$ref: '#/components/parameters/max_bytes'}
         - {$ref: '#/components/parameters/limit'}
       responses:
@@ -299,6 +300,17 @@ paths:
       requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/PauseRequest'}}}}
       responses:
         '200': {$ref: '#/components/responses/Paused'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/redact:
+    post:
+      operationId: redact
+      tags: [operator]
+      summary: Remove the text of closed tasks for good
+      description: 'A task that is open or in doubt is left as it is. For a task_id, that is 6003. Safe to repeat.'
+      security: [{operator: []}]
+      requestBody: {required: true, content: {application/json: {schema: {$ref: '#/components/schemas/Redaction'}}}}
+      responses:
+        '200': {$ref: '#/components/responses/Redacted'}
         default: {$ref: '#/components/responses/Error'}
   /api/alerts:
     get:

@@ -1,0 +1,71 @@
+package webhook_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/webhook"
+)
+
+func (r *rig) cancelled(id string) {
+	req := request(id)
+	req.Metadata = map[string]string{"for": "Hanako"}
+	must(r.queue.Submit(r.t.Context(), req))
+	must(r.queue.Cancel(r.t.Context(), id))
+}
+
+func (r *rig) bodiesWithText() (taskIDs []string) {
+	err := r.db.NewRaw("SELECT DISTINCT task_id FROM webhook_deliveries WHERE body LIKE '%Hanako%'").Scan(r.t.Context(), &taskIDs)
+	return must(taskIDs, err)
+}
+
+// distantQueue is a queue in another process, which calls no OnRedact here.
+type distantQueue struct{ webhook.Queue }
+
+func TestBodiesLoseTheirTextWhenAnotherGatewayRedacts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, openSQLite(t))
+		d := must(webhook.New(t.Context(), distantQueue{r.queue}, r.db, webhook.Config{Endpoints: []webhook.Endpoint{endpoint("shop")}, Transport: r.receiver}))
+		ctx, stop := context.WithCancel(t.Context())
+		defer synctest.Wait()
+		defer stop()
+		go func() { _ = d.Run(ctx) }()
+		r.cancelled("gone")
+		r.cancelled("kept")
+		time.Sleep(time.Minute)
+
+		must(r.queue.Redact(ctx, orderqueue.Redaction{TaskID: "gone"}))
+		time.Sleep(time.Minute)
+		if left, told := r.bodiesWithText(), r.got("shop", orderqueue.EventRedacted); len(left) != 1 || left[0] != "kept" || len(told) != 1 {
+			t.Errorf("the text is in the bodies of %v, and the receiver was told %d times", left, len(told))
+		}
+	})
+}
+
+func TestAnEndpointWhoseEventsWerePrunedIsToldSoAndGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, openSQLite(t))
+		r.queue = must(orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Retention: orderqueue.Retention{Events: time.Hour}}))
+		r.start(webhook.Config{}).stop()
+		r.cancelled("missed")
+		time.Sleep(2 * time.Hour)
+		if err := r.queue.Prune(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+
+		r.start(webhook.Config{Endpoints: []webhook.Endpoint{endpoint("shop"), endpoint("new")}})
+		time.Sleep(time.Minute)
+		r.submit("next")
+		time.Sleep(time.Minute)
+		alerts := r.got("shop", orderqueue.EventAlertRaised)
+		if len(alerts) != 1 || alerts[0].Data.Alert.Kind != orderqueue.AlertEventsMissed || alerts[0].Data.Alert.Subject != "shop" {
+			t.Errorf("the alerts are %+v", alerts)
+		}
+		if got := r.submitted(); len(got) != 1 || got[0].TaskID != "next" {
+			t.Errorf("the submits are %+v", got)
+		}
+	})
+}
