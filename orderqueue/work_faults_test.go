@@ -66,7 +66,7 @@ func TestWhatGoesWrongAfterOnceIsLoggedAndKept(t *testing.T) {
 }
 
 func TestARefusalWithAReferenceFailsAndKeepsItInTheDetail(t *testing.T) {
-	task := worktest.Run(t, worktest.Job{Handle: stepGiving(Result{Ref: "D-7", Amount: Yen(5)}, ErrNoEffect)})
+	task := worktest.Run(t, worktest.Scenario{Handle: stepGiving(Result{Ref: "D-7", Amount: Yen(5)}, ErrNoEffect)})
 	if task.Status != StatusFailed || task.OrderKnown() || !task.Payable.IsZero() || !strings.Contains(task.Detail, "D-7") {
 		t.Errorf("got %s with %+v", task.Status, task.Facts)
 	}

@@ -133,7 +133,7 @@ func TestRetryRunsAStepAgainOnlyIfItSurelyHadNoEffect(t *testing.T) {
 			return again(ErrNoEffect)
 		}, StatusSucceeded, 1},
 	} {
-		task := worktest.Run(t, worktest.Job{Config: WorkConfig{MaxAttempts: 3}, Handle: c.handle})
+		task := worktest.Run(t, worktest.Scenario{Worker: WorkConfig{MaxAttempts: 3}, Handle: c.handle})
 		if task.Status != c.want || task.LeaseCount != c.runs {
 			t.Errorf("%s: got %s after %d runs, want %s after %d", name, task.Status, task.LeaseCount, c.want, c.runs)
 		}
@@ -159,7 +159,7 @@ func TestVerifyIsAskedAtOnceAndAfterTheSettleTime(t *testing.T) {
 		"seen once, then absent":   {"", []answer{{"P-1", io.EOF}, absent}, StatusNeedsHuman},
 	} {
 		var asked []time.Duration
-		task := worktest.Run(t, worktest.Job{Handle: stepGiving(Result{Ref: c.stepRef}, io.EOF), Config: WorkConfig{
+		task := worktest.Run(t, worktest.Scenario{Handle: stepGiving(Result{Ref: c.stepRef}, io.EOF), Worker: WorkConfig{
 			ReleaseAbsent: true, MaxAttempts: 1,
 			Verify: func(ctx context.Context, j *Job) (Result, error) {
 				if j.Once(ctx, new(bank).pay) == nil {
@@ -178,7 +178,7 @@ func TestVerifyIsAskedAtOnceAndAfterTheSettleTime(t *testing.T) {
 
 func TestWithoutReleaseAbsentTwoLooksThatFindNothingCallAPerson(t *testing.T) {
 	absent := func(context.Context, *Job) (Result, error) { return Result{}, ErrNoEffect }
-	task := worktest.Run(t, worktest.Job{Handle: stepGiving(Result{}, io.EOF), Config: WorkConfig{Verify: absent}})
+	task := worktest.Run(t, worktest.Scenario{Handle: stepGiving(Result{}, io.EOF), Worker: WorkConfig{Verify: absent}})
 	if task.Status != StatusNeedsHuman || task.Releases != 0 || !strings.Contains(task.Detail, "EOF") {
 		t.Errorf("got %s after %d releases: %s", task.Status, task.Releases, task.Detail)
 	}
@@ -258,7 +258,7 @@ func TestTraceSeesEachJobFromItsStartToTheGatewaysAnswer(t *testing.T) {
 			panic("a bug in the hook")
 		}
 	}}
-	worktest.Run(t, worktest.Job{Config: cfg, Handle: func(ctx context.Context, j *Job) error {
+	worktest.Run(t, worktest.Scenario{Worker: cfg, Handle: func(ctx context.Context, j *Job) error {
 		if ctx.Value(spanKey{}) == 1 {
 			return Retry(io.EOF, time.Minute)
 		}

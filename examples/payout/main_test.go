@@ -13,7 +13,7 @@ func TestNoCrashPaysTwice(t *testing.T) {
 	must(t, err)
 	for _, crash := range worktest.Crashes() {
 		b := &bank{ledger: filepath.Join(t.TempDir(), "ledger")}
-		task := worktest.Run(t, worktest.Job{Request: req, Config: worker(b, true), Crash: crash})
+		task := worktest.Run(t, worktest.Scenario{Request: req, Worker: worker(b, true), Crash: crash})
 		if paid, _ := b.statement(); task.Status != orderqueue.StatusSucceeded || len(paid) != 1 {
 			t.Errorf("after a crash %s, the task is %s and the bank made %d transfers", crash, task.Status, len(paid))
 		}

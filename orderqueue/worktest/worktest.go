@@ -37,18 +37,20 @@ const (
 // Crashes lists the points, for a test to range over.
 func Crashes() []Crash { return []Crash{BeforeOnce, InsideOnce, AfterOnce} }
 
-// Job is what [Run] runs. It needs only Handle, or Config.Handlers and a Request
-// of their kind.
-type Job struct {
-	// Request has the ID "job", the Site of Config or else "site", and an empty
-	// intent by default. A Hold is approved.
+// Scenario describes one test for [Run]. It needs only Handle, or Worker.Handlers and a
+// Request of their kind.
+type Scenario struct {
+	// Request is the task to submit. By default its ID is "job", its Site is Worker.Site
+	// or else "site", and its intent is {}. If it has a Hold, Run approves it.
 	Request orderqueue.Request
-	// Config is the worker's. Run sets its WorkerID, and by default its Account.
-	Config orderqueue.WorkConfig
+	// Worker configures the worker. Run sets its WorkerID and Concurrency, and its Account
+	// if that is empty.
+	Worker orderqueue.WorkConfig
+	// Handle is the handler under test.
 	Handle func(ctx context.Context, job *orderqueue.Job) error
 	// Queue is the queue's configuration.
 	Queue orderqueue.Config
-	// Crash kills the first worker that gets so far. If none does, the test fails.
+	// Crash kills the first worker that reaches this point. If none does, the test fails.
 	Crash Crash
 }
 
@@ -57,12 +59,12 @@ type Job struct {
 // retries and the settle time pass at once.
 //
 // Run calls [synctest.Test], so it cannot be called from within that.
-func Run(t *testing.T, job Job) (task orderqueue.Task) {
+func Run(t *testing.T, scenario Scenario) (task orderqueue.Task) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		t.Helper()
 		var err error
-		task, err = job.run(t.Context())
+		task, err = scenario.run(t.Context())
 		if err != nil {
 			t.Fatal("worktest:", err)
 		}
@@ -70,27 +72,27 @@ func Run(t *testing.T, job Job) (task orderqueue.Task) {
 	return task
 }
 
-func (j Job) run(ctx context.Context) (orderqueue.Task, error) {
-	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), j.Queue)
+func (s Scenario) run(ctx context.Context) (orderqueue.Task, error) {
+	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), s.Queue)
 	if err != nil {
 		return orderqueue.Task{}, err
 	}
-	task, err := j.submit(ctx, queue)
-	j.Config.Account, j.Config.Concurrency = cmp.Or(j.Config.Account, orderqueue.AnyAccount), 1
+	task, err := s.submit(ctx, queue)
+	s.Worker.Account, s.Worker.Concurrency = cmp.Or(s.Worker.Account, orderqueue.AnyAccount), 1
 	for number := 1; err == nil; number++ {
-		j.Config.WorkerID = cmp.Or(task.AssignedWorker, fmt.Sprint("worker-", number))
+		s.Worker.WorkerID = cmp.Or(task.AssignedWorker, fmt.Sprint("worker-", number))
 		life, stop := context.WithCancel(ctx)
-		w := &worker{Queue: queue, crash: j.Crash, stop: stop}
-		err = orderqueue.Work(life, w, j.Config, j.Handle)
+		w := &worker{Queue: queue, crash: s.Crash, stop: stop}
+		err = orderqueue.Work(life, w, s.Worker, s.Handle)
 		stop()
 		if w.dead.Load() {
-			j.Crash, err = "", nil
+			s.Crash, err = "", nil
 		}
 		if err != nil {
 			break
 		}
 		task, err = queue.Get(ctx, task.ID)
-		next := nextChance(task)
+		next := nextLeaseAt(task)
 		if next.IsZero() {
 			break
 		}
@@ -98,16 +100,16 @@ func (j Job) run(ctx context.Context) (orderqueue.Task, error) {
 	}
 	switch {
 	case err == nil && task.Status == orderqueue.StatusQueued:
-		err = errors.New("the task stays queued: its site, account or mode does not fit Config")
-	case err == nil && j.Crash != "":
-		err = fmt.Errorf("the job never came to the crash %s: it is %s: %s", j.Crash, task.Status, task.Detail)
+		err = errors.New("the task stays queued: its site, account or mode does not fit Scenario.Worker")
+	case err == nil && s.Crash != "":
+		err = fmt.Errorf("the job never came to the crash %s: it is %s: %s", s.Crash, task.Status, task.Detail)
 	}
 	return task, err
 }
 
-func (j Job) submit(ctx context.Context, queue *orderqueue.Queue) (orderqueue.Task, error) {
-	req := j.Request
-	req.ID, req.Site = cmp.Or(req.ID, "job"), cmp.Or(req.Site, j.Config.Site, "site")
+func (s Scenario) submit(ctx context.Context, queue *orderqueue.Queue) (orderqueue.Task, error) {
+	req := s.Request
+	req.ID, req.Site = cmp.Or(req.ID, "job"), cmp.Or(req.Site, s.Worker.Site, "site")
 	if req.Intent == nil {
 		req.Intent = []byte("{}")
 	}
@@ -118,8 +120,8 @@ func (j Job) submit(ctx context.Context, queue *orderqueue.Queue) (orderqueue.Ta
 	return queue.Approve(ctx, orderqueue.Approval{TaskID: req.ID, Actor: "worktest"})
 }
 
-// nextChance is when a new worker could get the task, or zero if none ever will.
-func nextChance(task orderqueue.Task) time.Time {
+// nextLeaseAt is when a new worker could get the task, or zero if none ever will.
+func nextLeaseAt(task orderqueue.Task) time.Time {
 	switch {
 	case task.Status == orderqueue.StatusScheduled:
 		return task.NotBefore
@@ -151,10 +153,10 @@ func (w *worker) Lease(ctx context.Context, req orderqueue.LeaseRequest) (*order
 }
 
 func (w *worker) Permit(ctx context.Context, req orderqueue.PermitRequest) (orderqueue.Grant, error) {
-	w.pass(BeforeOnce)
+	w.crashAt(BeforeOnce)
 	grant, err := w.Queue.Permit(ctx, req)
 	if err == nil {
-		w.pass(InsideOnce)
+		w.crashAt(InsideOnce)
 		w.permitted.Store(true)
 	}
 	return grant, err
@@ -162,13 +164,13 @@ func (w *worker) Permit(ctx context.Context, req orderqueue.PermitRequest) (orde
 
 func (w *worker) Report(ctx context.Context, r orderqueue.Report) (orderqueue.Ack, error) {
 	if w.permitted.Load() || w.dead.Load() {
-		w.pass(AfterOnce)
+		w.crashAt(AfterOnce)
 	}
 	return w.Queue.Report(ctx, r)
 }
 
-// pass ends the calling goroutine if the process dies here, or has died.
-func (w *worker) pass(point Crash) {
+// crashAt ends the calling goroutine if the process dies here, or has died.
+func (w *worker) crashAt(point Crash) {
 	if point == w.crash || w.dead.Load() {
 		w.dead.Store(true)
 		runtime.Goexit()

@@ -13,7 +13,7 @@ import (
 
 func ExampleCrashes() {
 	for _, crash := range worktest.Crashes() {
-		// In a test: task := worktest.Run(t, worktest.Job{Config: cfg, Handle: handle, Crash: crash})
+		// In a test: task := worktest.Run(t, worktest.Scenario{Worker: cfg, Handle: handle, Crash: crash})
 		fmt.Println("crash", crash)
 	}
 	// Output:
@@ -38,7 +38,7 @@ func TestEachCrashLeavesWhatTheWorkersSettingsAllow(t *testing.T) {
 					return orderqueue.Result{}, map[int]error{0: orderqueue.ErrNoEffect}[payments]
 				}
 			}
-			task := worktest.Run(t, worktest.Job{Config: cfg, Crash: crash, Handle: func(ctx context.Context, job *orderqueue.Job) error {
+			task := worktest.Run(t, worktest.Scenario{Worker: cfg, Crash: crash, Handle: func(ctx context.Context, job *orderqueue.Job) error {
 				return job.Once(ctx, func(context.Context) (orderqueue.Result, error) { payments++; return orderqueue.Result{}, nil })
 			}})
 			got += fmt.Sprintf(", %s %d", task.Status, payments)
@@ -51,7 +51,7 @@ func TestEachCrashLeavesWhatTheWorkersSettingsAllow(t *testing.T) {
 
 func TestAHoldAStartTimeAndRetriesPassAtOnce(t *testing.T) {
 	req := orderqueue.Request{Account: "payee", Hold: &orderqueue.Hold{RequestedBy: "one"}, NotBefore: time.Now().Add(time.Hour)}
-	task := worktest.Run(t, worktest.Job{Request: req, Handle: func(context.Context, *orderqueue.Job) error {
+	task := worktest.Run(t, worktest.Scenario{Request: req, Handle: func(context.Context, *orderqueue.Job) error {
 		return orderqueue.Retry(errors.New("busy"), 24*time.Hour)
 	}})
 	if task.Status != orderqueue.StatusFailed || task.Attempts != 10 {
