@@ -21,8 +21,8 @@ type Channel struct {
 	jobs     *periodic.Runner
 }
 
-// New returns a channel on store. Every call judges the expiry of what it
-// touches; call [Channel.Run] as well, to do so between calls.
+// New returns a channel on store. Every call applies the expiry times of the queries
+// that it reads; call [Channel.Run] as well, to do so between calls.
 func New(store Store, cfg Config) (*Channel, error) {
 	if store == nil {
 		return nil, errors.New("accountquery: the store is nil")
@@ -48,7 +48,8 @@ func (c *Channel) Submit(ctx context.Context, req Request) (Receipt, error) {
 	}
 	for {
 		q := c.rules.submit(req, c.now())
-		if q.Seq, err = c.store.Add(ctx, q); err != nil {
+		q.Seq, err = c.store.Add(ctx, q)
+		if err != nil {
 			return Receipt{}, coded.FromStore(ctx, err)
 		}
 		if q.Seq != 0 {
@@ -82,7 +83,7 @@ func (c *Channel) Get(ctx context.Context, id string) (Query, error) {
 		if !found {
 			return Query{}, notFound(id)
 		}
-		aged := c.rules.age(q, c.now())
+		aged := c.rules.applyExpiry(q, c.now())
 		if aged.Status == q.Status {
 			return q, nil
 		}
@@ -117,7 +118,7 @@ func (c *Channel) List(ctx context.Context, f Filter) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	if err := c.ageAll(ctx); err != nil {
+	if err := c.expireAll(ctx); err != nil {
 		return Page{}, err
 	}
 	items, err := c.store.Find(ctx, s)
@@ -156,7 +157,8 @@ func (c *Channel) Answer(ctx context.Context, a Answer) error {
 
 // swap saves a change unless another came first, and wakes those who wait for it.
 func (c *Channel) swap(ctx context.Context, before, after Query) (done bool, err error) {
-	if done, err = c.store.Swap(ctx, before, after); !done || err != nil {
+	done, err = c.store.Swap(ctx, before, after)
+	if !done || err != nil {
 		return false, coded.FromStore(ctx, err)
 	}
 	if after.Status == StatusQueued {

@@ -25,7 +25,7 @@ func (c *Channel) checkRequest(req Request) (Request, error) {
 	if req.ID == "" {
 		req.ID = ids.New("aq")
 	}
-	if err := cmp.Or(ids.Check("query_id", req.ID), ids.CheckName("site", req.Site), optional("account", req.Account)); err != nil {
+	if err := cmp.Or(ids.Check("query_id", req.ID), ids.CheckName("site", req.Site), checkOptionalName("account", req.Account)); err != nil {
 		return req, err
 	}
 	if req.Account == AnyAccount {
@@ -34,7 +34,7 @@ func (c *Channel) checkRequest(req Request) (Request, error) {
 	if !slices.Contains(c.cfg.Kinds, req.Kind) {
 		return req, invalid("kind: %.128q is not one of %v", req.Kind, c.cfg.Kinds)
 	}
-	if absent(req.Params) {
+	if isAbsent(req.Params) {
 		req.Params = json.RawMessage("{}")
 	}
 	if len(req.Params) > maxParamsBytes {
@@ -53,7 +53,7 @@ func (c *Channel) checkRequest(req Request) (Request, error) {
 	return req, nil
 }
 
-// checkAnswer mends what it can, since a site's text is not the worker's fault.
+// checkAnswer repairs what it can, since a site's text is not the worker's fault.
 func (c *Channel) checkAnswer(a Answer) (Answer, error) {
 	if err := ids.Check("worker_id", a.WorkerID); err != nil {
 		return a, err
@@ -66,12 +66,13 @@ func (c *Channel) checkAnswer(a Answer) (Answer, error) {
 	}
 	a.ErrorMessage = strings.ReplaceAll(strings.ToValidUTF8(a.ErrorMessage, "\uFFFD"), "\x00", "\uFFFD")
 	a.ErrorMessage = strings.ToValidUTF8(a.ErrorMessage[:min(len(a.ErrorMessage), maxMessageBytes)], "")
-	if absent(a.Result) {
+	if isAbsent(a.Result) {
 		a.Result = nil
 		return a, nil
 	}
 	var err error
-	if a.Result, err = compact(jsontext.Scrub(a.Result)); err == nil {
+	a.Result, err = compact(jsontext.Scrub(a.Result))
+	if err == nil {
 		err = jsontext.CheckDepth(a.Result)
 	}
 	if err != nil {
@@ -92,7 +93,7 @@ func (req LeaseRequest) check() error {
 			return err
 		}
 	}
-	return cmp.Or(ids.Check("worker_id", req.WorkerID), optional("site", req.Site), optional("account", req.Account))
+	return cmp.Or(ids.Check("worker_id", req.WorkerID), checkOptionalName("site", req.Site), checkOptionalName("account", req.Account))
 }
 
 func (f Filter) search() (Search, error) {
@@ -111,17 +112,17 @@ func (f Filter) search() (Search, error) {
 	if f.Account != "" {
 		s.Accounts = []string{f.Account}
 	}
-	return s, cmp.Or(optional("kind", string(f.Kind)), optional("site", f.Site), optional("account", f.Account))
+	return s, cmp.Or(checkOptionalName("kind", string(f.Kind)), checkOptionalName("site", f.Site), checkOptionalName("account", f.Account))
 }
 
-func optional(field, name string) error {
+func checkOptionalName(field, name string) error {
 	if name == "" {
 		return nil
 	}
 	return ids.CheckName(field, name)
 }
 
-func absent(value json.RawMessage) bool {
+func isAbsent(value json.RawMessage) bool {
 	value = bytes.TrimSpace(value)
 	return len(value) == 0 || string(value) == "null"
 }

@@ -57,7 +57,8 @@ func (c Config) withDefaults() (Config, error) {
 			return c, fmt.Errorf("accountquery: %w", err)
 		}
 	}
-	if c.Kinds = slices.Clone(c.Kinds); len(c.Kinds) == 0 {
+	c.Kinds = slices.Clone(c.Kinds)
+	if len(c.Kinds) == 0 {
 		c.Kinds = DefaultKinds()
 	}
 	c.LeaseTTL = cmp.Or(c.LeaseTTL, 3*time.Minute)

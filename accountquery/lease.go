@@ -13,17 +13,17 @@ func (c *Channel) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	if err := c.ageAll(ctx); err != nil {
+	if err := c.expireAll(ctx); err != nil {
 		return nil, err
 	}
-	takes := c.rules.takes(req)
+	search := c.rules.searchFor(req)
 	if req.Wait == 0 {
-		return c.take(ctx, req.WorkerID, takes)
+		return c.leaseOldest(ctx, req.WorkerID, search)
 	}
-	// The poll is listed before its first look, so no submit falls between the two.
-	p := c.polls.join(takes, c.cfg.MaxWaiting)
+	// Register the poll before the first search, so that no submit is missed between the two.
+	p := c.polls.join(search, c.cfg.MaxWaiting)
 	if p == nil {
-		if lease, err := c.take(ctx, req.WorkerID, takes); lease != nil || err != nil {
+		if lease, err := c.leaseOldest(ctx, req.WorkerID, search); lease != nil || err != nil {
 			return lease, err
 		}
 		busy := coded.New(coded.Busy, "%d lease calls are waiting already", c.cfg.MaxWaiting)
@@ -38,7 +38,7 @@ func (c *Channel) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 func (c *Channel) await(ctx context.Context, req LeaseRequest, p *poll) (*Lease, error) {
 	timeout := time.After(min(req.Wait, c.cfg.MaxWait))
 	for {
-		if lease, err := c.take(ctx, req.WorkerID, p.takes); lease != nil || err != nil {
+		if lease, err := c.leaseOldest(ctx, req.WorkerID, p.search); lease != nil || err != nil {
 			return lease, err
 		}
 		p.answering = nil // someone else has that query
@@ -53,17 +53,17 @@ func (c *Channel) await(ctx context.Context, req LeaseRequest, p *poll) (*Lease,
 	}
 }
 
-// take leases the oldest query that matches, if there is one.
-func (c *Channel) take(ctx context.Context, workerID string, takes Search) (*Lease, error) {
-	takes.Limit = 8 // so that workers who race for the oldest need not search again
+// leaseOldest leases the oldest query that matches, if there is one.
+func (c *Channel) leaseOldest(ctx context.Context, workerID string, search Search) (*Lease, error) {
+	search.Limit = 8 // so that workers who race for the oldest need not search again
 	for ctx.Err() == nil {
-		queued, err := c.store.Find(ctx, takes)
+		queued, err := c.store.Find(ctx, search)
 		if len(queued) == 0 || err != nil {
 			return nil, coded.FromStore(ctx, err)
 		}
 		for _, q := range queued {
 			now := c.now()
-			next := c.rules.age(q, now)
+			next := c.rules.applyExpiry(q, now)
 			if next.Status == StatusQueued {
 				next = c.rules.lease(next, workerID, now)
 			}

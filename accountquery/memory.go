@@ -39,7 +39,7 @@ func (m *memoryStore) Get(_ context.Context, id string) (Query, bool, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	q, found := m.all[id]
-	return detach(q), found, nil
+	return cloneQuery(q), found, nil
 }
 
 func (m *memoryStore) Swap(_ context.Context, before, after Query) (bool, error) {
@@ -65,7 +65,7 @@ func (m *memoryStore) Find(_ context.Context, s Search) ([]Query, error) {
 	}
 	for i, q := range found {
 		q.Result = nil
-		found[i] = detach(q)
+		found[i] = cloneQuery(q)
 	}
 	return found, nil
 }
@@ -82,7 +82,7 @@ func (m *memoryStore) Purge(_ context.Context, cutoff time.Time) error {
 }
 
 func (m *memoryStore) put(q Query) {
-	q = detach(q)
+	q = cloneQuery(q)
 	m.all[q.ID] = q
 	if q.Status.Ended() {
 		delete(m.open, q.ID)
@@ -107,7 +107,7 @@ func (m *memoryStore) matching(s Search) []Query {
 	return found
 }
 
-func detach(q Query) Query {
+func cloneQuery(q Query) Query {
 	q.Params, q.Result = slices.Clone(q.Params), slices.Clone(q.Result)
 	return q
 }

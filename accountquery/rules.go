@@ -17,7 +17,7 @@ type rules struct {
 func (r rules) submit(req Request, now time.Time) Query {
 	return Query{
 		ID: req.ID, Site: req.Site, Kind: req.Kind, Params: req.Params, Account: req.Account,
-		CreatedAt: now, ExpiresAt: later(now, r.ttl), Status: StatusQueued, UpdatedAt: now,
+		CreatedAt: now, ExpiresAt: addMicros(now, r.ttl), Status: StatusQueued, UpdatedAt: now,
 	}
 }
 
@@ -39,16 +39,16 @@ func (rules) resubmit(q Query, req Request) error {
 	return coded.New(coded.Conflict, "query_id %q is in use with other content: %s differs", q.ID, field)
 }
 
-// age applies the time that has passed. How late it is called does not change
-// the status that it arrives at.
-func (r rules) age(q Query, now time.Time) Query {
+// applyExpiry applies the lease's and the query's expiry. The resulting status does not depend
+// on how late it is called.
+func (r rules) applyExpiry(q Query, now time.Time) Query {
 	if due := q.DueAt(); due.IsZero() || now.Before(due) {
 		return q
 	}
-	spent := q.Status == StatusLeased && q.Attempts >= r.maxAttempts && q.LeaseExpiresAt.Before(q.ExpiresAt)
+	outOfAttempts := q.Status == StatusLeased && q.Attempts >= r.maxAttempts && q.LeaseExpiresAt.Before(q.ExpiresAt)
 	q.LeaseExpiresAt, q.UpdatedAt = time.Time{}, now
 	switch {
-	case spent:
+	case outOfAttempts:
 		q.Status, q.ErrorCode = StatusFailed, ReasonTimedOut
 		q.ErrorMessage = fmt.Sprintf("no answer came in any attempt; attempt %d, by %s, was the last", q.Attempts, q.LeaseOwner)
 	case now.Before(q.ExpiresAt):
@@ -65,11 +65,11 @@ func (r rules) age(q Query, now time.Time) Query {
 func (r rules) lease(q Query, workerID string, now time.Time) Query {
 	q.Status, q.LeaseOwner, q.UpdatedAt = StatusLeased, workerID, now
 	q.Attempts++
-	q.LeaseExpiresAt = later(now, min(r.leaseTTL, q.ExpiresAt.Sub(now)))
+	q.LeaseExpiresAt = addMicros(now, min(r.leaseTTL, q.ExpiresAt.Sub(now)))
 	return q
 }
 
-// answer ends an aged query, if the answer is for its live lease.
+// answer ends a query to which expiry has been applied, if the answer is for its live lease.
 func (rules) answer(q Query, a Answer, now time.Time) (Query, error) {
 	switch {
 	case q.Status != StatusLeased:
@@ -86,8 +86,8 @@ func (rules) answer(q Query, a Answer, now time.Time) (Query, error) {
 	return q, nil
 }
 
-// takes returns the search for what a worker may lease, oldest first.
-func (rules) takes(req LeaseRequest) Search {
+// searchFor returns the search for what a worker may lease, oldest first.
+func (rules) searchFor(req LeaseRequest) Search {
 	s := Search{Status: StatusQueued, Site: req.Site, Kinds: req.Kinds, OldestFirst: true}
 	if req.Account != AnyAccount {
 		s.Accounts = []string{"", req.Account}
@@ -95,8 +95,8 @@ func (rules) takes(req LeaseRequest) Search {
 	return s
 }
 
-// later keeps times in whole microseconds, which every store can hold.
-func later(t time.Time, d time.Duration) time.Time { return t.Add(d).Truncate(time.Microsecond) }
+// addMicros keeps times in whole microseconds, which every store can hold.
+func addMicros(t time.Time, d time.Duration) time.Time { return t.Add(d).Truncate(time.Microsecond) }
 
 func sameJSON(a, b []byte) bool {
 	digestA, errA := jsontext.Digest(a)

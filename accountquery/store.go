@@ -34,9 +34,8 @@ type Store interface {
 type Shared interface {
 	Store
 
-	// Watch calls changed soon after another gateway has queued or ended a query,
-	// until ctx ends. A call too many is harmless, and one too few is made up for
-	// by the next sweep.
+	// Watch calls changed soon after another gateway has queued or ended a query, until
+	// ctx ends. An extra call is harmless, and the next sweep makes up for a missed one.
 	Watch(ctx context.Context, changed func())
 }
 

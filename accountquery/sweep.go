@@ -23,11 +23,11 @@ type Routine = protocol.Routine
 func (c *Channel) Routines() []Routine { return c.jobs.Status() }
 
 func (c *Channel) newJobs() (*periodic.Runner, error) {
-	pace := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }
+	interval := func(most, span time.Duration) time.Duration { return max(min(most, span/4), time.Millisecond) }
 	return periodic.New(periodic.Config{Logger: c.cfg.Logger},
-		periodic.Job{Name: "query-expiry", Every: pace(time.Second, min(c.cfg.LeaseTTL, c.cfg.TTL)), Run: c.ageAll},
+		periodic.Job{Name: "query-expiry", Every: interval(time.Second, min(c.cfg.LeaseTTL, c.cfg.TTL)), Run: c.expireAll},
 		periodic.Job{Name: wakeJob, Every: time.Second, Run: c.wakeAll},
-		periodic.Job{Name: "query-purge", Every: pace(time.Minute, c.cfg.Retention), Run: c.purge},
+		periodic.Job{Name: "query-purge", Every: interval(time.Minute, c.cfg.Retention), Run: c.purge},
 	)
 }
 
@@ -45,7 +45,7 @@ func (c *Channel) Run(ctx context.Context) error {
 // Sweep does once what Run repeats. It queues again or ends the queries whose
 // time is up, and deletes those past their retention.
 func (c *Channel) Sweep(ctx context.Context) error {
-	if err := c.ageAll(ctx); err != nil {
+	if err := c.expireAll(ctx); err != nil {
 		return err
 	}
 	if err := c.wakeAll(ctx); err != nil {
@@ -54,7 +54,7 @@ func (c *Channel) Sweep(ctx context.Context) error {
 	return c.purge(ctx)
 }
 
-func (c *Channel) ageAll(ctx context.Context) error {
+func (c *Channel) expireAll(ctx context.Context) error {
 	now := c.now()
 	for {
 		due, err := c.store.Find(ctx, Search{DueBy: now, OldestFirst: true, Limit: batch})
@@ -63,7 +63,7 @@ func (c *Channel) ageAll(ctx context.Context) error {
 		}
 		progress := false
 		for _, q := range due {
-			aged := c.rules.age(q, now)
+			aged := c.rules.applyExpiry(q, now)
 			if aged.Status == q.Status {
 				continue
 			}
@@ -109,5 +109,5 @@ func (c *Channel) wakeAll(ctx context.Context) error {
 }
 
 func (c *Channel) purge(ctx context.Context) error {
-	return coded.FromStore(ctx, c.store.Purge(ctx, later(c.now(), -c.cfg.Retention)))
+	return coded.FromStore(ctx, c.store.Purge(ctx, addMicros(c.now(), -c.cfg.Retention)))
 }

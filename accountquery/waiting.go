@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
 
 // polls are the lease calls that wait. A query is offered to one of them, so a
@@ -14,20 +16,20 @@ type polls struct {
 }
 
 type poll struct {
-	takes  Search
+	search Search
 	offers chan Query
 	// answering is the offer that the poll is acting on. Only its own goroutine uses it.
 	answering *Query
 }
 
 // join returns nil if limit polls are waiting.
-func (ps *polls) join(takes Search, limit int) *poll {
+func (ps *polls) join(search Search, limit int) *poll {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if len(ps.waiting) >= limit {
 		return nil
 	}
-	p := &poll{takes: takes, offers: make(chan Query, 1)}
+	p := &poll{search: search, offers: make(chan Query, 1)}
 	ps.waiting = append(ps.waiting, p)
 	return p
 }
@@ -53,13 +55,13 @@ func (ps *polls) leave(p *poll, got *Lease) {
 	}
 }
 
-// offer wakes the oldest poll that may take q and has no offer yet. A poll that
-// has one will look anyway.
+// offer wakes the oldest poll that may take q and has no offer yet. A poll that has
+// one will search anyway.
 func (ps *polls) offer(q Query) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	for _, p := range ps.waiting {
-		if len(p.offers) == 0 && p.takes.Matches(q) {
+		if len(p.offers) == 0 && p.search.Matches(q) {
 			p.offers <- q
 			return
 		}
@@ -75,24 +77,24 @@ func (ps *polls) empty() bool {
 // watchers are the calls of Wait, by the id of their query.
 type watchers struct {
 	mu   sync.Mutex
-	byID map[string][]chan struct{}
+	byID map[string][]wait.Signal
 }
 
-func (ws *watchers) add(id string) chan struct{} {
+func (ws *watchers) add(id string) wait.Signal {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.byID == nil {
-		ws.byID = map[string][]chan struct{}{}
+		ws.byID = map[string][]wait.Signal{}
 	}
-	changed := make(chan struct{}, 1)
+	changed := wait.NewSignal()
 	ws.byID[id] = append(ws.byID[id], changed)
 	return changed
 }
 
-func (ws *watchers) remove(id string, changed chan struct{}) {
+func (ws *watchers) remove(id string, changed wait.Signal) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	ws.byID[id] = slices.DeleteFunc(ws.byID[id], func(other chan struct{}) bool { return other == changed })
+	ws.byID[id] = slices.DeleteFunc(ws.byID[id], func(other wait.Signal) bool { return other == changed })
 	if len(ws.byID[id]) == 0 {
 		delete(ws.byID, id)
 	}
@@ -102,10 +104,7 @@ func (ws *watchers) wake(id string) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, changed := range ws.byID[id] {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
+		changed.Send()
 	}
 }
 

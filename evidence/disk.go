@@ -20,7 +20,7 @@ var stepFilePattern = regexp.MustCompile(`^(([0-9]{2,9})-[a-z0-9-]+)(\.html|\.pn
 type listing struct {
 	// steps are the "NN-step" names that have a meta.json, in order.
 	steps []string
-	// highest counts the leftovers of an interrupted save too.
+	// highest is the largest step number in use, including files left by an interrupted save.
 	highest int
 }
 
@@ -65,7 +65,8 @@ func writeFile(path string, data []byte) error {
 	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

@@ -18,8 +18,8 @@ func decodePage(page []byte) string {
 	if utf8.Valid(page) {
 		return string(page)
 	}
-	// The charset may have been named only in a header, which is not kept.
-	// EUC-JP goes first because most of it also passes for Shift JIS.
+	// The charset may have been named only in a header, which is not kept. EUC-JP goes
+	// first because most of it is also valid Shift JIS.
 	candidates := []encoding.Encoding{japanese.EUCJP, japanese.ShiftJIS, encoding.Nop}
 	if declared, name, _ := charset.DetermineEncoding(page, ""); name != "windows-1252" {
 		candidates = []encoding.Encoding{declared}

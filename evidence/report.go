@@ -16,7 +16,7 @@ var reportHTML string
 type reportView struct {
 	TaskID   string
 	Problems []Problem
-	// Anchored is true when a record from elsewhere vouches for the last step.
+	// Anchored is true when a record from elsewhere confirms the last step.
 	Anchored bool
 	Steps    []stepView
 }

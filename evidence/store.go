@@ -1,12 +1,11 @@
 // Package evidence keeps what a site showed at each step of a task, on the
 // worker's own disk.
 //
-// A step is {folder}/{NN-step}.html, .png (if the site took one) and .meta.json.
-// When [Store.Save] returns, the files are synced and readable by their owner
-// only. Nothing is ever overwritten. Each meta.json holds the digests of its
-// step's files and of the meta.json before it, so the one digest in a report
-// vouches for every step up to there, and [Store.Verify] finds a changed or
-// missing file.
+// A step is {folder}/{NN-step}.html, .png (if the site took one) and .meta.json. When
+// [Store.Save] returns, the files are synced and readable by their owner only. Nothing
+// is ever overwritten. Each meta.json holds the digests of its step's files and of the
+// meta.json before it, so the one digest in a report covers every step up to there,
+// and [Store.Verify] finds a changed or missing file.
 //
 // Cookies and tokens in URLs and notes are kept out of meta.json. Pages are
 // saved as they are, with whatever names and addresses they show. The digests

@@ -50,9 +50,9 @@ func (s *Store) Steps(taskID string) ([]Saved, error) {
 	return a.steps, nil
 }
 
-// Verify checks every file of a task against its digest, and returns those that
-// have changed or are missing. Nothing on disk vouches for the last meta.json:
-// pass the records that the journal or the gateway holds to check that too.
+// Verify checks every file of a task against its digest, and returns those that have
+// changed or are missing. No file holds the digest of the last meta.json: pass the
+// records that the journal or the gateway holds to check that too.
 func (s *Store) Verify(taskID string, known ...Record) ([]Problem, error) {
 	a, err := s.audit(taskID, known)
 	if err != nil {
@@ -106,7 +106,7 @@ func (a *audit) readStep(taskID, base string) error {
 
 	var m meta
 	if json.Unmarshal(data, &m) != nil || m.TaskID != taskID || m.Step != saved.Name {
-		a.note(base+metaSuffix, false)
+		a.addProblem(base+metaSuffix, false)
 		a.steps = append(a.steps, saved)
 		return nil
 	}
@@ -115,11 +115,13 @@ func (a *audit) readStep(taskID, base string) error {
 	}
 	saved.At, saved.State, saved.Note = m.At, m.State, m.Note
 	saved.Page = Page{URL: m.URL, Method: m.Method, Status: m.Status}
-	if saved.Page.HTML, err = a.readFile(base+pageSuffix, m.HTMLSHA256); err != nil {
+	saved.Page.HTML, err = a.readFile(base+pageSuffix, m.HTMLSHA256)
+	if err != nil {
 		return err
 	}
 	if m.PNGSHA256 != "" {
-		if saved.Page.PNG, err = a.readFile(base+screenshotSuffix, m.PNGSHA256); err != nil {
+		saved.Page.PNG, err = a.readFile(base+screenshotSuffix, m.PNGSHA256)
+		if err != nil {
 			return err
 		}
 	}
@@ -132,11 +134,11 @@ func (a *audit) readFile(name, sum string) ([]byte, error) {
 	data, err := os.ReadFile(filepath.Join(a.dir, name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		a.note(name, true)
+		a.addProblem(name, true)
 	case err != nil:
 		return nil, err
 	case digest(data) != sum:
-		a.note(name, false)
+		a.addProblem(name, false)
 	default:
 		return data, nil
 	}
@@ -147,11 +149,11 @@ func (a *audit) readFile(name, sum string) ([]byte, error) {
 func (a *audit) expect(base, sum string) {
 	i := slices.IndexFunc(a.steps, func(s Saved) bool { return s.Ref == a.folder+"/"+base })
 	if i < 0 || !strings.EqualFold(a.steps[i].SHA256, sum) {
-		a.note(base+metaSuffix, i < 0)
+		a.addProblem(base+metaSuffix, i < 0)
 	}
 }
 
-func (a *audit) note(name string, missing bool) {
+func (a *audit) addProblem(name string, missing bool) {
 	problem := Problem{File: a.folder + "/" + name, Missing: missing}
 	if !slices.Contains(a.problems, problem) {
 		a.problems = append(a.problems, problem)

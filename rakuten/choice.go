@@ -11,15 +11,15 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// choice is an item in the item page's own words.
+// choice is a variant and its options, named as on the item page.
 type choice struct {
 	sku     sku
 	options map[string]string
 }
 
-// choose checks an item against the page before the cart is touched. A wrong
-// choice is answered with the right ones, since the caller cannot see the page.
-func (l listing) choose(item trading.BasketItem, now time.Time) (choice, error) {
+// choose checks an item against the page before the cart is touched. The error for a
+// wrong choice lists the valid ones, since the caller cannot see the page.
+func (l itemOffer) choose(item trading.BasketItem, now time.Time) (choice, error) {
 	s, err := l.chooseVariant(item.VariantID)
 	if err != nil {
 		return choice{}, err
@@ -34,7 +34,7 @@ func (l listing) choose(item trading.BasketItem, now time.Time) (choice, error) 
 	return choice{sku: s, options: options}, nil
 }
 
-func (l listing) chooseVariant(id string) (sku, error) {
+func (l itemOffer) chooseVariant(id string) (sku, error) {
 	if id == "" && len(l.skus) == 1 {
 		return l.skus[0], nil
 	}
@@ -46,10 +46,10 @@ func (l listing) chooseVariant(id string) (sku, error) {
 			return s, nil
 		}
 	}
-	return sku{}, invalid("variant_id %q is not this item's; the choices are %s", clip(id), l.variants())
+	return sku{}, invalid("variant_id %q is not this item's; the choices are %s", shorten(id), l.variants())
 }
 
-func (l listing) whyNotOnSale(s sku, quantity int, now time.Time) string {
+func (l itemOffer) whyNotOnSale(s sku, quantity int, now time.Time) string {
 	const layout = "2006-01-02 15:04 MST"
 	name, others := "the item", ""
 	if len(l.skus) > 1 {
@@ -70,7 +70,7 @@ func (l listing) whyNotOnSale(s sku, quantity int, now time.Time) string {
 	return ""
 }
 
-func (l listing) variants() string {
+func (l itemOffer) variants() string {
 	var names []string
 	for _, s := range l.skus {
 		if s.hidden {
@@ -85,10 +85,10 @@ func (l listing) variants() string {
 		}
 		names = append(names, name)
 	}
-	return enumerate(names)
+	return joinNames(names)
 }
 
-func (l listing) chooseOptions(wanted map[string]string) (map[string]string, error) {
+func (l itemOffer) chooseOptions(wanted map[string]string) (map[string]string, error) {
 	var labels []string
 	for _, o := range l.options {
 		labels = append(labels, o.label)
@@ -97,7 +97,7 @@ func (l listing) chooseOptions(wanted map[string]string) (map[string]string, err
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		o, ok := pick(l.options, name, func(o option) (string, string) { return o.label, o.key })
 		if !ok {
-			return nil, invalid("options: %q does not name one option of this item; it has %s", clip(name), quoted(labels))
+			return nil, invalid("options: %q does not name one option of this item; it has %s", shorten(name), quoted(labels))
 		}
 		if _, twice := chosen[o.label]; twice {
 			return nil, invalid("options: %q is given twice", o.label)
@@ -125,12 +125,13 @@ func (l listing) chooseOptions(wanted map[string]string) (map[string]string, err
 }
 
 func (o option) choose(value string) (string, error) {
-	if value = strings.TrimSpace(value); value == "" || len(o.selections) == 0 {
+	value = strings.TrimSpace(value)
+	if value == "" || len(o.selections) == 0 {
 		return value, nil
 	}
 	s, ok := pick(o.selections, value, func(s selection) (string, string) { return s.label, s.value })
 	if !ok {
-		return "", invalid("options: %q cannot be %q; it takes %s", o.label, clip(value), o.accepts())
+		return "", invalid("options: %q cannot be %q; it takes %s", o.label, shorten(value), o.accepts())
 	}
 	return s.label, nil
 }
@@ -145,18 +146,18 @@ func (o option) accepts() string {
 // pick finds the one entry that text names: by its label, else by its key, else
 // by a label that differs only in spaces and character width.
 func pick[T any](entries []T, text string, names func(T) (label, key string)) (T, bool) {
-	var byLabel, byKey, byLooks []T
+	var byLabel, byKey, byNormalizedLabel []T
 	for _, entry := range entries {
 		switch label, key := names(entry); {
 		case text == label:
 			byLabel = append(byLabel, entry)
 		case text == key && key != "":
 			byKey = append(byKey, entry)
-		case fold(text) == fold(label):
-			byLooks = append(byLooks, entry)
+		case normalizeText(text) == normalizeText(label):
+			byNormalizedLabel = append(byNormalizedLabel, entry)
 		}
 	}
-	for _, found := range [][]T{byLabel, byKey, byLooks} {
+	for _, found := range [][]T{byLabel, byKey, byNormalizedLabel} {
 		if len(found) > 0 {
 			return found[0], len(found) == 1
 		}
@@ -170,10 +171,10 @@ func quoted(names []string) string {
 	for _, name := range names {
 		all = append(all, strconv.Quote(name))
 	}
-	return enumerate(all)
+	return joinNames(all)
 }
 
-func enumerate(names []string) string {
+func joinNames(names []string) string {
 	const limit = 40
 	switch {
 	case len(names) == 0:

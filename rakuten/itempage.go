@@ -13,8 +13,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// listing is what an item page offers.
-type listing struct {
+// itemOffer is what an item page offers.
+type itemOffer struct {
 	code, title string
 	selectors   []string
 	skus        []sku
@@ -45,8 +45,8 @@ type itemInfo struct {
 	Title         scalar `json:"title"`
 	InventoryType string `json:"inventoryType"`
 	// VariantID and TaxIncludedPrice are those of an item without variants.
-	VariantID        optional `json:"variantId"`
-	TaxIncludedPrice optional `json:"taxIncludedPrice"`
+	VariantID        lenientScalar `json:"variantId"`
+	TaxIncludedPrice lenientScalar `json:"taxIncludedPrice"`
 	VariantSelectors []struct {
 		Label scalar `json:"label"`
 	} `json:"variantSelectors"`
@@ -72,18 +72,18 @@ type itemInfo struct {
 // out, and Raw is the page's itemInfoSku. A page that is gone is
 // [trading.ErrUnavailable].
 func ReadItem(page evidence.Page) (trading.Item, error) {
-	l, err := readListing(page)
+	l, err := readItemOffer(page)
 	if err != nil {
 		return trading.Item{}, err
 	}
 	ref, err := ParseItemURL(page.URL)
 	if err != nil {
-		return trading.Item{}, notUnderstood("%q is not an item's address", clip(page.URL))
+		return trading.Item{}, notUnderstood("%q is not an item's address", shorten(page.URL))
 	}
 	return l.item(ref), nil
 }
 
-func (l listing) item(ref ItemRef) trading.Item {
+func (l itemOffer) item(ref ItemRef) trading.Item {
 	item := trading.Item{URL: ref.URL(), Title: l.title, Variants: []trading.Variant{}, Raw: l.raw}
 	for _, s := range l.skus {
 		if !s.hidden {
@@ -97,52 +97,52 @@ func (l listing) item(ref ItemRef) trading.Item {
 }
 
 // selectorLabel names the i-th selector, such as 色, if the page does.
-func (l listing) selectorLabel(i int) string {
+func (l itemOffer) selectorLabel(i int) string {
 	if i < len(l.selectors) {
 		return l.selectors[i]
 	}
 	return ""
 }
 
-func readListing(page evidence.Page) (listing, error) {
+func readItemOffer(page evidence.Page) (itemOffer, error) {
 	doc, err := parsePage(page)
 	if errors.Is(err, statusError(http.StatusNotFound)) || errors.Is(err, statusError(http.StatusGone)) {
-		return listing{}, fmt.Errorf("%w: there is no such item page: %w", trading.ErrUnavailable, err)
+		return itemOffer{}, fmt.Errorf("%w: there is no such item page: %w", trading.ErrUnavailable, err)
 	}
 	if err != nil {
-		return listing{}, err
+		return itemOffer{}, err
 	}
-	l, err := decodeListing(doc.scripts.Filter("#item-page-app-data").First().Text())
+	l, err := decodeItemOffer(doc.scripts.Filter("#item-page-app-data").First().Text())
 	if err != nil {
-		return listing{}, notUnderstood("item page: %v", err)
+		return itemOffer{}, notUnderstood("item page: %v", err)
 	}
 	return l, nil
 }
 
-func decodeListing(appData string) (listing, error) {
+func decodeItemOffer(appData string) (itemOffer, error) {
 	raw, err := findItemInfo(appData)
 	if err != nil {
-		return listing{}, err
+		return itemOffer{}, err
 	}
 	var info itemInfo
 	if err := json.Unmarshal(raw, &info); err != nil {
-		return listing{}, fmt.Errorf("itemInfoSku: %w", err)
+		return itemOffer{}, fmt.Errorf("itemInfoSku: %w", err)
 	}
 	if info.Title == "" || info.ManageNumber == "" {
-		return listing{}, errors.New("itemInfoSku lacks title or manageNumber")
+		return itemOffer{}, errors.New("itemInfoSku lacks title or manageNumber")
 	}
-	l := listing{code: string(info.ManageNumber), title: string(info.Title), raw: raw}
+	l := itemOffer{code: string(info.ManageNumber), title: string(info.Title), raw: raw}
 	// The period's format is unconfirmed. One that cannot be read is left for
 	// the site to enforce, and does not stop every purchase.
-	l.opens, _ = info.PurchasablePeriod.Start.moment(japan())
-	l.closes, _ = info.PurchasablePeriod.End.moment(japan())
+	l.opens, _ = info.PurchasablePeriod.Start.parseTime(japan())
+	l.closes, _ = info.PurchasablePeriod.End.parseTime(japan())
 	for _, selector := range info.VariantSelectors {
 		l.selectors = append(l.selectors, string(selector.Label))
 	}
 	for _, o := range info.CustomizationOptions {
 		opt := option{key: string(o.Key), label: string(cmp.Or(o.Label, o.Key)), required: o.Required == "true"}
 		if opt.label == "" {
-			return listing{}, errors.New("an option has neither label nor key")
+			return itemOffer{}, errors.New("an option has neither label nor key")
 		}
 		for _, s := range o.Selections {
 			opt.selections = append(opt.selections, selection{string(s.Value), string(cmp.Or(s.DisplayValue, s.Value))})

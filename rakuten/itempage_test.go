@@ -77,7 +77,7 @@ func TestAnItemWithoutVariantsHasItsPriceAndStock(t *testing.T) {
 		sold("sold-out", 4): {ID: "only", Stock: new(4), SoldOut: true},
 		`"variantId":"own","taxIncludedPrice":1200`: {ID: "own"},
 	} {
-		l, err := decodeListing(`{"newApi":{"itemInfoSku":{"manageNumber":"p","title":"皿","inventoryType":"single","sku":[],` + members + `}}}`)
+		l, err := decodeItemOffer(`{"newApi":{"itemInfoSku":{"manageNumber":"p","title":"皿","inventoryType":"single","sku":[],` + members + `}}}`)
 		if err != nil {
 			t.Fatalf("%s: %v", members, err)
 		}
@@ -92,7 +92,7 @@ func TestAnItemWithoutVariantsHasItsPriceAndStock(t *testing.T) {
 }
 
 func TestStockThatIsOnlyInTheSecondListCounts(t *testing.T) {
-	l, err := readListing(served(edited(t, mugPage(t), `"purchaseInfo":{`, `"purchaseInfo":{"variantMappedInventories":[{"sku":"shiro-m","quantity":1}],`)))
+	l, err := readItemOffer(served(edited(t, mugPage(t), `"purchaseInfo":{`, `"purchaseInfo":{"variantMappedInventories":[{"sku":"shiro-m","quantity":1}],`)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,9 +107,9 @@ func TestAnItemPageThatIsGoneMeansUnavailable(t *testing.T) {
 
 func duringTheSale() time.Time { return time.Date(2026, 3, 10, 0, 0, 0, 0, time.UTC) }
 
-func mugListing(t *testing.T) listing {
+func mugListing(t *testing.T) itemOffer {
 	t.Helper()
-	l, err := readListing(served(mugPage(t)))
+	l, err := readItemOffer(served(mugPage(t)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -164,7 +164,7 @@ func FuzzReadItem(f *testing.F) {
 	f.Add(fixture(f, "item.euc-jp.html"), "ai-m")
 	f.Add(mugPage(f), "ai-l")
 	f.Fuzz(func(t *testing.T, html, variant string) {
-		l, err := readListing(served(html))
+		l, err := readItemOffer(served(html))
 		if err != nil {
 			return
 		}

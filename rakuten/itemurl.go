@@ -57,7 +57,7 @@ func ParseItemURL(text string) (ItemRef, error) {
 	case len(items) > 1:
 		refusal = fmt.Errorf("it names %d items or variants, and must name one", len(items))
 	case refusal == nil:
-		refusal = fmt.Errorf("%q holds no URL like https://%s/{shop}/{code}/", clip(text), itemHost)
+		refusal = fmt.Errorf("%q holds no URL like https://%s/{shop}/{code}/", shorten(text), itemHost)
 	}
 	return ItemRef{}, fmt.Errorf("%w: item_url: %w", trading.ErrInvalidIntent, refusal)
 }
@@ -68,7 +68,7 @@ func parseLink(link string) (ItemRef, error) {
 	}
 	u, err := url.Parse(link)
 	if err != nil || u.User != nil || u.Port() != "" {
-		return ItemRef{}, fmt.Errorf("%q is not a plain web address", clip(link))
+		return ItemRef{}, fmt.Errorf("%q is not a plain web address", shorten(link))
 	}
 	host := strings.ToLower(u.Hostname())
 	if key := targetParameter(host); key != "" {
@@ -88,7 +88,7 @@ func parseLink(link string) (ItemRef, error) {
 	case host == "fril.jp", strings.HasSuffix(host, ".fril.jp"), host == "rakuma.rakuten.co.jp":
 		return ItemRef{}, fmt.Errorf("the Rakuma market %w", errOtherCheckout)
 	}
-	return ItemRef{}, fmt.Errorf("the host is %q, and items are at %s", clip(host), itemHost)
+	return ItemRef{}, fmt.Errorf("the host is %q, and items are at %s", shorten(host), itemHost)
 }
 
 // targetParameter names the parameter in which a redirecting host carries its target.
@@ -110,16 +110,16 @@ func parseItemPage(u *url.URL) (ItemRef, error) {
 	case strings.EqualFold(parts[0], "book"):
 		return ItemRef{}, fmt.Errorf("the Rakuten Books store %w", errOtherCheckout)
 	case len(parts) >= 2 && parts[1] == "c":
-		return ItemRef{}, fmt.Errorf("%q is a category, not an item", clip(u.Path))
+		return ItemRef{}, fmt.Errorf("%q is a category, not an item", shorten(u.Path))
 	case len(parts) != 2 || !pathPart.MatchString(parts[0]) || !pathPart.MatchString(parts[1]):
-		return ItemRef{}, fmt.Errorf("the path %q is not /{shop}/{code}/", clip(u.Path))
+		return ItemRef{}, fmt.Errorf("the path %q is not /{shop}/{code}/", shorten(u.Path))
 	}
 	variant, err := variantOf(u.RawQuery)
 	return ItemRef{Shop: parts[0], Code: parts[1], VariantID: variant}, err
 }
 
-// variantOf does not use url.Values, which drops a pair that it cannot decode:
-// a damaged variantId must not pass for none, while damaged tracking is harmless.
+// variantOf does not use url.Values, which drops a pair that it cannot decode: a
+// damaged variantId must not count as missing, while damaged tracking is harmless.
 func variantOf(query string) (string, error) {
 	var variant string
 	// A link copied out of HTML still has its ampersands escaped.
@@ -133,7 +133,7 @@ func variantOf(query string) (string, error) {
 			return "", fmt.Errorf("variantId: %w", err)
 		}
 		if variant != "" && variant != value {
-			return "", fmt.Errorf("variantId is both %q and %q", clip(variant), clip(value))
+			return "", fmt.Errorf("variantId is both %q and %q", shorten(variant), shorten(value))
 		}
 		variant = value
 	}
@@ -146,7 +146,7 @@ func normalizeItem(item trading.BasketItem) (trading.BasketItem, ItemRef, error)
 		return item, ref, err
 	}
 	if ref.VariantID != "" && item.VariantID != "" && item.VariantID != ref.VariantID {
-		return item, ref, invalid("variant_id is %q, but item_url names the variant %q", clip(item.VariantID), clip(ref.VariantID))
+		return item, ref, invalid("variant_id is %q, but item_url names the variant %q", shorten(item.VariantID), shorten(ref.VariantID))
 	}
 	item.ItemURL, item.VariantID = ref.URL(), cmp.Or(ref.VariantID, item.VariantID)
 	return item, ref, nil

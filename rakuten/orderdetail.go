@@ -54,7 +54,7 @@ func ReadOrder(page evidence.Page, number string) (trading.OrderDetail, error) {
 	if err != nil {
 		return unread, err
 	}
-	parcels := body.Find(styled("shipping-status")).Filter("div")
+	parcels := body.Find(classSelector("shipping-status")).Filter("div")
 	stage := slowestParcel(parcels)
 	order := trading.Order{
 		Number: number, ShopID: parsed.shopID, PlacedAt: placedAt.UTC(), Total: total, TotalYen: total.Yen(),
@@ -80,7 +80,7 @@ func showsNumber(body *goquery.Selection, number string) bool {
 // page with neither the label nor any amount.
 func paidTotal(body *goquery.Selection) (orderqueue.Money, error) {
 	var none, total orderqueue.Money
-	numbers := body.Find(styled("number-display"))
+	numbers := body.Find(classSelector("number-display"))
 	for _, number := range numbers.EachIter() {
 		row := number
 		for row.Length() > 0 && !strings.Contains(textOf(row), totalLabel) {
@@ -89,7 +89,7 @@ func paidTotal(body *goquery.Selection) (orderqueue.Money, error) {
 		// The newer markup has 円 inside the number's element, and the older one beside it.
 		figure := strings.TrimSuffix(strings.TrimSpace(number.Text()), "円") + "円"
 		rest, labelled := strings.CutPrefix(textOf(row), totalLabel)
-		if !labelled || strings.TrimPrefix(rest, ":") != fold(figure) {
+		if !labelled || strings.TrimPrefix(rest, ":") != normalizeText(figure) {
 			continue
 		}
 		shown, err := amount.Yen.Parse(figure)

@@ -28,7 +28,7 @@ func parseOrderNumber(text string) (orderNumber, error) {
 			return orderNumber{shopID: shopID, day: day}, nil
 		}
 	}
-	return orderNumber{}, fmt.Errorf("the order number %q is not {shop id}-{YYYYMMDD}-{serial}", clip(text))
+	return orderNumber{}, fmt.Errorf("the order number %q is not {shop id}-{YYYYMMDD}-{serial}", shorten(text))
 }
 
 type orderListData struct {
@@ -39,16 +39,16 @@ type orderListData struct {
 
 type listedOrder struct {
 	OrderNumber scalar          `json:"orderNumber"`
-	ShopName    optional        `json:"shopName"`
-	OrderDate   optional        `json:"orderDate"`
+	ShopName    lenientScalar   `json:"shopName"`
+	OrderDate   lenientScalar   `json:"orderDate"`
 	Items       json.RawMessage `json:"items"`
 }
 
 type listedItem struct {
-	ItemName  optional `json:"itemName"`
-	ItemPrice optional `json:"itemPrice"`
-	ItemUnits optional `json:"itemUnits"`
-	ItemURL   optional `json:"itemUrl"`
+	ItemName  lenientScalar `json:"itemName"`
+	ItemPrice lenientScalar `json:"itemPrice"`
+	ItemUnits lenientScalar `json:"itemUnits"`
+	ItemURL   lenientScalar `json:"itemUrl"`
 }
 
 // ReadOrders reads the page of the order list that has the given number,
@@ -101,7 +101,8 @@ func decodeOrderList(raw json.RawMessage, number int) (orders []trading.Order, l
 	if err := json.Unmarshal(raw, &data); err != nil {
 		return nil, false, err
 	}
-	if last, err = data.checkCounts(number); err != nil {
+	last, err = data.checkCounts(number)
+	if err != nil {
 		return nil, false, err
 	}
 	for i, listed := range data.OrderList {
@@ -129,7 +130,7 @@ func inOrderOfDates(orders []trading.Order) bool {
 	return slices.IsSortedFunc(dated, newestFirst)
 }
 
-// newestFirst puts an order without a date at the front, where none is passed over as old.
+// newestFirst puts an order without a date at the front, so that no caller skips it as old.
 func newestFirst(a, b trading.Order) int {
 	if a.PlacedAt.IsZero() || b.PlacedAt.IsZero() {
 		return a.PlacedAt.Compare(b.PlacedAt)
@@ -144,7 +145,7 @@ func (data orderListData) checkCounts(number int) (last bool, err error) {
 	}
 	size, err := data.PageSize.count()
 	if err != nil || size == 0 {
-		return false, fmt.Errorf("pageSize is %q", clip(string(data.PageSize)))
+		return false, fmt.Errorf("pageSize is %q", shorten(string(data.PageSize)))
 	}
 	if data.OrderList == nil {
 		return false, errors.New("no orderList")
@@ -162,16 +163,17 @@ var readableNumber = regexp.MustCompile(`^[\w-]*\d[\w-]*$`)
 func (o listedOrder) order() (trading.Order, error) {
 	order := trading.Order{Number: string(o.OrderNumber), ShopName: string(o.ShopName.scalar), Lines: o.lines()}
 	if !readableNumber.MatchString(order.Number) {
-		return trading.Order{}, fmt.Errorf("the order number is %q", clip(order.Number))
+		return trading.Order{}, fmt.Errorf("the order number is %q", shorten(order.Number))
 	}
 	if number, err := parseOrderNumber(order.Number); err == nil {
 		order.ShopID = number.shopID
 	}
-	order.PlacedAt, _ = o.OrderDate.moment(time.UTC) // Zero means "not shown".
+	order.PlacedAt, _ = o.OrderDate.parseTime(time.UTC) // Zero means "not shown".
 	return order, nil
 }
 
-// lines gives all of the order's lines or none, since a part could pass for the whole.
+// lines gives all of the order's lines or none, since some of them could be mistaken
+// for the whole order.
 func (o listedOrder) lines() []trading.Line {
 	var items []listedItem
 	if json.Unmarshal(o.Items, &items) != nil {

@@ -36,10 +36,10 @@ type statusError int
 
 func (e statusError) Error() string { return fmt.Sprintf("the site answered HTTP %d", int(e)) }
 
-// parsePage is the way in for every reader, so that none takes a sign-in form
-// or a refusal for a page with nothing on it.
+// parsePage parses a page for every reader, so that none mistakes a sign-in form or a
+// refusal for an empty page.
 func parsePage(page evidence.Page) (document, error) {
-	if err := signedOut(page.URL); err != nil {
+	if err := checkSignedIn(page.URL); err != nil {
 		return document{}, err
 	}
 	html := page.HTML
@@ -47,7 +47,8 @@ func parsePage(page evidence.Page) (document, error) {
 	// leaves the old declaration in it, so only the bytes can tell.
 	if !utf8.Valid(html) {
 		var err error
-		if html, err = japanese.EUCJP.NewDecoder().Bytes(html); err != nil {
+		html, err = japanese.EUCJP.NewDecoder().Bytes(html)
+		if err != nil {
 			return document{}, notUnderstood("it is neither UTF-8 nor EUC-JP: %v", err)
 		}
 	}
@@ -57,13 +58,13 @@ func parsePage(page evidence.Page) (document, error) {
 	}
 	doc := document{shown: shown, scripts: shown.Find("script").Remove()}
 	shown.Find("style, noscript, template").Remove()
-	return doc, doc.refusal(page.Status)
+	return doc, doc.checkNotRefused(page.Status)
 }
 
-func signedOut(address string) error {
+func checkSignedIn(address string) error {
 	u, err := url.Parse(address)
 	if err != nil {
-		return notUnderstood("its address is %q", clip(address))
+		return notUnderstood("its address is %q", shorten(address))
 	}
 	host := strings.ToLower(u.Hostname())
 	switch {
@@ -83,11 +84,11 @@ const (
 
 func signInHosts() []string { return []string{signInHost, "grp01.id.rakuten.co.jp"} }
 
-func (d document) refusal(status int) error {
+func (d document) checkNotRefused(status int) error {
 	body := textOf(d.shown.Find("body"))
 	switch {
 	case blockNotice.MatchString(body):
-		return fmt.Errorf("%w: the page says only %s", trading.ErrBlocked, clip(body))
+		return fmt.Errorf("%w: the page says only %s", trading.ErrBlocked, shorten(body))
 	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
 		return &trading.ThrottledError{}
 	case strings.HasPrefix(textOf(d.shown.Find("head title")), "アクセスが集中しております"):
@@ -118,16 +119,16 @@ func (d document) state() json.RawMessage {
 
 // textOf returns an element's text without spaces and with full-width forms
 // folded, so that it does not depend on how the markup splits it.
-func textOf(s *goquery.Selection) string { return fold(s.Text()) }
+func textOf(s *goquery.Selection) string { return normalizeText(s.Text()) }
 
-func fold(text string) string {
+func normalizeText(text string) string {
 	// The wave dash is typed as U+301C on some systems and decoded from EUC-JP as U+FF5E.
 	text = norm.NFKC.String(strings.ReplaceAll(text, "\u301c", "~"))
 	return strings.Join(strings.Fields(text), "")
 }
 
-// styled selects the elements that have the class name--*, whatever its build suffix.
-func styled(name string) string {
+// classSelector selects the elements that have the class name--*, whatever its build suffix.
+func classSelector(name string) string {
 	return `[class^="` + name + `--"], [class*=" ` + name + `--"]`
 }
 
@@ -135,8 +136,8 @@ func notUnderstood(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", trading.ErrNotUnderstood, fmt.Sprintf(format, args...))
 }
 
-// clip keeps outside text from swamping an error message.
-func clip(text string) string {
+// shorten shortens a text from outside, for an error message.
+func shorten(text string) string {
 	const limit = 120
 	if runes := []rune(text); len(runes) > limit {
 		return string(runes[:limit]) + "…"

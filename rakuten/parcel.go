@@ -11,8 +11,8 @@ import (
 
 // stage is how far one parcel has come.
 type stage struct {
-	// rank orders the stages. A parcel that the site cannot place ranks lowest,
-	// as it may be behind all the others.
+	// rank orders the stages. A parcel whose stage is unknown ranks lowest, as it may be
+	// behind all the others.
 	rank  int
 	label string
 	state orderqueue.State
@@ -28,7 +28,8 @@ const (
 	rankDelivered
 )
 
-// slowestParcel lets an order count as shipped or delivered only when all of it is.
+// slowestParcel returns the stage of the parcel that is furthest behind. An order is
+// shipped or delivered only when all its parcels are.
 func slowestParcel(parcels *goquery.Selection) stage {
 	var slowest stage
 	for i, parcel := range parcels.EachIter() {
@@ -43,7 +44,7 @@ func slowestParcel(parcels *goquery.Selection) stage {
 // readParcel gives a parcel that it does not understand no state, and its words as the label.
 func readParcel(parcel *goquery.Selection) stage {
 	text := textOf(parcel)
-	steps := parcel.Find(styled("item")).Filter("ul > li")
+	steps := parcel.Find(classSelector("item")).Filter("ul > li")
 	switch {
 	case steps.Length() > 0:
 		if s, ok := readBar(steps); ok {
@@ -56,7 +57,7 @@ func readParcel(parcel *goquery.Selection) stage {
 	case strings.Contains(text, "配送業者") && strings.Contains(text, "伝票番号"):
 		return stage{rankTracked, "伝票番号", orderqueue.StateShipped}
 	}
-	return stage{rankUnknown, clip(text), ""}
+	return stage{rankUnknown, shorten(text), ""}
 }
 
 // readBar finds the furthest marked step. A bar shows all of its labels at every
@@ -72,8 +73,8 @@ func readBar(steps *goquery.Selection) (stage, bool) {
 	var labels []string
 	marked := 0
 	for i, step := range steps.EachIter() {
-		labels = append(labels, textOf(step.Find(styled("title")).First()))
-		if step.Is(styled("item-done")) || step.Is(styled("item-active")) || step.Is(styled("item-shipping-active")) {
+		labels = append(labels, textOf(step.Find(classSelector("title")).First()))
+		if step.Is(classSelector("item-done")) || step.Is(classSelector("item-active")) || step.Is(classSelector("item-shipping-active")) {
 			if marked != i {
 				return stage{}, false
 			}
@@ -84,8 +85,9 @@ func readBar(steps *goquery.Selection) (stage, bool) {
 	if !slices.EqualFunc(labels, stages, sameLabel) && !slices.EqualFunc(labels, stages[:2], sameLabel) {
 		return stage{}, false
 	}
-	// Delivery ends the watch on an order, so it needs the one mark that is known to mean it.
-	if marked == 0 || marked == len(stages) && !steps.Last().Is(styled("item-shipping-active")) {
+	// The worker stops monitoring a delivered order, so accept only the one mark that is
+	// known to mean delivered.
+	if marked == 0 || marked == len(stages) && !steps.Last().Is(classSelector("item-shipping-active")) {
 		return stage{}, false
 	}
 	return stages[marked-1], true

@@ -22,7 +22,7 @@ var zeroFraction = regexp.MustCompile(`^(\d+)\.0{1,2}$`)
 func (s *scalar) UnmarshalJSON(data []byte) error {
 	switch data[0] {
 	case '{', '[':
-		return fmt.Errorf("%s stands where a number or a string is expected", clip(string(data)))
+		return fmt.Errorf("%s stands where a number or a string is expected", shorten(string(data)))
 	case '"', 'n':
 		return json.Unmarshal(data, (*string)(s))
 	}
@@ -30,39 +30,39 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// optional is a scalar that is empty, and no error, if it is an object or an array.
-type optional struct{ scalar }
+// lenientScalar is a scalar that is empty, and no error, if it is an object or an array.
+type lenientScalar struct{ scalar }
 
-func (o *optional) UnmarshalJSON(data []byte) error {
+func (o *lenientScalar) UnmarshalJSON(data []byte) error {
 	if o.scalar.UnmarshalJSON(data) != nil {
 		o.scalar = ""
 	}
 	return nil
 }
 
-// whole drops the empty fraction of a number written like 1980.0.
-func (s scalar) whole() string {
+// wholeNumber drops the empty fraction of a number written like 1980.0.
+func (s scalar) wholeNumber() string {
 	return zeroFraction.ReplaceAllString(strings.TrimSpace(string(s)), "$1")
 }
 
 func (s scalar) count() (int, error) {
-	n, err := strconv.ParseUint(s.whole(), 10, 31)
+	n, err := strconv.ParseUint(s.wholeNumber(), 10, 31)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not a count", clip(string(s)))
+		return 0, fmt.Errorf("%q is not a count", shorten(string(s)))
 	}
 	return int(n), nil
 }
 
-func (s scalar) yen() (orderqueue.Money, error) { return amount.Yen.Parse(s.whole()) }
+func (s scalar) yen() (orderqueue.Money, error) { return amount.Yen.Parse(s.wholeNumber()) }
 
-// moment reads ISO 8601. A time without an offset is in zone.
-func (s scalar) moment(zone *time.Location) (time.Time, error) {
+// parseTime reads ISO 8601. A time without an offset is in zone.
+func (s scalar) parseTime(zone *time.Location) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
 		if t, err := time.ParseInLocation(layout, string(s), zone); err == nil && !t.IsZero() {
 			return t.UTC(), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%q is not an ISO 8601 time", clip(string(s)))
+	return time.Time{}, fmt.Errorf("%q is not an ISO 8601 time", shorten(string(s)))
 }
 
 func japan() *time.Location { return time.FixedZone("JST", 9*60*60) }

@@ -75,7 +75,7 @@ func purchaseBlock(status int, answer []byte) (json.RawMessage, error) {
 		return nil, fmt.Errorf("HTTP %d, and the answer is not the service's JSON envelope", status)
 	}
 	if !*envelope.Success || status != http.StatusOK {
-		return nil, fmt.Errorf("HTTP %d, code %d: %s", status, envelope.Code, clip(envelope.Message))
+		return nil, fmt.Errorf("HTTP %d, code %d: %s", status, envelope.Code, shorten(envelope.Message))
 	}
 	var data struct {
 		Purchase json.RawMessage `json:"purchase"`

@@ -61,7 +61,8 @@ func (s shop) Open(ctx context.Context, basket trading.Basket) (trading.Purchase
 	}
 	plans := make([]browser.Plan, len(basket.Items))
 	for i, item := range basket.Items {
-		if plans[i], err = s.plan(ctx, item); err != nil {
+		plans[i], err = s.plan(ctx, item)
+		if err != nil {
 			return nil, aboutItem(err, i, len(plans))
 		}
 	}

@@ -90,7 +90,7 @@ type view struct {
 	source evidence.Page
 }
 
-// load fails for a sign-in form or a refusal, and returns the page also then.
+// load fails for a sign-in form or a refusal, but still returns the page, for the evidence.
 func (s *Site) load(ctx context.Context, address, waitFor string) (view, error) {
 	visit := browser.Visit{URL: s.standIn.local(address), WaitFor: waitFor}
 	if history := "https://" + historyHost + "/"; strings.HasPrefix(address, history) {
@@ -101,7 +101,7 @@ func (s *Site) load(ctx context.Context, address, waitFor string) (view, error) 
 	v := view{rendered: doc.Page}
 	final := s.standIn.public(doc.URL)
 	// The older sign-in host is not allowed, so being sent there comes as an error too.
-	if out := signedOut(final); errors.Is(out, trading.ErrSignedOut) {
+	if out := checkSignedIn(final); errors.Is(out, trading.ErrSignedOut) {
 		return v, out
 	}
 	if err != nil {

@@ -36,7 +36,7 @@ func (s *Site) plan(ctx context.Context, item trading.BasketItem) (browser.Plan,
 	if err != nil {
 		return browser.Plan{}, err
 	}
-	l, err := s.listing(ctx, ref)
+	l, err := s.loadItemOffer(ctx, ref)
 	if err != nil {
 		return browser.Plan{}, err
 	}
@@ -79,8 +79,8 @@ func (s *Site) Cart(ctx context.Context) (trading.Cart, error) {
 	return cart, err
 }
 
-// normalizeLines names the items of a page's lines as a plan does. A line whose
-// link is not an item's keeps that link, and so is nobody's.
+// normalizeLines names the items of a page's lines as a plan does. A line whose link
+// is not an item's keeps that link, and so matches no task.
 func (s *Site) normalizeLines(shown []trading.Line) []trading.Line {
 	s.mu.Lock()
 	defer s.mu.Unlock()

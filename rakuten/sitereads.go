@@ -53,7 +53,7 @@ func (s *Site) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	address := fmt.Sprintf("https://%s/purchase-history/?order_number=%s&shop_id=%d&act=detail_page_view",
 		historyHost, number, parsed.shopID)
 	// A page with no script has nothing more to render.
-	v, err := s.load(ctx, address, styled("number-display")+", html:not(:has(script))")
+	v, err := s.load(ctx, address, classSelector("number-display")+", html:not(:has(script))")
 	if err != nil {
 		return trading.OrderDetail{Page: v.rendered}, err
 	}
@@ -102,14 +102,15 @@ func (s *Site) Item(ctx context.Context, itemURL string) (trading.Item, error) {
 	if err != nil {
 		return trading.Item{}, err
 	}
-	l, err := s.listing(ctx, ref)
+	l, err := s.loadItemOffer(ctx, ref)
 	if err != nil {
 		return trading.Item{}, err
 	}
 	item := l.item(ref)
 	raw := map[string]json.RawMessage{"itemInfoSku": item.Raw}
 	if s.scraper != nil {
-		if raw["purchase"], err = s.scraper.purchase(ctx, item.URL); err != nil {
+		raw["purchase"], err = s.scraper.purchase(ctx, item.URL)
+		if err != nil {
 			return trading.Item{}, fmt.Errorf("the scraper's item_detail: %w", err)
 		}
 	}
@@ -117,23 +118,24 @@ func (s *Site) Item(ctx context.Context, itemURL string) (trading.Item, error) {
 	return item, err
 }
 
-func (s *Site) listing(ctx context.Context, ref ItemRef) (listing, error) {
+func (s *Site) loadItemOffer(ctx context.Context, ref ItemRef) (itemOffer, error) {
 	v, err := s.load(ctx, ref.URL(), "")
 	if err != nil {
-		return listing{}, err
+		return itemOffer{}, err
 	}
-	l, err := readListing(v.source)
+	l, err := readItemOffer(v.source)
 	if err != nil {
-		return listing{}, err
+		return itemOffer{}, err
 	}
 	// The history names an order's item by its true URL. Bought under any other,
 	// through a redirect or in another case, the order could not be found again.
 	shown, err := ParseItemURL(v.source.URL)
 	if err != nil {
-		return listing{}, notUnderstood("%s led to %q", ref.URL(), clip(v.source.URL))
+		return itemOffer{}, notUnderstood("%s led to %q", ref.URL(), shorten(v.source.URL))
 	}
-	if shown.Code = l.code; shown.URL() != ref.URL() {
-		return listing{}, invalid("item_url: %s shows the item %s; give that URL if it is the one", ref.URL(), clip(shown.URL()))
+	shown.Code = l.code
+	if shown.URL() != ref.URL() {
+		return itemOffer{}, invalid("item_url: %s shows the item %s; give that URL if it is the one", ref.URL(), shorten(shown.URL()))
 	}
 	return l, nil
 }

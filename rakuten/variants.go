@@ -46,7 +46,7 @@ func (info itemInfo) skus() ([]sku, error) {
 	entries := info.SKU
 	switch single := info.InventoryType == "single"; {
 	case !single && info.InventoryType != "multiple":
-		return nil, fmt.Errorf("inventoryType is %q", clip(info.InventoryType))
+		return nil, fmt.Errorf("inventoryType is %q", shorten(info.InventoryType))
 	case single && len(entries) == 0:
 		entries = []skuEntry{info.soleEntry()}
 	case len(entries) == 0, single && len(entries) > 1:
@@ -61,11 +61,11 @@ func (info itemInfo) skus() ([]sku, error) {
 		s.Label = strings.Join(s.buttons, " / ")
 		if !s.hidden {
 			if err := info.complete(&s, entry.TaxIncludedPrice); err != nil {
-				return nil, fmt.Errorf("variant %q: %w", clip(s.ID), err)
+				return nil, fmt.Errorf("variant %q: %w", shorten(s.ID), err)
 			}
 		}
 		if slices.ContainsFunc(skus, func(other sku) bool { return other.ID == s.ID }) {
-			return nil, fmt.Errorf("variant %q is listed twice", clip(s.ID))
+			return nil, fmt.Errorf("variant %q is listed twice", shorten(s.ID))
 		}
 		skus = append(skus, s)
 	}
@@ -89,7 +89,8 @@ func (info itemInfo) complete(s *sku, price scalar) (err error) {
 	if len(info.SKU) > 1 && (s.ID == "" || len(s.buttons) == 0) {
 		return errors.New("no variantId or selectorValues to tell it from the others")
 	}
-	if s.Price, err = price.yen(); err != nil {
+	s.Price, err = price.yen()
+	if err != nil {
 		return fmt.Errorf("taxIncludedPrice or minPrice: %w", err)
 	}
 	s.PriceYen = s.Price.Minor

@@ -104,7 +104,8 @@ func (s *suite) must(err error) {
 
 func (s *suite) add(q accountquery.Query) accountquery.Query {
 	var err error
-	if q.Seq, err = s.store.Add(s.ctx, q); err != nil || q.Seq <= 0 {
+	q.Seq, err = s.store.Add(s.ctx, q)
+	if err != nil || q.Seq <= 0 {
 		s.fatalf("Add(%q) = %d, %v; want a Seq above 0", q.ID, q.Seq, err)
 	}
 	return q

@@ -17,19 +17,19 @@ import (
 
 var errDisagree = errors.New("the shop and the gateway disagree")
 
-// compare sets the shop's own ledger beside the gateway's tasks.
+// compare prints the shop's own ledger beside the gateway's tasks.
 func (s *story) compare(ctx context.Context) error {
 	tasks, err := s.orders.List(ctx, orderqueue.Filter{})
 	if err != nil {
 		return err
 	}
 	slices.Reverse(tasks.Items)
-	return tally(s.out, tasks.Items, s.shop.Ledger(), s.shop.Presses())
+	return checkLedger(s.out, tasks.Items, s.shop.Ledger(), s.shop.Presses())
 }
 
-// tally checks that each succeeded task has exactly its own order, and that the
+// checkLedger checks that each succeeded task has exactly its own order, and that the
 // shop has no other. In this story no two tasks buy the same item.
-func tally(out io.Writer, tasks []orderqueue.Task, ledger []demoshop.Sale, presses int) error {
+func checkLedger(out io.Writer, tasks []orderqueue.Task, ledger []demoshop.Sale, presses int) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\n   TASK\tSTATUS\tTHE GATEWAY SAYS\tTHE SHOP TOOK")
 	agree, succeeded := true, 0

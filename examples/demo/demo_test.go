@@ -99,7 +99,7 @@ func TestTheDemoFailsWhenShopAndGatewayDisagree(t *testing.T) {
 		"another amount":  {[]demoshop.Sale{sale("D-1", "tea", 2000)}, 1, errDisagree},
 		"a task-less one": {[]demoshop.Sale{own, sale("D-2", "rice", 1000)}, 1, errDisagree},
 	} {
-		if err := tally(io.Discard, []orderqueue.Task{task}, c.ledger, c.presses); !errors.Is(err, c.want) {
+		if err := checkLedger(io.Discard, []orderqueue.Task{task}, c.ledger, c.presses); !errors.Is(err, c.want) {
 			t.Errorf("%s: %v, want %v", name, err, c.want)
 		}
 	}

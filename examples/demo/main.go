@@ -58,7 +58,7 @@ func run(ctx context.Context, out io.Writer, parent string, serve bool) (err err
 	fmt.Fprintf(out, "  worker   %-*s  pulls tasks from the gateway, and buys at the shop\n", len(sys.gatewayURL), "no port")
 
 	s := &story{system: sys, out: out}
-	if err := s.tell(ctx); err != nil {
+	if err := s.play(ctx); err != nil {
 		return err
 	}
 	err = s.compare(ctx)

@@ -13,12 +13,12 @@ import (
 // follow tells a task's events from the gateway's log, up to one of the given type.
 func (s *story) follow(ctx context.Context, id string, until orderqueue.EventType) error {
 	for {
-		page, err := s.orders.Events(ctx, orderqueue.EventFilter{TaskID: id, After: s.told, Wait: 10 * time.Second})
+		page, err := s.orders.Events(ctx, orderqueue.EventFilter{TaskID: id, After: s.lastSeq, Wait: 10 * time.Second})
 		if err != nil {
 			return fmt.Errorf("waiting for %s: %w", until, err)
 		}
 		for _, event := range page.Items {
-			s.told = event.Seq
+			s.lastSeq = event.Seq
 			s.narrate(event)
 			if event.Type == until {
 				return nil

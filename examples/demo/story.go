@@ -21,11 +21,11 @@ const limitYen int64 = 30_000
 type story struct {
 	*system
 	out io.Writer
-	// told is the last event of the gateway's log that has been told.
-	told int64
+	// lastSeq is the last event of the gateway's log that has been told.
+	lastSeq int64
 }
 
-func (s *story) tell(ctx context.Context) error {
+func (s *story) play(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for i, scene := range []struct {

@@ -17,7 +17,7 @@ import (
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
-// A real shop may take ten minutes to list an order. The demo is in a hurry.
+// A real shop may take ten minutes to list an order. The demo uses much shorter times.
 const (
 	listLag    = 800 * time.Millisecond
 	settleTime = 5 * time.Second
@@ -46,7 +46,8 @@ func start(ctx context.Context, dir string) (_ *system, err error) {
 			err = errors.Join(err, sys.stop())
 		}
 	}()
-	if sys.shop, err = demoshop.Start("127.0.0.1:0", demoshop.Config{ListLag: listLag, StepDelay: 20 * time.Millisecond}); err != nil {
+	sys.shop, err = demoshop.Start("127.0.0.1:0", demoshop.Config{ListLag: listLag, StepDelay: 20 * time.Millisecond})
+	if err != nil {
 		return nil, err
 	}
 	sys.closers = append(sys.closers, sys.shop.Close)
@@ -54,13 +55,16 @@ func start(ctx context.Context, dir string) (_ *system, err error) {
 		return nil, err
 	}
 	client := orderhttp.ClientConfig{URL: sys.gatewayURL, Token: sys.token}
-	if sys.orders, err = orderhttp.NewClient(client); err != nil {
+	sys.orders, err = orderhttp.NewClient(client)
+	if err != nil {
 		return nil, err
 	}
-	if sys.queries, err = queryhttp.NewClient(client); err != nil {
+	sys.queries, err = queryhttp.NewClient(client)
+	if err != nil {
 		return nil, err
 	}
-	if sys.evidence, err = evidence.Open(filepath.Join(dir, "evidence")); err != nil {
+	sys.evidence, err = evidence.Open(filepath.Join(dir, "evidence"))
+	if err != nil {
 		return nil, err
 	}
 	if err := sys.startWorker(ctx); err != nil {
@@ -77,7 +81,7 @@ func (sys *system) stop() (err error) {
 	return err
 }
 
-// worker is one life of the worker. Only its journal and its evidence outlive it.
+// worker is one run of the worker. Only its journal and its evidence outlive it.
 type worker struct {
 	// process lets the story kill the worker at an exact moment, as your own tests can.
 	process  *tradingtest.Process
@@ -91,28 +95,28 @@ func (sys *system) startWorker(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	book, err := journal.Open(ctx, filepath.Join(sys.dir, "trading.db"))
+	workerJournal, err := journal.Open(ctx, filepath.Join(sys.dir, "trading.db"))
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	w := &worker{process: tradingtest.NewProcess(ctx), shutDown: cancel, done: make(chan struct{})}
 	buyer, err := trading.New(w.process.Wrap(trading.Config{
-		Shop: site, Journal: book, Evidence: sys.evidence, Gateway: sys.orders,
+		Shop: site, Journal: workerJournal, Evidence: sys.evidence, Gateway: sys.orders,
 		WorkerID: "worker-1", SiteName: demoshop.SiteName, Mode: orderqueue.ModeLive,
 		SettleTime: settleTime, ReadGap: trading.Off, MonitorEvery: lookEvery, SyncEvery: lookEvery, OrphanScanEvery: lookEvery,
 		Queries: trading.QueryConfig{Gateway: sys.queries},
 	}))
 	if err != nil {
 		cancel()
-		return errors.Join(err, book.Close())
+		return errors.Join(err, workerJournal.Close())
 	}
 	go func() {
 		defer close(w.done)
 		if err := buyer.Run(w.process.Context()); !w.process.Crashed() {
 			w.err = err
 		}
-		w.err = errors.Join(w.err, book.Close())
+		w.err = errors.Join(w.err, workerJournal.Close())
 	}()
 	sys.worker = w
 	return nil

@@ -67,7 +67,7 @@ func (b *inbox) handle(event orderqueue.Event, source string) error {
 	return b.handled.Sync()
 }
 
-// cursor is 0 if the file is missing or torn, which only costs a second reading.
+// cursor is 0 if the file is missing or damaged, which only costs a second reading.
 func (b *inbox) cursor() int64 {
 	text, _ := os.ReadFile(b.cursorPath)
 	seq, _ := strconv.ParseInt(string(text), 10, 64)

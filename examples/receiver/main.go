@@ -75,7 +75,8 @@ func run(ctx context.Context, listener net.Listener, opts options, out io.Writer
 	return group.Wait()
 }
 
-// receive answers 2xx only once the event is safe. Anything else brings it again.
+// receive answers 2xx only once the event is safe. After any other answer, the gateway
+// sends it again.
 func receive(verifier *standardwebhooks.Webhook, box *inbox) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// The signature covers the bytes as they came, so verify before parsing.
@@ -99,8 +100,8 @@ func receive(verifier *standardwebhooks.Webhook, box *inbox) http.HandlerFunc {
 	}
 }
 
-// catchUp alone moves the cursor: webhooks come in any order, so a late one says
-// nothing of those before it.
+// catchUp reads the event feed. Only it moves the cursor, because webhooks come in any
+// order: one does not prove that the earlier ones have arrived.
 func catchUp(ctx context.Context, client *orderhttp.Client, box *inbox) error {
 	for event, err := range client.Follow(ctx, orderqueue.EventFilter{After: box.cursor()}) {
 		if errors.Is(err, context.Canceled) {

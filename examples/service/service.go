@@ -42,10 +42,12 @@ func openService(ctx context.Context, path string) (_ *service, err error) {
 	if _, err := s.db.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS wallets (id TEXT PRIMARY KEY, yen INTEGER NOT NULL)`); err != nil {
 		return nil, err
 	}
-	if s.store, err = ordersql.New(ctx, s.db); err != nil {
+	s.store, err = ordersql.New(ctx, s.db)
+	if err != nil {
 		return nil, err
 	}
-	if s.queue, err = orderqueue.New(s.store, orderqueue.Config{Scope: orderqueue.ScopeAccount}); err != nil {
+	s.queue, err = orderqueue.New(s.store, orderqueue.Config{Scope: orderqueue.ScopeAccount})
+	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
 	return s, nil

@@ -39,11 +39,11 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	book, err := journal.Open(ctx, filepath.Join(dir, "journal.db"))
+	workerJournal, err := journal.Open(ctx, filepath.Join(dir, "journal.db"))
 	if err != nil {
 		return err
 	}
-	defer book.Close()
+	defer workerJournal.Close()
 	pages, err := evidence.Open(filepath.Join(dir, "evidence"))
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	worker, err := trading.New(trading.Config{
-		Shop: shop, Gateway: queue, Journal: book, Evidence: pages,
+		Shop: shop, Gateway: queue, Journal: workerJournal, Evidence: pages,
 		WorkerID: "buyer-1", SiteName: "supplier", Mode: orderqueue.ModeLive, MaxTotal: dollars(5000), ReadGap: trading.Off,
 	})
 	if err != nil {

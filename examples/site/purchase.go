@@ -70,7 +70,7 @@ func (p *purchase) Submit(ctx context.Context, press trading.Press) (placement t
 	var placed order
 	p.page, err = p.shop.call(ctx, http.MethodPost, p.shop.url+"/orders", accepted, &placed)
 	if p.page.Status == http.StatusConflict {
-		// Only this answer proves that there is no order. Any other error is doubt.
+		// Only this answer proves that there is no order. After any other error, the order may exist.
 		return placement, fmt.Errorf("%w: %w", trading.ErrRefused, err)
 	}
 	if err != nil {

@@ -29,8 +29,8 @@ type shop struct {
 
 func newShop(url, key string) *shop {
 	// To follow a 307 would send the order again.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &shop{url: url, key: key, client: &http.Client{CheckRedirect: stay}}
+	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &shop{url: url, key: key, client: &http.Client{CheckRedirect: noRedirect}}
 }
 
 func (s *shop) itemURL(sku string) string { return s.url + "/items/" + sku }
@@ -129,8 +129,8 @@ func (s *shop) Order(ctx context.Context, number string) (trading.OrderDetail, e
 	return trading.OrderDetail{Found: true, Order: s.convert(o), Page: page}, nil
 }
 
-// convert gives all that the worker can know its order by after a crash. The
-// reference in the note tells it from an order of the same goods.
+// convert fills in every field by which the worker can recognise its order after a
+// crash. The reference in the note separates it from other orders of the same goods.
 func (s *shop) convert(o order) trading.Order {
 	return trading.Order{
 		Number: o.Number, PlacedAt: o.PlacedAt, State: orderqueue.StateOrdered,
@@ -150,7 +150,8 @@ func (s *shop) call(ctx context.Context, method, url string, q *quote, answer an
 	page = evidence.Page{Method: method, URL: url}
 	var body []byte
 	if q != nil {
-		if body, err = json.Marshal(q); err != nil {
+		body, err = json.Marshal(q)
+		if err != nil {
 			return page, err
 		}
 	}
@@ -165,7 +166,8 @@ func (s *shop) call(ctx context.Context, method, url string, q *quote, answer an
 	}
 	defer response.Body.Close()
 	page.Status = response.StatusCode
-	if page.HTML, err = io.ReadAll(io.LimitReader(response.Body, 1<<20)); err != nil {
+	page.HTML, err = io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	if err != nil {
 		return page, err
 	}
 

@@ -40,7 +40,8 @@ func openStore(path string) (*fileStore, error) {
 	if !locked {
 		return nil, fmt.Errorf("%s is in use", path)
 	}
-	if s.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+	s.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
 		err = errors.Join(s.replay(), syncDir(filepath.Dir(path)))
 	}
 	if err != nil {
@@ -94,7 +95,8 @@ func (s *fileStore) Update(ctx context.Context, fn func(orderqueue.Tx) error) er
 	if err != nil {
 		return err
 	}
-	if _, err = s.file.Write(append(line, '\n')); err == nil {
+	_, err = s.file.Write(append(line, '\n'))
+	if err == nil {
 		err = s.file.Sync()
 	}
 	if err != nil {

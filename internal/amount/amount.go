@@ -21,7 +21,8 @@ import (
 const Max = 999_999_999_999
 
 var (
-	// Any other text after the amount could scale it or make it a range: "k", "〜", "から".
+	// remark is the text that may follow an amount. Any other text could scale it or make
+	// it a range: "k", "〜", "から".
 	remark = regexp.MustCompile(`^ ?(?:\([^()]*\)|税込み?|(?i:(?:incl?\.?|including|inkl\.) (?:VAT|GST|tax|MwSt\.?)|TTC))?$`)
 	// A sign or a point makes another number. Letters on a symbol make another currency: "CN¥".
 	alteringLabel = regexp.MustCompile(`(?:[-+−‐‑‒–—▲△.,] ?|[A-Za-z])$`)
@@ -72,7 +73,7 @@ func (f *Format) parse(text string) (int64, error) {
 	if !utf8.ValidString(text) {
 		return 0, errors.New("it is not UTF-8")
 	}
-	text = strings.Map(fold, text)
+	text = strings.Map(toHalfWidth, text)
 	if err := f.checkScript(text); err != nil {
 		return 0, err
 	}
@@ -95,7 +96,7 @@ func (f *Format) parse(text string) (int64, error) {
 	if f.decimals >= 3 && fraction == "" && whole != parts[1] {
 		return 0, errors.New("its last three digits could be decimals")
 	}
-	if err := f.checkSurroundings(squeeze(text[:start]), squeeze(text[end:])); err != nil {
+	if err := f.checkSurroundings(collapseSpaces(text[:start]), collapseSpaces(text[end:])); err != nil {
 		return 0, err
 	}
 	return f.minorUnits(whole, fraction)
@@ -121,8 +122,8 @@ func onlyDigits(text string) string {
 	}, text)
 }
 
-// fold maps full-width forms to ASCII. NFKC would go too far: it reads "1²" as 12.
-func fold(r rune) rune {
+// toHalfWidth maps full-width forms to ASCII. NFKC would go too far: it reads "1²" as 12.
+func toHalfWidth(r rune) rune {
 	switch {
 	case r >= '！' && r <= '～':
 		return r - '！' + '!'
@@ -140,7 +141,7 @@ func fold(r rune) rune {
 	return r
 }
 
-func squeeze(text string) string { return spaces.ReplaceAllString(text, " ") }
+func collapseSpaces(text string) string { return spaces.ReplaceAllString(text, " ") }
 
 // checkScript refuses other currencies, and numerals that the search for digits would miss.
 func (f *Format) checkScript(text string) error {

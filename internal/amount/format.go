@@ -52,7 +52,7 @@ func NewFormat(currency, example string, signs ...string) (*Format, error) {
 	if example == "" && decimals >= 3 {
 		return nil, fmt.Errorf("must be given for %s, in which 1.234 could mean two amounts", currency)
 	}
-	example = cmp.Or(squeeze(strings.Map(fold, example)), styles[0].example)
+	example = cmp.Or(collapseSpaces(strings.Map(toHalfWidth, example)), styles[0].example)
 	i := slices.IndexFunc(styles, func(s style) bool { return s.example == example })
 	if i < 0 {
 		var examples []string
@@ -65,7 +65,7 @@ func NewFormat(currency, example string, signs ...string) (*Format, error) {
 	f := &Format{currency: currency, example: example, decimals: decimals}
 	var quoted []string
 	for _, sign := range slices.Concat(signs, strings.Fields(usualSigns[currency]), []string{currency}) {
-		sign = strings.Map(fold, sign)
+		sign = strings.Map(toHalfWidth, sign)
 		f.signs = append(f.signs, sign)
 		// "US$" is also written "US $".
 		quoted = append(quoted, strings.TrimPrefix(strings.ReplaceAll(regexp.QuoteMeta(sign), `\$`, ` ?\$`), ` ?`))
@@ -90,11 +90,11 @@ func (f *Format) Currency() string { return f.currency }
 // Signs names the currency's most usual signs, for a message: "円 or ¥".
 func (f *Format) Signs() string { return strings.Join(f.signs[:min(2, len(f.signs))], " or ") }
 
-// HasSign reports whether an amount has its currency's sign in its own text, or in
-// the text just before or after it. A sign that belongs to another number does not
-// count. It keeps a bare number, such as a count of points, from passing for a total.
+// HasSign reports whether an amount has its currency's sign in its own text, or in the
+// text just before or after it. A sign that belongs to another number does not count.
+// It keeps a bare number, such as a count of points, from being mistaken for a total.
 func (f *Format) HasSign(before, text, after string) bool {
-	clean := func(text string) string { return squeeze(strings.Map(fold, text)) }
+	clean := func(text string) string { return collapseSpaces(strings.Map(toHalfWidth, text)) }
 	before, text, after = clean(before), clean(text), clean(after)
 	if at := f.figure.FindStringIndex(text); at != nil && (f.signBefore.MatchString(text[:at[0]]) || f.signAfter.MatchString(text[at[1]:])) {
 		return true

@@ -18,3 +18,11 @@ func Show(money orderqueue.Money) string {
 	}
 	return money.String()
 }
+
+// InYen returns the value for an older field that holds only yen. It is 0 for any other currency.
+func InYen(money orderqueue.Money) int64 {
+	if money.Yen() == nil {
+		return 0
+	}
+	return money.Minor
+}

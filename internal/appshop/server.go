@@ -55,7 +55,7 @@ func (s *Shop) handler() http.Handler {
 	return all
 }
 
-// gate applies the conditions that hold for every page, and holds the lock for the handlers.
+// gate applies the conditions that affect every page, and locks the shop for the handlers.
 func (s *Shop) gate(site http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()

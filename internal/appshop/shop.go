@@ -3,8 +3,8 @@
 // serves each of the site's hosts as the first part of the path:
 // {URL}/item.rakuten.co.jp/{shop}/{code}/.
 //
-// It shows that our code copes with that shape. It is no evidence about the
-// live site: whatever the descriptions leave open is invented here.
+// It shows that our code copes with that shape. It proves nothing about the live site:
+// whatever the descriptions leave open is invented here.
 package appshop
 
 import (

@@ -22,10 +22,10 @@ type draft struct {
 }
 
 // Holds reports whether the order has the item with that code.
-func (d draft) Holds(code string) bool { return holds(d.Lines, code) }
+func (d draft) Holds(code string) bool { return hasItem(d.Lines, code) }
 
 func (s *Shop) beginCheckout(v visit) reply {
-	if holds(s.carts[v.account], ItemOffer) {
+	if hasItem(s.carts[v.account], ItemOffer) {
 		return seeOther("/checkout/offer")
 	}
 	return seeOther("/checkout/confirm")
@@ -79,7 +79,7 @@ func (s *Shop) place(v visit) reply {
 	d.pressed = true
 	switch {
 	case repeated && !d.Holds(ItemReset):
-		return tell(http.StatusConflict, "already-sent", "Already sent", "This form was sent before. See your orders.")
+		return noticePage(http.StatusConflict, "already-sent", "Already sent", "This form was sent before. See your orders.")
 	case d.Holds(ItemRefused):
 		return refuse("Your card was declined.")
 	case d.Holds(ItemNeverArrives):
@@ -101,12 +101,12 @@ func (s *Shop) place(v visit) reply {
 }
 
 func refuse(reason string) reply {
-	return tell(http.StatusOK, "order-refused", "Your order was not placed", reason)
+	return noticePage(http.StatusOK, "order-refused", "Your order was not placed", reason)
 }
 
 func (s *Shop) complete(d *draft) {
 	d.challenged = false
-	d.order = s.take(d.account, d.Lines, d.TotalYen)
+	d.order = s.recordOrder(d.account, d.Lines, d.TotalYen)
 }
 
 func (s *Shop) challengePage(v visit) reply {
@@ -143,15 +143,15 @@ func (s *Shop) donePage(v visit) reply {
 	if d == nil || d.order == nil {
 		return notFound(v)
 	}
-	return show("done", doneView{s.asItStands(d.order), d.Holds(ItemNoNumber), d.Holds(ItemPayAfter)})
+	return show("done", doneView{s.currentOrder(d.order), d.Holds(ItemNoNumber), d.Holds(ItemPayAfter)})
 }
 
 // pay charges each time that it is asked, so that a repeated payment shows.
 func (s *Shop) pay(v visit) reply {
 	o := s.find(v.PathValue("number"))
-	if o == nil || o.Account != v.account || o.cancelled || !holds(o.Lines, ItemPayAfter) {
-		return tell(http.StatusOK, "payment-refused", "Nothing was paid", "This order cannot be paid here.")
+	if o == nil || o.Account != v.account || o.cancelled || !hasItem(o.Lines, ItemPayAfter) {
+		return noticePage(http.StatusOK, "payment-refused", "Nothing was paid", "This order cannot be paid here.")
 	}
 	s.charge(o)
-	return tell(http.StatusOK, "payment-complete", "Payment received", "Order "+o.Number+" is paid.")
+	return noticePage(http.StatusOK, "payment-complete", "Payment received", "Order "+o.Number+" is paid.")
 }

@@ -79,7 +79,7 @@ func (s *Shop) OrderByHand(account, code string, quantity int) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lines := []Line{line}
-	return s.take(account, lines, subtotal(lines)).Number, nil
+	return s.recordOrder(account, lines, subtotal(lines)).Number, nil
 }
 
 // lineByHand takes the first variant, and the first value of each option.

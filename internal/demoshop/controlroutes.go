@@ -29,57 +29,57 @@ func (s *Shop) controlRoutes(mux *http.ServeMux) {
 	}
 	oneItem := byHand{Account: DefaultAccount, Quantity: 1}
 
-	control(mux, "conditions", Conditions{}, func(c Conditions) (controlled, error) {
+	control(mux, "conditions", Conditions{}, func(c Conditions) (controlAnswer, error) {
 		s.SetConditions(c)
-		return controlled{}, nil
+		return controlAnswer{}, nil
 	})
-	control(mux, "expire-logins", nothing{}, func(nothing) (controlled, error) {
+	control(mux, "expire-logins", nothing{}, func(nothing) (controlAnswer, error) {
 		s.ExpireLogins()
-		return controlled{}, nil
+		return controlAnswer{}, nil
 	})
-	control(mux, "pass-challenges", nothing{}, func(nothing) (controlled, error) {
-		return controlled{Placed: s.PassChallenges()}, nil
+	control(mux, "pass-challenges", nothing{}, func(nothing) (controlAnswer, error) {
+		return controlAnswer{Placed: s.PassChallenges()}, nil
 	})
-	control(mux, "add-by-hand", oneItem, func(b byHand) (controlled, error) {
-		return controlled{}, s.AddByHand(b.Account, b.Code, b.Quantity)
+	control(mux, "add-by-hand", oneItem, func(b byHand) (controlAnswer, error) {
+		return controlAnswer{}, s.AddByHand(b.Account, b.Code, b.Quantity)
 	})
-	control(mux, "order-by-hand", oneItem, func(b byHand) (controlled, error) {
+	control(mux, "order-by-hand", oneItem, func(b byHand) (controlAnswer, error) {
 		number, err := s.OrderByHand(b.Account, b.Code, b.Quantity)
-		return controlled{OrderNumber: number}, err
+		return controlAnswer{OrderNumber: number}, err
 	})
-	control(mux, "pay-by-hand", amendment{}, func(a amendment) (controlled, error) {
-		return controlled{}, s.PayByHand(a.OrderNumber)
+	control(mux, "pay-by-hand", amendment{}, func(a amendment) (controlAnswer, error) {
+		return controlAnswer{}, s.PayByHand(a.OrderNumber)
 	})
-	control(mux, "cancel", amendment{}, func(a amendment) (controlled, error) {
-		return controlled{}, s.Cancel(a.OrderNumber)
+	control(mux, "cancel", amendment{}, func(a amendment) (controlAnswer, error) {
+		return controlAnswer{}, s.Cancel(a.OrderNumber)
 	})
-	control(mux, "change-total", amendment{}, func(a amendment) (controlled, error) {
+	control(mux, "change-total", amendment{}, func(a amendment) (controlAnswer, error) {
 		if a.TotalYen == nil {
-			return controlled{}, errors.New("total_yen is missing")
+			return controlAnswer{}, errors.New("total_yen is missing")
 		}
-		return controlled{}, s.ChangeTotal(a.OrderNumber, *a.TotalYen)
+		return controlAnswer{}, s.ChangeTotal(a.OrderNumber, *a.TotalYen)
 	})
 }
 
-// controlled is the answer of a control route.
-type controlled struct {
+// controlAnswer is the answer of a control route.
+type controlAnswer struct {
 	OrderNumber string `json:"order_number,omitzero"`
 	Placed      int    `json:"placed,omitzero"`
 	Error       string `json:"error,omitzero"`
 }
 
-// control mounts one control, whose JSON body is read over the defaults.
-func control[T any](mux *http.ServeMux, name string, defaults T, act func(T) (controlled, error)) {
+// control adds one control route. Fields that its JSON body leaves out keep their defaults.
+func control[T any](mux *http.ServeMux, name string, defaults T, act func(T) (controlAnswer, error)) {
 	mux.HandleFunc("POST /_control/"+name, func(w http.ResponseWriter, r *http.Request) {
 		body, decoder := defaults, json.NewDecoder(http.MaxBytesReader(w, r.Body, 64<<10))
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&body); err != nil && !errors.Is(err, io.EOF) {
-			writeJSON(w, http.StatusBadRequest, controlled{Error: err.Error()})
+			writeJSON(w, http.StatusBadRequest, controlAnswer{Error: err.Error()})
 			return
 		}
 		answer, err := act(body)
 		if err != nil {
-			writeJSON(w, http.StatusBadRequest, controlled{Error: err.Error()})
+			writeJSON(w, http.StatusBadRequest, controlAnswer{Error: err.Error()})
 			return
 		}
 		writeJSON(w, http.StatusOK, answer)

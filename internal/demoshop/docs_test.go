@@ -11,7 +11,7 @@ func TestEveryItemCodeIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, item := range special {
+	for _, item := range specialItems {
 		if !strings.Contains(string(doc), "//\t"+item.Code+" ") {
 			t.Errorf("examples/demoshop/doc.go lacks the item %s", item.Code)
 		}

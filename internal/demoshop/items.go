@@ -42,8 +42,8 @@ const (
 	maxQuantity    = 999
 )
 
-// special describes the codes above, in the order of the front page.
-var special = []struct{ Code, Note string }{
+// specialItems describes the codes above, in the order of the front page.
+var specialItems = []struct{ Code, Note string }{
 	{ItemVariants, "Sizes s, m and l (sold out), a required option and a free-text one."},
 	{ItemShipping, "Shipping adds 500 yen at the confirmation page."},
 	{ItemOffer, "An offer page comes between the cart and the confirmation page."},
@@ -91,7 +91,7 @@ func itemPath(code string) string { return "/item/" + url.PathEscape(code) + "/"
 
 func lookUp(code string) item {
 	it := item{Code: code, Title: "Demo item " + code, Variants: []variant{{PriceYen: usualPriceYen}}}
-	for _, s := range special {
+	for _, s := range specialItems {
 		if s.Code == code {
 			it.Note = s.Note
 		}

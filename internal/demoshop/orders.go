@@ -60,13 +60,13 @@ func (s *Shop) Orders() []Order {
 	defer s.mu.Unlock()
 	orders := make([]Order, len(s.orders))
 	for i, o := range s.orders {
-		orders[i] = s.asItStands(o)
+		orders[i] = s.currentOrder(o)
 	}
 	return orders
 }
 
-// Presses counts the order forms that the shop has acted on, whatever came of
-// them. It shows a repeat that the one-time token kept out of the ledger.
+// Presses counts the order forms that the shop has acted on, whatever the result. It
+// shows a repeat that the one-time token kept out of the ledger.
 func (s *Shop) Presses() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -80,13 +80,13 @@ func (s *Shop) Cart(account string) []Line {
 	return slices.Clone(s.carts[account])
 }
 
-// take records an order, and takes its lines out of the cart.
-func (s *Shop) take(account string, lines []Line, totalYen int64) *Order {
+// recordOrder records an order, and takes its lines out of the cart.
+func (s *Shop) recordOrder(account string, lines []Line, totalYen int64) *Order {
 	o := &Order{
-		Number:  fmt.Sprintf("%s-%04d", s.series, len(s.orders)+1),
+		Number:  fmt.Sprintf("%s-%04d", s.numberPrefix, len(s.orders)+1),
 		Account: account, Lines: lines, TotalYen: totalYen, PlacedAt: s.cfg.Now(),
 	}
-	if !holds(lines, ItemPayLater) && !holds(lines, ItemPayAfter) {
+	if !hasItem(lines, ItemPayLater) && !hasItem(lines, ItemPayAfter) {
 		s.charge(o)
 	}
 	s.orders = append(s.orders, o)
@@ -97,7 +97,8 @@ func (s *Shop) take(account string, lines []Line, totalYen int64) *Order {
 }
 
 func (s *Shop) charge(o *Order) {
-	if o.Payments++; o.Payments == 1 {
+	o.Payments++
+	if o.Payments == 1 {
 		o.paidAt = s.cfg.Now()
 	}
 }
@@ -111,8 +112,8 @@ func (s *Shop) find(number string) *Order {
 
 func (s *Shop) listed(o *Order) bool { return !s.cfg.Now().Before(o.PlacedAt.Add(s.cfg.ListLag)) }
 
-// asItStands copies an order and works out its state, which follows from the clock.
-func (s *Shop) asItStands(o *Order) Order {
+// currentOrder copies an order and works out its state, which follows from the clock.
+func (s *Shop) currentOrder(o *Order) Order {
 	order := *o
 	order.Lines = slices.Clone(o.Lines)
 	switch sincePaid := s.cfg.Now().Sub(o.paidAt); {
@@ -138,7 +139,7 @@ func (o Order) PayDeadline() time.Time {
 	return o.PlacedAt.Add(72 * time.Hour)
 }
 
-func holds(lines []Line, code string) bool {
+func hasItem(lines []Line, code string) bool {
 	return slices.ContainsFunc(lines, func(l Line) bool { return l.Code == code })
 }
 

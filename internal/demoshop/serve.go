@@ -58,22 +58,22 @@ func seeOther(path string) reply { return reply{status: http.StatusSeeOther, loc
 // notice is a page with one message. Its ID tells a reader which.
 type notice struct{ ID, Title, Text string }
 
-func tell(status int, id, title, text string) reply {
+func noticePage(status int, id, title, text string) reply {
 	return reply{status: status, page: "notice", Data: notice{id, title, text}}
 }
 
 func badGateway() reply {
-	return tell(http.StatusBadGateway, "bad-gateway", "Bad gateway", "The server behind this one did not answer.")
+	return noticePage(http.StatusBadGateway, "bad-gateway", "Bad gateway", "The server behind this one did not answer.")
 }
 
 func tooManyRequests(retryAfter time.Duration) reply {
-	r := tell(http.StatusTooManyRequests, "throttled", "Too many requests", "Please wait a moment.")
+	r := noticePage(http.StatusTooManyRequests, "throttled", "Too many requests", "Please wait a moment.")
 	r.retryAfter = retryAfter
 	return r
 }
 
 func notFound(visit) reply {
-	return tell(http.StatusNotFound, "not-found", "Not found", "There is no such page.")
+	return noticePage(http.StatusNotFound, "not-found", "Not found", "There is no such page.")
 }
 
 func (s *Shop) routes() http.Handler {
@@ -101,7 +101,7 @@ func (s *Shop) routes() http.Handler {
 	} {
 		mux.Handle(pattern, s.serve(pages, h))
 	}
-	// A browser asks for this unbidden, and must not use up a fault.
+	// A browser asks for this by itself, and that request must not use up a fault.
 	mux.HandleFunc("GET /favicon.ico", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
 	s.controlRoutes(mux)
 	return mux
@@ -133,8 +133,8 @@ func (s *Shop) decide(r *http.Request, h handler) reply {
 	defer s.mu.Unlock()
 	switch {
 	case s.conditions.Blocked:
-		return tell(http.StatusForbidden, "blocked", "Access denied", "This client may not use the shop.")
-	case s.dice.IntN(100) < s.conditions.ThrottlePercent:
+		return noticePage(http.StatusForbidden, "blocked", "Access denied", "This client may not use the shop.")
+	case s.random.IntN(100) < s.conditions.ThrottlePercent:
 		s.throttled++
 		return tooManyRequests(time.Duration(s.conditions.RetryAfterSeconds) * time.Second)
 	}

@@ -1,11 +1,11 @@
 // Package demoshop is a small web shop that sells nothing, and a [Site] that
 // buys there over plain HTTP.
 //
-// The shop behaves as real ones do where it matters to a buyer who must not buy
-// twice: the cart outlives a session, the order history lags, and chosen items
-// fail at the worst moment. Its [Shop.Ledger] is the truth that tests judge by.
-// It keeps everything in memory, and its control routes need no sign-in, so it
-// belongs on loopback.
+// The shop behaves as real ones do where it matters to a buyer who must not buy twice:
+// the cart outlives a session, the order history lags, and chosen items fail at the
+// worst moment. Tests check their results against its [Shop.Ledger]. It keeps
+// everything in memory, and its control routes need no sign-in, so it belongs on
+// loopback.
 package demoshop
 
 import (
@@ -71,8 +71,8 @@ type Shop struct {
 	url    string
 	server *http.Server
 	served chan error
-	// series starts each order number, so that a restarted shop repeats none.
-	series string
+	// numberPrefix starts each order number, so that a restarted shop repeats none.
+	numberPrefix string
 
 	mu              sync.Mutex
 	sessions        map[string]string // cookie to account
@@ -84,7 +84,7 @@ type Shop struct {
 	presses         int
 	throttledVisits int
 	conditions      Conditions
-	dice            *rand.Rand
+	random          *rand.Rand
 }
 
 // Start serves a new shop on addr, such as "127.0.0.1:0", until [Shop.Close].
@@ -102,14 +102,14 @@ func Start(addr string, cfg Config) (*Shop, error) {
 		return nil, fmt.Errorf("demoshop: %w", err)
 	}
 	s := &Shop{
-		cfg:      cfg,
-		url:      "http://" + listener.Addr().String(),
-		served:   make(chan error, 1),
-		series:   fmt.Sprintf("D%06d", rand.IntN(1_000_000)),
-		sessions: map[string]string{},
-		carts:    map[string][]Line{},
-		drafts:   map[string]*draft{},
-		dice:     rand.New(rand.NewPCG(1, 2)),
+		cfg:          cfg,
+		url:          "http://" + listener.Addr().String(),
+		served:       make(chan error, 1),
+		numberPrefix: fmt.Sprintf("D%06d", rand.IntN(1_000_000)),
+		sessions:     map[string]string{},
+		carts:        map[string][]Line{},
+		drafts:       map[string]*draft{},
+		random:       rand.New(rand.NewPCG(1, 2)),
 	}
 	s.server = &http.Server{Handler: s.routes(), ReadHeaderTimeout: time.Minute}
 	go func() {

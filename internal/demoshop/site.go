@@ -59,7 +59,8 @@ func (s *Site) Normalize(basket trading.Basket) (_ trading.Basket, err error) {
 	}
 	basket.Items = slices.Clone(basket.Items)
 	for i, wanted := range basket.Items {
-		if basket.Items[i], err = s.normalize(wanted); err != nil {
+		basket.Items[i], err = s.normalize(wanted)
+		if err != nil {
 			return basket, err
 		}
 	}

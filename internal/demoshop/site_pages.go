@@ -56,8 +56,8 @@ func (p page) amount(within *goquery.Selection, selector string) (int64, error) 
 	return money.Minor, nil
 }
 
-// moment reads a time element, and returns zero if there is none.
-func (p page) moment(within *goquery.Selection, selector string) (time.Time, error) {
+// timeAt reads a time element, and returns zero if there is none.
+func (p page) timeAt(within *goquery.Selection, selector string) (time.Time, error) {
 	stamp, shown := within.Find(selector).Attr("datetime")
 	if !shown {
 		return time.Time{}, nil
@@ -150,13 +150,16 @@ func (p page) order(card *goquery.Selection) (trading.Order, error) {
 		State: stateOf(card.Find(".state").Text()), TotalYen: &total, Total: orderqueue.Yen(total),
 	}
 	o.StateUnsure, o.StateLabel = o.State == "", card.Find(".state").Text()
-	if o.PlacedAt, err = p.moment(card, ".placed-at"); err != nil {
+	o.PlacedAt, err = p.timeAt(card, ".placed-at")
+	if err != nil {
 		return o, err
 	}
-	if o.PayDeadline, err = p.moment(card, ".pay-deadline"); err != nil {
+	o.PayDeadline, err = p.timeAt(card, ".pay-deadline")
+	if err != nil {
 		return o, err
 	}
-	if o.Lines, err = p.lines(card); err != nil {
+	o.Lines, err = p.lines(card)
+	if err != nil {
 		return o, err
 	}
 	if o.Number == "" || o.PlacedAt.IsZero() || len(o.Lines) == 0 {

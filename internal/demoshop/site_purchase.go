@@ -42,7 +42,8 @@ func (p *purchase) Add(ctx context.Context, index int) (err error) {
 	for name, value := range line.Options {
 		fields.Set(optionField+name, value)
 	}
-	if p.shown, err = p.session.post(ctx, action, fields); err != nil {
+	p.shown, err = p.session.post(ctx, action, fields)
+	if err != nil {
 		return err
 	}
 	return p.shown.expect("#cart")
@@ -50,11 +51,13 @@ func (p *purchase) Add(ctx context.Context, index int) (err error) {
 
 func (p *purchase) Confirm(ctx context.Context) (shown trading.Confirmation, err error) {
 	p.orderForm = nil
-	if p.shown, err = p.session.get(ctx, "/checkout"); err != nil {
+	p.shown, err = p.session.get(ctx, "/checkout")
+	if err != nil {
 		return shown, err
 	}
 	if next, offered := p.shown.Find("#skip-offer").Attr("href"); offered {
-		if p.shown, err = p.session.get(ctx, next); err != nil {
+		p.shown, err = p.session.get(ctx, next)
+		if err != nil {
 			return shown, err
 		}
 	}
@@ -72,7 +75,8 @@ func (p *purchase) Confirm(ctx context.Context) (shown trading.Confirmation, err
 	if err != nil {
 		return shown, err
 	}
-	if shown.Lines, err = page.lines(page.Find("#confirmation")); err != nil {
+	shown.Lines, err = page.lines(page.Find("#confirmation"))
+	if err != nil {
 		return shown, err
 	}
 	shown.Total = orderqueue.Yen(totalYen)
@@ -101,7 +105,8 @@ func (p *purchase) Submit(ctx context.Context, press trading.Press) (placed trad
 	}
 	f := p.orderForm
 	p.orderForm = nil
-	if p.shown, err = p.session.post(ctx, f.action, f.fields); err != nil {
+	p.shown, err = p.session.post(ctx, f.action, f.fields)
+	if err != nil {
 		return placed, err
 	}
 	return p.placement()
@@ -129,7 +134,7 @@ func (p *purchase) placement() (placed trading.Placement, err error) {
 	case stateOf(page.Find(".state").Text()).After(orderqueue.StateAwaitingPayment):
 		placed.Payment = trading.PaymentAtSubmit
 	}
-	placed.PayDeadline, err = page.moment(page.Selection, ".pay-deadline")
+	placed.PayDeadline, err = page.timeAt(page.Selection, ".pay-deadline")
 	return placed, err
 }
 
@@ -139,7 +144,8 @@ func (p *purchase) Pay(ctx context.Context, orderNumber string) (err error) {
 		return fmt.Errorf("%w: no page is open that can pay for order %s", trading.ErrRefused, orderNumber)
 	}
 	p.payForm = nil
-	if p.shown, err = p.session.post(ctx, f.action, f.fields); err != nil {
+	p.shown, err = p.session.post(ctx, f.action, f.fields)
+	if err != nil {
 		return err
 	}
 	if p.shown.has("#payment-refused") {

@@ -9,13 +9,13 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/PuerkitoBio/goquery"
 
 	"github.com/orderonce/orderonce/evidence"
+	"github.com/orderonce/orderonce/internal/retryafter"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -36,9 +36,8 @@ func newSession(origin *url.URL, account string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Go sends a request again when a connection that it reused breaks, and
-	// HTTP/2 does so when a stream is refused. A fresh HTTP/1.1 connection for each
-	// request leaves it no cause.
+	// Go sends a request again when a connection that it reused breaks, and HTTP/2 does so
+	// when a stream is refused. A new HTTP/1.1 connection for each request prevents both.
 	transport := &http.Transport{DisableKeepAlives: true, Protocols: new(http.Protocols)}
 	transport.Protocols.SetHTTP1(true)
 	return &session{origin: origin, account: account, client: &http.Client{
@@ -90,8 +89,7 @@ func (s *session) follow(ctx context.Context, method, ref string, fields url.Val
 	case http.StatusOK:
 		return p, nil
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 20) // 0 if it is absent
-		return p, &trading.ThrottledError{RetryAfter: time.Duration(seconds) * time.Second}
+		return p, &trading.ThrottledError{RetryAfter: retryafter.Of(header, time.Now())}
 	case http.StatusForbidden:
 		return p, fmt.Errorf("%w: %s answered 403", trading.ErrBlocked, p.URL)
 	}
@@ -119,7 +117,8 @@ func (s *session) request(ctx context.Context, method, ref string, fields url.Va
 	}
 	defer resp.Body.Close()
 	p.Status = resp.StatusCode
-	if p.HTML, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxPageBytes)); err != nil {
+	p.HTML, err = io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxPageBytes))
+	if err != nil {
 		return p, nil, fmt.Errorf("reading %s: %w", p.URL, err)
 	}
 	doc, err := goquery.NewDocumentFromReader(bytes.NewReader(p.HTML))

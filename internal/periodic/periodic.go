@@ -57,11 +57,11 @@ type Config struct {
 
 // Runner runs a fixed set of jobs. Its methods are safe to call at the same time.
 type Runner struct {
-	cfg   Config
-	slots []*slot
+	cfg  Config
+	jobs []*jobState
 }
 
-type slot struct {
+type jobState struct {
 	Job
 	running wait.Lock
 	wake    wait.Signal
@@ -94,7 +94,7 @@ func New(cfg Config, jobs ...Job) (*Runner, error) {
 		case job.Run == nil:
 			return nil, fmt.Errorf("periodic: job %q has no Run", job.Name)
 		}
-		r.slots = append(r.slots, &slot{
+		r.jobs = append(r.jobs, &jobState{
 			Job: job, running: wait.NewLock(), wake: wait.NewSignal(), status: Status{Name: job.Name},
 		})
 	}
@@ -105,7 +105,7 @@ func New(cfg Config, jobs ...Job) (*Runner, error) {
 // that are under way, and returns nil.
 func (r *Runner) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
-	for i, s := range r.slots {
+	for i, s := range r.jobs {
 		// Staggered, so that jobs which a jump of the clock makes due start in a fixed order.
 		wg.Go(func() { r.repeat(ctx, s, longestWait-time.Duration(i+1)*time.Millisecond) })
 	}
@@ -119,7 +119,7 @@ func (r *Runner) Run(ctx context.Context) error {
 // it suits a clock that is moved by hand.
 func (r *Runner) RunDue(ctx context.Context) error {
 	var errs []error
-	for _, s := range r.slots {
+	for _, s := range r.jobs {
 		if err := r.runIfDue(ctx, s); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", s.Name, err))
 		}
@@ -143,8 +143,8 @@ func (r *Runner) Nudge(name string) {
 
 // Status returns the status of each job, in their order.
 func (r *Runner) Status() []Status {
-	all := make([]Status, len(r.slots))
-	for i, s := range r.slots {
+	all := make([]Status, len(r.jobs))
+	for i, s := range r.jobs {
 		s.mu.Lock()
 		all[i] = s.status
 		if !s.started.IsZero() && time.Since(s.started) > cmp.Or(s.StuckAfter, stuckAfter) {
@@ -155,8 +155,8 @@ func (r *Runner) Status() []Status {
 	return all
 }
 
-func (r *Runner) find(name string) *slot {
-	for _, s := range r.slots {
+func (r *Runner) find(name string) *jobState {
+	for _, s := range r.jobs {
 		if s.Name == name {
 			return s
 		}
@@ -164,7 +164,7 @@ func (r *Runner) find(name string) *slot {
 	return nil
 }
 
-func (r *Runner) repeat(ctx context.Context, s *slot, longest time.Duration) {
+func (r *Runner) repeat(ctx context.Context, s *jobState, longest time.Duration) {
 	for ctx.Err() == nil {
 		_ = r.runIfDue(ctx, s) // the log and the status have it
 		s.mu.Lock()
@@ -174,7 +174,7 @@ func (r *Runner) repeat(ctx context.Context, s *slot, longest time.Duration) {
 	}
 }
 
-func (r *Runner) runIfDue(ctx context.Context, s *slot) error {
+func (r *Runner) runIfDue(ctx context.Context, s *jobState) error {
 	if err := s.running.Lock(ctx); err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (r *Runner) runIfDue(ctx context.Context, s *slot) error {
 	return err
 }
 
-func (r *Runner) load(ctx context.Context, s *slot) {
+func (r *Runner) load(ctx context.Context, s *jobState) {
 	if s.loaded || r.cfg.Load == nil {
 		return
 	}
@@ -227,9 +227,10 @@ func (r *Runner) call(ctx context.Context, job Job) (err error) {
 	return job.Run(ctx)
 }
 
-// untilDue needs s.mu. A run that is more than one interval away was scheduled
-// before the clock was set back or the interval shortened, and is due now.
-func (s *slot) untilDue(now time.Time) time.Duration {
+// untilDue returns the time until the next run. The caller holds s.mu. A run that is
+// more than one interval away was scheduled before the clock was set back or the
+// interval shortened, and is due now.
+func (s *jobState) untilDue(now time.Time) time.Duration {
 	wait := s.status.NextAt.Sub(now)
 	if s.nudged || wait < 0 || wait > s.Every {
 		return 0
@@ -237,7 +238,7 @@ func (s *slot) untilDue(now time.Time) time.Duration {
 	return wait
 }
 
-func (s *slot) begin(now time.Time) (due bool) {
+func (s *jobState) begin(now time.Time) (due bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.untilDue(now) > 0 {
@@ -247,13 +248,13 @@ func (s *slot) begin(now time.Time) (due bool) {
 	return true
 }
 
-func (s *slot) setStarted(at time.Time) {
+func (s *jobState) setStarted(at time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.started = at
 }
 
-func (s *slot) finish(now time.Time, err error) Status {
+func (s *jobState) finish(now time.Time, err error) Status {
 	now = now.UTC() // also drops the monotonic reading, which ignores sleep
 	s.mu.Lock()
 	defer s.mu.Unlock()

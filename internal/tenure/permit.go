@@ -30,7 +30,7 @@ func (t *Tenure) Permit(ctx context.Context, ask func(ctx context.Context, reque
 
 	ctx, cancel := context.WithTimeoutCause(ctx, Window, ErrTooLate)
 	defer cancel()
-	err = t.insist(ctx, func(ctx context.Context) error {
+	err = t.retry(ctx, func(ctx context.Context) error {
 		// A third of the window each, so that a lost answer can be asked for again.
 		ctx, cancel := context.WithTimeout(ctx, Window/3)
 		defer cancel()

@@ -1,6 +1,6 @@
-// Package tenure is a worker's side of a lease: it renews it, knows how long it
-// is sure to last, and obtains the permit. Every worker shares this code, so
-// the reasoning about clocks stands once.
+// Package tenure is a worker's side of a lease: it renews it, knows how long it is
+// sure to last, and obtains the permit. Every worker shares this code, so the rules
+// about clocks are in one place.
 package tenure
 
 import (
@@ -36,13 +36,13 @@ type Config struct {
 type Tenure struct {
 	cfg  Config
 	held context.Context
-	lose context.CancelCauseFunc
+	end  context.CancelCauseFunc
 	done chan struct{}
 
 	mu sync.Mutex
-	// since is when the last call that renewed the lease was sent. The gateway
+	// renewedAt is when the last call that renewed the lease was sent. The gateway
 	// counts from later than that, so the lease lasts at least TTL from here.
-	since instant
+	renewedAt instant
 }
 
 // Keep renews a lease every fifth of its TTL, until Stop is called, the lease is
@@ -54,9 +54,9 @@ type Tenure struct {
 // before a write that no permit covers.
 func Keep(ctx context.Context, cfg Config) *Tenure {
 	t := &Tenure{cfg: cfg, done: make(chan struct{})}
-	t.held, t.lose = context.WithCancelCause(ctx)
-	t.since = t.instant()
-	go t.keep()
+	t.held, t.end = context.WithCancelCause(ctx)
+	t.renewedAt = t.instant()
+	go t.renewLoop()
 	return t
 }
 
@@ -65,7 +65,7 @@ func (t *Tenure) Context() context.Context { return t.held }
 
 // Stop ends the renewals and waits for the last one.
 func (t *Tenure) Stop() {
-	t.lose(ErrLost)
+	t.end(ErrLost)
 	<-t.done
 }
 
@@ -83,13 +83,13 @@ func (t *Tenure) Live() error {
 // Confirm renews the lease now, and tries until that works, the gateway refuses,
 // or the lease or ctx ends.
 func (t *Tenure) Confirm(ctx context.Context) error {
-	return t.insist(ctx, t.cfg.Renew)
+	return t.retry(ctx, t.cfg.Renew)
 }
 
-func (t *Tenure) keep() {
+func (t *Tenure) renewLoop() {
 	defer close(t.done)
-	beat := t.cfg.TTL / 5
-	timer := time.NewTimer(beat)
+	interval := t.cfg.TTL / 5
+	timer := time.NewTimer(interval)
 	defer timer.Stop()
 	for {
 		select {
@@ -97,15 +97,15 @@ func (t *Tenure) keep() {
 			return
 		case <-timer.C:
 		}
-		timer.Reset(beat)
+		timer.Reset(interval)
 		err := t.call(t.held, t.cfg.Renew)
 		if err == nil || t.held.Err() != nil {
 			continue
 		}
 		t.cfg.Logger.Warn("lease not renewed", "error", err)
 		if left := t.cfg.TTL - t.age(t.renewed()); left <= 0 {
-			t.lose(ErrLost)
-		} else if left < beat {
+			t.end(ErrLost)
+		} else if left < interval {
 			timer.Reset(left)
 		}
 	}
@@ -116,7 +116,7 @@ func (t *Tenure) call(ctx context.Context, renew func(context.Context) error) er
 	sent := t.instant()
 	left := t.cfg.TTL - time.Since(t.renewed().mono)
 	if left <= 0 {
-		t.lose(ErrLost)
+		t.end(ErrLost)
 		return ErrLost
 	}
 	// A call that hangs must leave time for another.
@@ -128,18 +128,18 @@ func (t *Tenure) call(ctx context.Context, renew func(context.Context) error) er
 	switch code := coded.Of(err); {
 	case err == nil:
 		t.mu.Lock()
-		if !sent.mono.Before(t.since.mono) {
-			t.since = sent
+		if !sent.mono.Before(t.renewedAt.mono) {
+			t.renewedAt = sent
 		}
 		t.mu.Unlock()
 	case code == coded.LeaseInvalid, code == coded.TaskNotFound:
-		t.lose(ErrLost)
+		t.end(ErrLost)
 	}
 	return err
 }
 
-// insist repeats call for as long as another try could help.
-func (t *Tenure) insist(ctx context.Context, renew func(context.Context) error) error {
+// retry repeats call while its error is temporary.
+func (t *Tenure) retry(ctx context.Context, renew func(context.Context) error) error {
 	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: min(t.cfg.TTL/5, 2*time.Second)}); ; {
 		if t.held.Err() != nil {
 			return ErrLost
@@ -157,7 +157,7 @@ func (t *Tenure) insist(ctx context.Context, renew func(context.Context) error) 
 func (t *Tenure) renewed() instant {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.since
+	return t.renewedAt
 }
 
 // instant is one moment on two clocks. The monotonic one stands still while a

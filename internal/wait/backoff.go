@@ -32,7 +32,7 @@ func (b *Backoff) Sleep(ctx context.Context, err error) error {
 // Reset forgets all failures.
 func (b *Backoff) Reset() { b.last = 0 }
 
-// Ease forgets one failure. It suits something that is not well just because one try worked.
+// Ease halves the delay. Use it where one success does not prove that the trouble is over.
 func (b *Backoff) Ease() { b.last /= 2 }
 
 // After returns the delay after that many failures in a row, for a caller who

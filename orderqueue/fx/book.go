@@ -73,8 +73,10 @@ func (b *Book) Quote(currency string) (orderqueue.Settlement, error) {
 	}, nil
 }
 
-// CrossRates returns the mid rate into currency from each other one whose quote
-// still serves. Set it as orderqueue.Config.CrossRates.
+// CrossRates returns the mid rates into currency, as decimal text, by the code of the
+// currency that they convert from. It leaves out the yen, whose rate Quote gives, and
+// rates that are too old. It returns nil if currency has no usable rate. Set it as
+// orderqueue.Config.CrossRates.
 func (b *Book) CrossRates(currency string) map[string]string {
 	quotes := *b.quotes.Load()
 	to, ok := find(quotes, strings.ToUpper(currency))
@@ -84,7 +86,7 @@ func (b *Book) CrossRates(currency string) map[string]string {
 	rates := make(map[string]string, len(quotes))
 	for code, from := range quotes {
 		if code != to.Currency && code != "JPY" && !b.tooOld(from) {
-			rates[code] = cross(to.Mid, from.Mid).String()
+			rates[code] = crossRate(to.Mid, from.Mid).String()
 		}
 	}
 	return rates

@@ -22,12 +22,12 @@ type Config struct {
 	// keeps prices steadier, and costs up to that much margin for a day. Default 0.02.
 	Buffer *decimal.Decimal
 
-	// MaxJump is the largest move from the last good rate that is believed. A
-	// larger one is rejected with an alert. Default 0.2; zero believes any.
+	// MaxJump is the largest move from the last good rate that is accepted. A larger one
+	// is rejected with an alert. Default 0.2; zero accepts any.
 	MaxJump *decimal.Decimal
 
-	// MaxAge is how long a rate still serves once it is no longer current. After
-	// that, submits that ask for it are refused. Default 72 hours.
+	// MaxAge is how long a rate is still used once it is no longer current. After that,
+	// submits that ask for it are refused. Default 72 hours.
 	MaxAge time.Duration
 
 	// Every is the time between fetches. Default 5 minutes.

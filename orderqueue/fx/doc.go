@@ -5,9 +5,9 @@
 // gateway's database. Its Quote and CrossRates methods are the queue's hooks: they
 // answer from memory, so a submit never waits on the source.
 //
-// The quoted rate is steady: it moves only when the market has moved by more
-// than a buffer, or when it is a day old. When the source fails, the last good
-// rate serves for a limited time, and an alert is raised.
+// The quoted rate is steady: it moves only when the market has moved by more than a
+// buffer, or when it is a day old. When the source fails, the last good rate is used
+// for a limited time, and an alert is raised.
 //
 // These are reference rates with a markup. Nothing here buys currency, and a
 // card issuer's rate will differ.

@@ -27,9 +27,9 @@ type quote struct {
 	CurrentUntil sqldb.Time
 }
 
-// follow returns the quote after the source has given market, or says why that
-// is not believed. q is zero for a new currency.
-func (q quote) follow(currency string, market decimal.Decimal, rates *Rates, cfg *Config, now time.Time) (quote, error) {
+// updated returns the quote with the source's market rate, or an error that
+// says why that rate is rejected. q is zero for a new currency.
+func (q quote) updated(currency string, market decimal.Decimal, rates *Rates, cfg *Config, now time.Time) (quote, error) {
 	switch {
 	case !isCode(currency):
 		return q, fmt.Errorf("%.16q is not a currency code", currency)
@@ -42,7 +42,8 @@ func (q quote) follow(currency string, market decimal.Decimal, rates *Rates, cfg
 		q.Mid, q.QuotedAt = market, sqldb.At(now)
 	}
 	q.Currency, q.Source, q.Market = currency, rates.Source, market
-	if q.CurrentUntil = sqldb.At(rates.CurrentUntil); rates.CurrentUntil.IsZero() {
+	q.CurrentUntil = sqldb.At(rates.CurrentUntil)
+	if rates.CurrentUntil.IsZero() {
 		q.CurrentUntil = sqldb.At(now)
 	}
 	return q, nil
@@ -67,10 +68,10 @@ func find(quotes map[string]quote, currency string) (q quote, ok bool) {
 	return q, true
 }
 
-// cross divides two rates from the yen, to 10 significant digits. Both were cut,
-// so an exact quotient comes out a little off: rounding at the next digit mends
-// that. The last step never rounds up, for the reason given at divide.
-func cross(to, from decimal.Decimal) decimal.Decimal {
+// crossRate divides two rates from the yen, to 10 significant digits. Both were cut, so an
+// exact quotient comes out a little off: rounding at the next digit corrects that. The
+// last step never rounds up, for the reason given at divide.
+func crossRate(to, from decimal.Decimal) decimal.Decimal {
 	const digits = 10
 	quotient := to.DivRound(from, 40)
 	places := digits - int32(quotient.NumDigits()) - quotient.Exponent()

@@ -17,9 +17,9 @@ import (
 
 const fetchTimeout = 30 * time.Second
 
-// Refresh fetches the rates once, and keeps those that it believes. It raises
-// fx_stale for a source that fails or is overdue, and another for rates that it
-// rejects, ends them when their cause has gone, and returns those causes.
+// Refresh fetches the rates once, and saves those that pass the checks. It raises one
+// fx_stale alert if the source fails or is overdue, and another if rates are rejected.
+// Each alert ends when its cause has gone. The error joins those causes.
 func (b *Book) Refresh(ctx context.Context, alerts Alerter) error {
 	fetching, cancel := context.WithTimeout(ctx, fetchTimeout)
 	rates, stale := b.cfg.Source.Fetch(fetching)
@@ -31,39 +31,40 @@ func (b *Book) Refresh(ctx context.Context, alerts Alerter) error {
 		stale = errors.New("the source gave no rates")
 	}
 	if stale != nil {
-		// Another gateway may have had better luck.
+		// Another gateway may have fetched newer rates.
 		quotes, err := loadQuotes(ctx, b.db)
 		if err == nil {
 			b.quotes.Store(&quotes)
 		}
-		return errors.Join(tell(ctx, alerts, "source", stale), err)
+		return errors.Join(reportProblem(ctx, alerts, "source", stale), err)
 	}
 
 	rejected, err := b.accept(ctx, &rates)
 	if err != nil {
-		return tell(ctx, alerts, "source", fmt.Errorf("the rates could not be saved: %w", err))
+		return reportProblem(ctx, alerts, "source", fmt.Errorf("the rates could not be saved: %w", err))
 	}
 	if !rates.CurrentUntil.IsZero() && b.cfg.Now().After(rates.CurrentUntil) {
 		stale = fmt.Errorf("newer rates were due by %s", rates.CurrentUntil.UTC().Format(time.RFC3339))
 	}
-	return errors.Join(tell(ctx, alerts, "source", stale), tell(ctx, alerts, "rejected", rejected))
+	return errors.Join(reportProblem(ctx, alerts, "source", stale), reportProblem(ctx, alerts, "rejected", rejected))
 }
 
-// accept moves the stored quotes on, and then those in memory.
+// accept updates the stored quotes, and then those in memory.
 func (b *Book) accept(ctx context.Context, rates *Rates) (rejected, err error) {
 	var (
 		quotes map[string]quote
 		causes []string
 	)
 	err = sqldb.Write(ctx, b.db, component, func(ctx context.Context, tx bun.Tx) (err error) {
-		if quotes, err = loadQuotes(ctx, tx); err != nil {
+		quotes, err = loadQuotes(ctx, tx)
+		if err != nil {
 			return err
 		}
 		now := b.cfg.Now().UTC().Truncate(time.Microsecond)
 		for _, code := range slices.Sorted(maps.Keys(rates.PerYen)) {
 			currency := strings.ToUpper(code)
 			before := quotes[currency]
-			after, err := before.follow(currency, rates.PerYen[code], rates, &b.cfg, now)
+			after, err := before.updated(currency, rates.PerYen[code], rates, &b.cfg, now)
 			if err != nil {
 				causes = append(causes, err.Error())
 				continue
@@ -85,12 +86,12 @@ func (b *Book) accept(ctx context.Context, rates *Rates) (rejected, err error) {
 	return rejected, nil
 }
 
-// tell raises the alert for a trouble, or ends it if there is none, and returns the trouble.
-func tell(ctx context.Context, alerts Alerter, cause string, trouble error) error {
-	notice := orderqueue.Notice{Kind: orderqueue.AlertFXStale, Subject: "rates", Cause: cause, Ended: trouble == nil}
-	if trouble != nil {
-		notice.Message = fmt.Sprintf("Exchange rates are not up to date: %v. The last good ones serve until they are too old.", trouble)
+// reportProblem raises the alert for a problem, or ends it if problem is nil. It returns the problem.
+func reportProblem(ctx context.Context, alerts Alerter, cause string, problem error) error {
+	notice := orderqueue.Notice{Kind: orderqueue.AlertFXStale, Subject: "rates", Cause: cause, Ended: problem == nil}
+	if problem != nil {
+		notice.Message = fmt.Sprintf("Exchange rates are not up to date: %v. The last good ones serve until they are too old.", problem)
 	}
 	_, err := alerts.Raise(ctx, notice)
-	return errors.Join(trouble, err)
+	return errors.Join(problem, err)
 }

@@ -55,7 +55,8 @@ type changeRow struct {
 // time, oldest first.
 func (b *Book) History(ctx context.Context, currency string, since time.Time) ([]Change, error) {
 	var rows []changeRow
-	if currency = strings.ToUpper(currency); !isCode(currency) {
+	currency = strings.ToUpper(currency)
+	if !isCode(currency) {
 		return nil, fmt.Errorf("fx: %.16q is not a currency code", currency)
 	}
 	err := b.db.NewSelect().Model(&rows).Where("currency = ?", currency).

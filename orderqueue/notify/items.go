@@ -27,7 +27,7 @@ func (it item) heading() string {
 	return explain.Name(it.alert.Kind)
 }
 
-// rank puts first what loses money soonest, since a message has room for only a few.
+// rank orders items by how soon they can cost money, since a message has room for only a few.
 func (it item) rank() int {
 	first := []orderqueue.AlertKind{
 		orderqueue.AlertDuplicateOrder, orderqueue.AlertLateOrder, orderqueue.AlertOrphanOrder, orderqueue.AlertOrderDrift,
@@ -39,8 +39,9 @@ func (it item) rank() int {
 	return len(first)
 }
 
-// keyOf has the alert's time, since a restored database gives out old ids again.
-// A new verdict on a task is news too: the last message may have said that it has no order.
+// keyOf identifies an alert. It includes the time, because a restored database reuses
+// ids. For needs_human it includes the message, because a changed finding must be sent
+// again: the last one may have said that there is no order.
 func keyOf(a orderqueue.Alert) string {
 	key := fmt.Sprintf("alert %d %d", a.ID, a.RaisedAt.Unix())
 	if a.Kind == orderqueue.AlertNeedsHuman {
@@ -49,8 +50,8 @@ func keyOf(a orderqueue.Alert) string {
 	return key
 }
 
-// openItems reads what is open now, and not the event log, so that a service which
-// was down is not told of what has been settled since.
+// openItems reads what is open now, and not the event log, so that a service which was
+// down is not told of what has been closed since.
 func openItems(ctx context.Context, queue Queue) (items []item, err error) {
 	for f := (orderqueue.AlertFilter{Paging: orderqueue.Paging{Limit: batch}}); ; {
 		page, err := queue.Alerts(ctx, f)

@@ -25,19 +25,19 @@ type composer struct {
 }
 
 // compose describes as many items as fit into room bytes, and counts the rest.
-func (c composer) compose(ctx context.Context, items []item, room int) (message, error) {
+func (c composer) compose(ctx context.Context, items []item, maxBytes int) (message, error) {
 	m := message{title: "orderonce: " + items[0].heading()}
 	if len(items) > 1 {
 		m.title = fmt.Sprintf("orderonce: %d things need a person", len(items))
 	}
 	var blocks []string
-	for room -= len(m.title) + len(c.summary(items)); len(items) > 0; items = items[1:] {
+	for maxBytes -= len(m.title) + len(c.summary(items)); len(items) > 0; items = items[1:] {
 		block, err := c.describe(ctx, items[0])
 		if err != nil {
 			return m, err
 		}
-		room -= len(block) + len("\n\n")
-		if room < 0 {
+		maxBytes -= len(block) + len("\n\n")
+		if maxBytes < 0 {
 			break
 		}
 		blocks = append(blocks, block)
@@ -73,22 +73,22 @@ func (c composer) describe(ctx context.Context, it item) (string, error) {
 			return "", err
 		default:
 			s := explain.Task(&task, c.Location)
-			heading = fmt.Sprintf("%s at %s: %s. %s.", inert(task.ID), inert(task.Site), heading, s.Verdict)
+			heading = fmt.Sprintf("%s at %s: %s. %s.", plainLine(task.ID), plainLine(task.Site), heading, s.Verdict)
 			page = "task?id=" + url.QueryEscape(task.ID)
 			if s.Next != "" && (it.alert.Kind == "" || explain.OfStuckTask(it.alert.Kind)) {
 				happened, said, next = s.Happened, task.Detail, s.Next
 			}
 			if task.Status == orderqueue.StatusHeld && task.Hold != nil {
-				heading, said = fmt.Sprintf("%s at %s: %s.", inert(task.ID), inert(task.Site), it.heading()), task.Hold.Reason
+				heading, said = fmt.Sprintf("%s at %s: %s.", plainLine(task.ID), plainLine(task.Site), it.heading()), task.Hold.Reason
 			}
 		}
 	}
 
-	lines := []string{heading, inert(explain.Text(happened, c.Location))}
+	lines := []string{heading, plainLine(explain.Text(happened, c.Location))}
 	if said != "" {
-		lines = append(lines, "It says: "+inert(explain.Text(said, c.Location)))
+		lines = append(lines, "It says: "+plainLine(explain.Text(said, c.Location)))
 	}
-	lines = append(lines, "Next: "+inert(next))
+	lines = append(lines, "Next: "+plainLine(next))
 	if c.ConsoleURL != "" {
 		lines = append(lines, c.ConsoleURL+page)
 	}
@@ -98,10 +98,10 @@ func (c composer) describe(ctx context.Context, it item) (string, error) {
 // emphasis matches an underscore that Markdown acts on: one that is not inside a word.
 var emphasis = regexp.MustCompile(`\b_+|_+\b`)
 
-// inert makes one short line of a text that a shop or a caller may have written.
-// What a chat or a mail reader would take for a mention, a link or markup becomes
-// its full-width twin, which no service acts on.
-func inert(text string) string {
+// plainLine makes one short line of a text that a shop or a caller may have written. What
+// a chat or a mail reader would take for a mention, a link or markup becomes its
+// full-width form, which no service acts on.
+func plainLine(text string) string {
 	const longest, toFullWidth = 200, '！' - '!'
 	text = strings.Map(func(r rune) rune {
 		switch {

@@ -44,22 +44,24 @@ type Queue interface {
 
 // Config configures a notifier. Only URLs is required.
 type Config struct {
-	// URLs name the services, as in "slack://hook:TOKEN@webhook". What each has been
-	// told is kept by its place in the list and its scheme, so a new password repeats nothing.
+	// URLs name the services, as in "slack://hook:TOKEN@webhook". A service is identified
+	// by its position in the list and its scheme, so changing a password sends nothing
+	// again.
 	URLs []string
 	// ConsoleURL is where a reader's browser finds the console. Without it a
 	// message has no links.
 	ConsoleURL string
 	// Location is the zone of the times in a message. The default is Japan's.
 	Location *time.Location
-	// Gather is how often the alerts are read. A message goes once a reading finds
-	// nothing further, and after six readings at the latest. Default 10 seconds.
+	// Gather is how often the alerts are read. A message is sent when a reading finds
+	// no further alert, or after six readings, so that a burst becomes one message.
+	// Default 10 seconds.
 	Gather time.Duration
 	// Timeout is how long a service has for one message. Default 30 seconds.
 	Timeout time.Duration
 	// Now is the clock, which gateways that share a database must agree on. Default time.Now.
 	Now func() time.Time
-	// Logger gets each message's fate. By default nothing is logged.
+	// Logger gets a line for each message that is sent or fails. By default nothing is logged.
 	Logger *slog.Logger
 }
 
@@ -69,8 +71,8 @@ func (Config) String() string { return "[notify config]" }
 // LogValue hides the URLs from a log.
 func (c Config) LogValue() slog.Value { return slog.StringValue(c.String()) }
 
-// Validate returns an error that starts with the name of the first unfit field.
-// It calls no service.
+// Validate returns an error that starts with the name of the first invalid field. It
+// calls no service.
 func (c Config) Validate() error {
 	_, _, err := c.prepared()
 	return err
@@ -128,13 +130,14 @@ func New(ctx context.Context, queue Queue, db *bun.DB, cfg Config) (*Notifier, e
 	}
 	n := new(Notifier)
 	for _, s := range services {
-		n.senders = append(n.senders, &sender{cfg: cfg, queue: queue, service: s, record: record{sqldb.Bounded(db), s.name}})
+		n.senders = append(n.senders, &sender{cfg: cfg, queue: queue, service: s, record: sentRecord{sqldb.Bounded(db), s.name}})
 	}
 	return n, nil
 }
 
-// Run sends until ctx ends, and then returns nil. It outlasts failures of the
-// queue, the database and the services. A new service is first told of all that is open.
+// Run sends until ctx ends, and then returns nil. It continues after failures of the
+// queue, the database and the services. A new service is first told of all that is
+// open.
 func (n *Notifier) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
 	for _, s := range n.senders {

@@ -26,32 +26,32 @@ CREATE TABLE notify_turns (
 	batch = 500
 )
 
-// record is what one service has been told of the things that are still open. It
-// holds their keys and no text.
-type record struct {
+// sentRecord stores which of the open items have been sent to one service. It holds their
+// keys and no text.
+type sentRecord struct {
 	db      *bun.DB
 	service string
 }
 
-type toldRow struct {
+type sentRow struct {
 	bun.BaseModel `bun:"table:notify_told"`
 
 	Service, Item string
 }
 
-func (r record) told(ctx context.Context) (map[string]bool, error) {
+func (r sentRecord) sentKeys(ctx context.Context) (map[string]bool, error) {
 	var keys []string
 	err := r.db.NewSelect().Table("notify_told").Column("item").Where("service = ?", r.service).Scan(ctx, &keys)
-	told := make(map[string]bool, len(keys))
+	sent := make(map[string]bool, len(keys))
 	for _, key := range keys {
-		told[key] = true
+		sent[key] = true
 	}
-	return told, err
+	return sent, err
 }
 
 // takeTurn reports whether this gateway may send until end. The turn of one that
 // has crashed runs out.
-func (r record) takeTurn(ctx context.Context, now, end time.Time) (taken bool, err error) {
+func (r sentRecord) takeTurn(ctx context.Context, now, end time.Time) (taken bool, err error) {
 	err = sqldb.Write(ctx, r.db, component, func(ctx context.Context, tx bun.Tx) error {
 		// A turn that ends far later than this one would is from before the clock was set back.
 		result, err := tx.ExecContext(ctx, `INSERT INTO notify_turns VALUES (?, ?) ON CONFLICT (service)
@@ -67,13 +67,14 @@ func (r record) takeTurn(ctx context.Context, now, end time.Time) (taken bool, e
 	return taken, err
 }
 
-// endTurn notes what was told in it, and forgets what has closed.
-func (r record) endTurn(ctx context.Context, told []item, closed []string) error {
+// endTurn records the items that were sent, forgets those that have closed, and lets
+// another gateway send.
+func (r sentRecord) endTurn(ctx context.Context, sent []item, closed []string) error {
 	return sqldb.Write(ctx, r.db, component, func(ctx context.Context, tx bun.Tx) error {
-		for items := range slices.Chunk(told, batch) {
-			rows := make([]toldRow, len(items))
+		for items := range slices.Chunk(sent, batch) {
+			rows := make([]sentRow, len(items))
 			for i, it := range items {
-				rows[i] = toldRow{Service: r.service, Item: it.key}
+				rows[i] = sentRow{Service: r.service, Item: it.key}
 			}
 			if _, err := tx.NewInsert().Model(&rows).On("CONFLICT DO NOTHING").Exec(ctx); err != nil {
 				return err

@@ -12,15 +12,15 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// mostReadings is how many readings a burst may hold its message back.
-const mostReadings = 6
+// maxReadings is how many readings a burst may hold its message back.
+const maxReadings = 6
 
-// sender keeps one service told.
+// sender sends the messages for one service.
 type sender struct {
 	cfg     Config
 	queue   Queue
 	service *service
-	record  record
+	record  sentRecord
 
 	// The burst that is being gathered: its size, and for how many readings it has grown.
 	gathered, readings int
@@ -40,7 +40,7 @@ func (s *sender) run(ctx context.Context) {
 		case ctx.Err() == nil:
 			pause = retry.Next()
 			s.cfg.Logger.Warn("cannot send a notification; trying again", "in", pause, "error", err)
-			s.note(func(r *orderqueue.Routine) { r.LastError, r.LastErrorAt = err.Error(), s.cfg.Now() })
+			s.updateStatus(func(r *orderqueue.Routine) { r.LastError, r.LastErrorAt = err.Error(), s.cfg.Now() })
 		}
 		_ = wait.Sleep(ctx, pause) // the loop's condition sees the end of ctx
 	}
@@ -48,16 +48,16 @@ func (s *sender) run(ctx context.Context) {
 
 // step reads what is open, and sends a message unless the burst is still growing.
 func (s *sender) step(ctx context.Context) error {
-	news, closed, err := s.changes(ctx)
+	unsent, closed, err := s.changes(ctx)
 	if err != nil {
 		return err
 	}
-	if len(news) > s.gathered && s.readings < mostReadings {
-		s.gathered, s.readings = len(news), s.readings+1
+	if len(unsent) > s.gathered && s.readings < maxReadings {
+		s.gathered, s.readings = len(unsent), s.readings+1
 		return nil
 	}
-	if len(news)+len(closed) > 0 {
-		err = s.tell(ctx, len(news) > 0)
+	if len(unsent)+len(closed) > 0 {
+		err = s.sendInTurn(ctx, len(unsent) > 0)
 	}
 	if err == nil {
 		s.gathered, s.readings = 0, 0
@@ -67,10 +67,10 @@ func (s *sender) step(ctx context.Context) error {
 
 // changes returns what the service has not been told, and the keys of what it has
 // been told and is closed now.
-func (s *sender) changes(ctx context.Context) (news []item, closed []string, err error) {
+func (s *sender) changes(ctx context.Context) (unsent []item, closed []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, sqldb.LockWait)
 	defer cancel()
-	told, err := s.record.told(ctx) // first, or what another gateway tells meanwhile would look closed
+	sent, err := s.record.sentKeys(ctx) // first, or what another gateway tells meanwhile would look closed
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,48 +79,49 @@ func (s *sender) changes(ctx context.Context) (news []item, closed []string, err
 		return nil, nil, err
 	}
 	for _, it := range open {
-		if !told[it.key] {
-			news = append(news, it)
+		if !sent[it.key] {
+			unsent = append(unsent, it)
 		}
-		delete(told, it.key)
+		delete(sent, it.key)
 	}
-	return news, slices.Collect(maps.Keys(told)), nil
+	return unsent, slices.Collect(maps.Keys(sent)), nil
 }
 
-// tell takes the service's turn, and sends the news if there is to be a message.
-func (s *sender) tell(ctx context.Context, withMessage bool) error {
+// sendInTurn takes the turn to send to this service, and updates the record. If withMessage
+// is set, it also sends the new items.
+func (s *sender) sendInTurn(ctx context.Context, withMessage bool) error {
 	now := s.cfg.Now()
 	taken, err := s.record.takeTurn(ctx, now, now.Add(s.cfg.Timeout+3*sqldb.LockWait))
 	if !taken || err != nil {
 		return err
 	}
-	news, closed, err := s.changes(ctx) // again, as the turn before this one may have told it
-	if err == nil && withMessage && len(news) > 0 {
-		err = s.send(ctx, news)
+	unsent, closed, err := s.changes(ctx) // again, as the turn before this one may have told it
+	if err == nil && withMessage && len(unsent) > 0 {
+		err = s.send(ctx, unsent)
 	}
 	if err != nil || !withMessage {
-		news = nil
+		unsent = nil
 	}
 	// Also at shutdown, or the next start would wait for the turn and repeat the message.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sqldb.LockWait)
 	defer cancel()
-	return errors.Join(err, s.record.endTurn(ctx, news, closed))
+	return errors.Join(err, s.record.endTurn(ctx, unsent, closed))
 }
 
-func (s *sender) send(ctx context.Context, news []item) error {
-	m, err := composer{s.cfg, s.queue}.compose(ctx, news, s.service.room())
+func (s *sender) send(ctx context.Context, unsent []item) error {
+	m, err := composer{s.cfg, s.queue}.compose(ctx, unsent, s.service.maxBytes())
 	if err != nil {
 		return err
 	}
 	if err := s.service.send(ctx, m); err != nil {
 		return err
 	}
-	s.cfg.Logger.Info("sent a notification", "service", s.service.name, "items", len(news))
-	s.note(func(r *orderqueue.Routine) { r.LastSuccessAt = s.cfg.Now() })
+	s.cfg.Logger.Info("sent a notification", "service", s.service.name, "items", len(unsent))
+	s.updateStatus(func(r *orderqueue.Routine) { r.LastSuccessAt = s.cfg.Now() })
 	return nil
 }
 
-func (s *sender) note(change func(*orderqueue.Routine)) {
+func (s *sender) updateStatus(change func(*orderqueue.Routine)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.status)

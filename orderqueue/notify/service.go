@@ -39,7 +39,7 @@ func newService(place int, raw string, timeout time.Duration) (*service, error) 
 	if scheme == "matrix" { // it signs in when it is opened, and a server that is down must not stop a start
 		return s, nil
 	}
-	return s, s.guarded(func() error { _, err := s.open(); return err })
+	return s, s.callRedacted(func() error { _, err := s.open(); return err })
 }
 
 // open does what shoutrrr's router does, which drops the cause of a refusal.
@@ -50,15 +50,16 @@ func (s *service) open() (types.Service, error) {
 	}
 	u := new(*s.url)
 	if custom, ok := opened.(types.CustomURLService); ok && u.Scheme != s.scheme {
-		if u, err = custom.GetConfigURLFromCustom(u); err != nil {
+		u, err = custom.GetConfigURLFromCustom(u)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return opened, opened.Initialize(u, nil)
 }
 
-// room is how many bytes of a message the service is sure to show as one.
-func (s *service) room() int {
+// maxBytes is how many bytes of a message the service is sure to show as one.
+func (s *service) maxBytes() int {
 	switch s.scheme {
 	case "pushover":
 		return 1000
@@ -74,7 +75,7 @@ func (s *service) send(ctx context.Context, m message) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("no answer within %s", s.timeout))
 	defer cancel()
 	result := make(chan error, 1)
-	go func() { result <- s.guarded(func() error { return s.deliver(m) }) }()
+	go func() { result <- s.callRedacted(func() error { return s.deliver(m) }) }()
 	var err error
 	select {
 	case err = <-result:
@@ -100,9 +101,9 @@ func (s *service) deliver(m message) error {
 	return opened.Send(m.title+"\n\n"+m.body, &params)
 }
 
-// guarded calls into shoutrrr, whose errors quote the URL in whole or in part,
+// callRedacted calls into shoutrrr, whose errors quote the URL in whole or in part,
 // and which panics at some URLs that lack a part.
-func (s *service) guarded(call func() error) (err error) {
+func (s *service) callRedacted(call func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("the URL does not have the form that this service needs: %v", p)

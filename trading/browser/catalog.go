@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -94,7 +95,7 @@ func (t *tab) readVariant(ctx context.Context) (variant trading.Variant, err err
 		}
 		page.lenient = variant.SoldOut
 		variant.Price = page.amount(item.price)
-		variant.PriceYen = yenOf(variant.Price)
+		variant.PriceYen = amount.InYen(variant.Price)
 		return page.err
 	}, item.unavailable)
 	return variant, err

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -67,7 +67,7 @@ func (r *row) line(l *lineList, link *url.URL) trading.Line {
 		ItemID: r.count(l.itemID), SKU: r.text(l.sku), Title: r.text(l.title), VariantID: r.optionalText(l.variant),
 		Quantity: int(r.count(l.quantity)), Price: r.amount(l.price),
 	}
-	line.PriceYen = yenOf(line.Price)
+	line.PriceYen = amount.InYen(line.Price)
 	r.checkTitle(l.title, line.Title)
 	if link != nil {
 		address, variant := r.site.itemURL(link)
@@ -80,14 +80,6 @@ func (r *row) line(l *lineList, link *url.URL) trading.Line {
 		line.Options = r.options(l.options)
 	}
 	return line
-}
-
-// yenOf is 0 for any other currency.
-func yenOf(money orderqueue.Money) int64 {
-	if money.Yen() == nil {
-		return 0
-	}
-	return money.Minor
 }
 
 func (r *row) options(l *optionList) map[string]string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/trading"
 )
 
@@ -114,7 +115,7 @@ func (s *Site) tryPurchase(ctx context.Context, log *rehearsalLog, shop trading.
 	}
 	log.update(func() {
 		r := &log.report
-		r.Cart, r.Total, r.TotalYen, r.Removed = walked.Cart, walked.Total, yenOf(walked.Total), removed
+		r.Cart, r.Total, r.TotalYen, r.Removed = walked.Cart, walked.Total, amount.InYen(walked.Total), removed
 		log.addNote("A rehearsal presses nothing, so it cannot try what follows the press: submit.done, order_number, refused, confirm and request.")
 		for _, v := range s.profile.checkout.values {
 			if v.byDefault == "" && intent.Checkout[v.name] == "" {

@@ -23,8 +23,8 @@ func (r *refusedNavigation) Unwrap() error { return r.cause }
 
 var errOrderStopped = errors.New("the page tried to send an order without a press, and the request was stopped")
 
-// watchTraffic pauses each navigation and each request from a script until judge has
-// checked it. It listens to the whole browser, so it also covers new windows and
+// watchTraffic pauses each navigation and each request from a script until it is
+// checked. It listens to the whole browser, so it also covers new windows and
 // frames.
 func (p *process) watchTraffic(ctx context.Context) error {
 	paused := cdp.Events(p.root, p.browser, fetch.RequestPaused)

@@ -62,7 +62,7 @@ func (t *tab) readView(ctx context.Context, sets ...marks) (view, error) {
 	return v, nil
 }
 
-// readCheckedView is look, but returns an error for a page that stops any step, such as a
+// readCheckedView is readView, but returns an error for a page that stops any step, such as a
 // sign-in form or a challenge.
 func (t *tab) readCheckedView(ctx context.Context, sets ...marks) (view, error) {
 	p := t.site.profile

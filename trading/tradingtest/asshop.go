@@ -10,23 +10,24 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// AsShop returns the shop as a [trading.Shop]. It is also a [trading.Catalog] and
-// a [trading.Payer], as the [ShopConfig] says.
+// AsShop returns the shop as a [trading.Shop], for [trading.Config.Shop]. The result
+// is also a [trading.Catalog] unless [ShopConfig.NoCatalog] is set, and a
+// [trading.Payer] if [ShopConfig.Payer] is.
 func (s *Shop) AsShop() trading.Shop {
-	face := shopFace{s}
+	adapter := shopAdapter{s}
 	var catalog trading.Catalog
 	if !s.cfg.NoCatalog {
-		catalog = face
+		catalog = adapter
 	}
 	var payer trading.Payer
 	if s.cfg.Payer {
-		payer = face
+		payer = adapter
 	}
-	return combine(face, catalog, payer)
+	return withOptionalInterfaces(adapter, catalog, payer)
 }
 
-// combine returns a shop that has just those optional interfaces that are not nil.
-func combine(shop trading.Shop, catalog trading.Catalog, payer trading.Payer) trading.Shop {
+// withOptionalInterfaces returns a shop that has just those optional interfaces that are not nil.
+func withOptionalInterfaces(shop trading.Shop, catalog trading.Catalog, payer trading.Payer) trading.Shop {
 	switch {
 	case catalog != nil && payer != nil:
 		return struct {
@@ -48,10 +49,10 @@ func combine(shop trading.Shop, catalog trading.Catalog, payer trading.Payer) tr
 	return struct{ trading.Shop }{shop}
 }
 
-// shopFace has the methods in which a [trading.Shop] differs from a [trading.Site].
-type shopFace struct{ *Shop }
+// shopAdapter has the methods in which a [trading.Shop] differs from a [trading.Site].
+type shopAdapter struct{ *Shop }
 
-func (s shopFace) Terms() trading.Terms {
+func (s shopAdapter) Terms() trading.Terms {
 	terms := trading.Terms{Currency: s.cfg.Currency, Tracking: s.cfg.Tracking}
 	if s.cfg.Payment != trading.PaymentByWorker {
 		terms.Payment = s.cfg.Payment
@@ -59,7 +60,7 @@ func (s shopFace) Terms() trading.Terms {
 	return terms
 }
 
-func (s shopFace) Normalize(basket trading.Basket) (trading.Basket, error) {
+func (s shopAdapter) Normalize(basket trading.Basket) (trading.Basket, error) {
 	for _, name := range slices.Sorted(maps.Keys(basket.Checkout)) {
 		if _, taken := s.cfg.Checkout[name]; !taken {
 			return basket, fmt.Errorf("%w: the checkout takes no value named %q", trading.ErrInvalidIntent, name)
@@ -74,7 +75,7 @@ func (s shopFace) Normalize(basket trading.Basket) (trading.Basket, error) {
 			return basket, err
 		}
 		for _, earlier := range items {
-			if err := s.canShare(earlier, item); err != nil {
+			if err := s.checkSameOrder(earlier, item); err != nil {
 				return basket, err
 			}
 		}
@@ -84,7 +85,7 @@ func (s shopFace) Normalize(basket trading.Basket) (trading.Basket, error) {
 	return basket, nil
 }
 
-func (s *Shop) canShare(a, b trading.BasketItem) error {
+func (s *Shop) checkSameOrder(a, b trading.BasketItem) error {
 	switch {
 	case s.product(a.ItemURL).Seller != s.product(b.ItemURL).Seller:
 		return fmt.Errorf("%w: %s and %s have different sellers", trading.ErrInvalidIntent, a.ItemURL, b.ItemURL)
@@ -94,7 +95,7 @@ func (s *Shop) canShare(a, b trading.BasketItem) error {
 	return nil
 }
 
-func (s shopFace) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
+func (s shopAdapter) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
 	p, err := s.open(ctx, basket, intentOf(basket))
 	switch {
 	case err != nil:
@@ -117,7 +118,7 @@ func intentOf(basket trading.Basket) trading.Intent {
 	}
 }
 
-func (s shopFace) Item(ctx context.Context, itemURL string) (trading.Item, error) {
+func (s shopAdapter) Item(ctx context.Context, itemURL string) (trading.Item, error) {
 	item, err := s.Shop.Item(ctx, itemURL)
 	for i, variant := range item.Variants {
 		item.Variants[i].Price = s.amount(variant.Price, variant.PriceYen)
@@ -126,10 +127,10 @@ func (s shopFace) Item(ctx context.Context, itemURL string) (trading.Item, error
 }
 
 // PayOrder has no page that stays open, so a challenge there is never passed.
-func (s shopFace) PayOrder(ctx context.Context, number string) (evidence.Page, error) {
+func (s shopAdapter) PayOrder(ctx context.Context, number string) (evidence.Page, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return evidence.Page{}, err
 	}
 	p := &purchase{shop: s.Shop, page: page(shopURL+"/pay", "Pay for "+number)}

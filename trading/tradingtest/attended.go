@@ -9,7 +9,7 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// challenge holds the page until a person does finish.
+// challenge makes the page wait for a person. PersonFinishes then calls finish.
 func (p *purchase) challenge(finish func() (trading.Placement, error)) error {
 	p.finish, p.finished = finish, make(chan struct{})
 	p.page = page(shopURL+"/3ds", "Enter the code that your bank sent")
@@ -19,14 +19,14 @@ func (p *purchase) challenge(finish func() (trading.Placement, error)) error {
 type attendedPurchase struct{ *purchase }
 
 func (p attendedPurchase) HandOver(ctx context.Context, press trading.Press) error {
-	if err := p.mayPress(ctx, press); err != nil {
+	if err := p.checkBeforePress(ctx, press); err != nil {
 		return err
 	}
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
 	p.finished = make(chan struct{})
 	p.finish = func() (trading.Placement, error) {
-		p.shop.wrote(OpSubmit, p.intent)
+		p.shop.recordWrite(OpSubmit, p.intent)
 		return p.place()
 	}
 	return nil
@@ -41,7 +41,7 @@ func (p attendedPurchase) AwaitPerson(ctx context.Context) (trading.Placement, e
 	}
 	select {
 	case <-finished:
-	case <-p.left:
+	case <-p.pageClosed:
 	case <-ctx.Done():
 	}
 	p.shop.mu.Lock()
@@ -58,7 +58,7 @@ func (p attendedPurchase) AwaitPerson(ctx context.Context) (trading.Placement, e
 // PersonFinishes does what an open page waits for: it passes a challenge, or
 // presses a button that was handed over. It reports whether any page was waiting.
 func (s *Shop) PersonFinishes() bool {
-	return s.attend(func(p *purchase) {
+	return s.withWaitingPage(func(p *purchase) {
 		p.outcome, p.failure = p.finish()
 		p.finish = nil
 		close(p.finished)
@@ -66,9 +66,9 @@ func (s *Shop) PersonFinishes() bool {
 }
 
 // PersonLeaves closes a page that waits for a person, and reports whether there was one.
-func (s *Shop) PersonLeaves() bool { return s.attend((*purchase).leave) }
+func (s *Shop) PersonLeaves() bool { return s.withWaitingPage((*purchase).closePage) }
 
-func (s *Shop) attend(act func(*purchase)) bool {
+func (s *Shop) withWaitingPage(act func(*purchase)) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	i := slices.IndexFunc(s.pages, func(p *purchase) bool { return p.finish != nil })

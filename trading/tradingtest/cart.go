@@ -28,7 +28,7 @@ func (s *Shop) PutInCart(line trading.Line) {
 func (s *Shop) Cart(ctx context.Context) (trading.Cart, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return trading.Cart{}, err
 	}
 	return trading.Cart{Lines: cloneLines(s.cart), Page: s.cartPage()}, nil
@@ -38,11 +38,11 @@ func (s *Shop) Cart(ctx context.Context) (trading.Cart, error) {
 func (s *Shop) Remove(ctx context.Context, line trading.Line) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return err
 	}
-	s.wrote(OpRemove, trading.Intent{})
-	s.takeOut([]trading.Line{line})
+	s.recordWrite(OpRemove, trading.Intent{})
+	s.removeLines([]trading.Line{line})
 	return nil
 }
 
@@ -59,7 +59,7 @@ func (s *Shop) add(line trading.Line) {
 	s.cart = append(s.cart, line)
 }
 
-func (s *Shop) takeOut(lines []trading.Line) {
+func (s *Shop) removeLines(lines []trading.Line) {
 	s.cart = slices.DeleteFunc(s.cart, func(held trading.Line) bool {
 		return slices.ContainsFunc(lines, func(line trading.Line) bool { return line.ID == held.ID })
 	})

@@ -60,18 +60,18 @@ type Call struct {
 	Report *orderqueue.Report
 }
 
-// Always makes a [Fault] that has it as its Times strike every call that it matches.
+// Always, as [Fault.Times], applies the fault to every call that it matches.
 const Always = -1
 
 // Fault is something that goes wrong with a call. What it does happens in the
 // order of its fields, from Delay to Err.
 type Fault struct {
-	// Op selects the calls to strike, and If narrows them. Zero values match all.
+	// Op selects the calls that get the fault, and If narrows them. Zero values match all.
 	Op Op
 	If func(Call) bool
-	// Skip lets so many matching calls pass first.
+	// Skip is the number of matching calls that pass before the first fault.
 	Skip int
-	// Times is how many calls to strike: once by default, or Always.
+	// Times is how many calls get the fault: one by default, or Always.
 	Times int
 	// After lets the call take effect first, so that the fault hits its answer.
 	After bool

@@ -17,7 +17,7 @@ type faultyJournal struct {
 }
 
 func (j faultyJournal) Header(ctx context.Context) (trading.Header, error) {
-	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Header)
+	return callWithFaults(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Header)
 }
 
 func (j faultyJournal) Entry(ctx context.Context, taskID string) (trading.Entry, bool, error) {
@@ -25,7 +25,7 @@ func (j faultyJournal) Entry(ctx context.Context, taskID string) (trading.Entry,
 		entry trading.Entry
 		found bool
 	}
-	a, err := pass(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, func(ctx context.Context) (answer, error) {
+	a, err := callWithFaults(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, func(ctx context.Context) (answer, error) {
 		entry, found, err := j.journal.Entry(ctx, taskID)
 		return answer{entry, found}, err
 	})
@@ -33,19 +33,19 @@ func (j faultyJournal) Entry(ctx context.Context, taskID string) (trading.Entry,
 }
 
 func (j faultyJournal) Entries(ctx context.Context, since time.Time) ([]trading.Entry, error) {
-	return send(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Entries, since)
+	return sendWithFaults(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Entries, since)
 }
 
 func (j faultyJournal) Transitions(ctx context.Context, taskID string) ([]trading.Transition, error) {
-	return send(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, j.journal.Transitions, taskID)
+	return sendWithFaults(ctx, j.p, Call{Op: OpReadJournal, TaskID: taskID}, j.journal.Transitions, taskID)
 }
 
 func (j faultyJournal) Outbox(ctx context.Context) ([]trading.Message, error) {
-	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Outbox)
+	return callWithFaults(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Outbox)
 }
 
 func (j faultyJournal) Orphans(ctx context.Context) ([]trading.Orphan, error) {
-	return pass(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Orphans)
+	return callWithFaults(ctx, j.p, Call{Op: OpReadJournal}, j.journal.Orphans)
 }
 
 func (j faultyJournal) Commit(ctx context.Context, change trading.Change) error {
@@ -53,7 +53,7 @@ func (j faultyJournal) Commit(ctx context.Context, change trading.Change) error 
 	if len(change.Entries) == 1 {
 		call.TaskID = change.Entries[0].TaskID
 	}
-	return passErr(ctx, j.p, call, func(ctx context.Context) error { return j.journal.Commit(ctx, change) })
+	return callErrWithFaults(ctx, j.p, call, func(ctx context.Context) error { return j.journal.Commit(ctx, change) })
 }
 
 // Evidence wraps any evidence store in the process's faults. Save has no
@@ -66,7 +66,7 @@ type faultyEvidence struct {
 }
 
 func (e faultyEvidence) Save(taskID string, step evidence.Step) (evidence.Record, error) {
-	return pass(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) (evidence.Record, error) {
+	return callWithFaults(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) (evidence.Record, error) {
 		return e.store.Save(taskID, step)
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// Shop wraps any shop in the process's faults. The result is a [trading.Catalog]
-// and a [trading.Payer], and its purchases are attended, if the shop's are.
+// Shop wraps any shop in the process's faults. The wrapper keeps the shop's optional
+// interfaces: [trading.Catalog], [trading.Payer] and [trading.AttendedPurchase].
 func (p *Process) Shop(shop trading.Shop) trading.Shop {
 	var catalog trading.Catalog
 	if inner, ok := shop.(trading.Catalog); ok {
@@ -19,7 +19,7 @@ func (p *Process) Shop(shop trading.Shop) trading.Shop {
 	if inner, ok := shop.(trading.Payer); ok {
 		payer = faultyPayer{inner, p}
 	}
-	return combine(faultyShop{faultyAccount{shop, p}, shop}, catalog, payer)
+	return withOptionalInterfaces(faultyShop{faultyAccount{shop, p}, shop}, catalog, payer)
 }
 
 // account is what a [trading.Shop] and a [trading.Site] have in common.
@@ -37,23 +37,23 @@ type faultyAccount struct {
 }
 
 func (a faultyAccount) Ready(ctx context.Context) error {
-	return passErr(ctx, a.p, Call{Op: OpReady}, a.account.Ready)
+	return callErrWithFaults(ctx, a.p, Call{Op: OpReady}, a.account.Ready)
 }
 
 func (a faultyAccount) Cart(ctx context.Context) (trading.Cart, error) {
-	return pass(ctx, a.p, Call{Op: OpCart}, a.account.Cart)
+	return callWithFaults(ctx, a.p, Call{Op: OpCart}, a.account.Cart)
 }
 
 func (a faultyAccount) Remove(ctx context.Context, line trading.Line) error {
-	return passErr(ctx, a.p, Call{Op: OpRemove}, func(ctx context.Context) error { return a.account.Remove(ctx, line) })
+	return callErrWithFaults(ctx, a.p, Call{Op: OpRemove}, func(ctx context.Context) error { return a.account.Remove(ctx, line) })
 }
 
 func (a faultyAccount) Orders(ctx context.Context, page int) (trading.OrderPage, error) {
-	return send(ctx, a.p, Call{Op: OpOrders}, a.account.Orders, page)
+	return sendWithFaults(ctx, a.p, Call{Op: OpOrders}, a.account.Orders, page)
 }
 
 func (a faultyAccount) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
-	return send(ctx, a.p, Call{Op: OpOrder}, a.account.Order, number)
+	return sendWithFaults(ctx, a.p, Call{Op: OpOrder}, a.account.Order, number)
 }
 
 type faultyCatalog struct {
@@ -62,7 +62,7 @@ type faultyCatalog struct {
 }
 
 func (c faultyCatalog) Item(ctx context.Context, itemURL string) (trading.Item, error) {
-	return send(ctx, c.p, Call{Op: OpItem}, c.catalog.Item, itemURL)
+	return sendWithFaults(ctx, c.p, Call{Op: OpItem}, c.catalog.Item, itemURL)
 }
 
 type faultyPayer struct {
@@ -71,7 +71,7 @@ type faultyPayer struct {
 }
 
 func (f faultyPayer) PayOrder(ctx context.Context, number string) (evidence.Page, error) {
-	return send(ctx, f.p, Call{Op: OpPay}, f.payer.PayOrder, number)
+	return sendWithFaults(ctx, f.p, Call{Op: OpPay}, f.payer.PayOrder, number)
 }
 
 type faultyShop struct {
@@ -107,15 +107,15 @@ type faultyPurchase struct {
 func (f faultyPurchase) Lines() []trading.Line { return f.purchase.Lines() }
 
 func (f faultyPurchase) Add(ctx context.Context, index int) error {
-	return passErr(ctx, f.p, Call{Op: OpAdd}, func(ctx context.Context) error { return f.purchase.Add(ctx, index) })
+	return callErrWithFaults(ctx, f.p, Call{Op: OpAdd}, func(ctx context.Context) error { return f.purchase.Add(ctx, index) })
 }
 
 func (f faultyPurchase) Confirm(ctx context.Context) (trading.Confirmation, error) {
-	return pass(ctx, f.p, Call{Op: OpConfirm}, f.purchase.Confirm)
+	return callWithFaults(ctx, f.p, Call{Op: OpConfirm}, f.purchase.Confirm)
 }
 
 func (f faultyPurchase) Check(ctx context.Context, confirmed trading.Confirmation) error {
-	return passErr(ctx, f.p, Call{Op: OpCheck}, func(ctx context.Context) error { return f.purchase.Check(ctx, confirmed) })
+	return callErrWithFaults(ctx, f.p, Call{Op: OpCheck}, func(ctx context.Context) error { return f.purchase.Check(ctx, confirmed) })
 }
 
 // tab is what a [trading.Purchase] and a [trading.Checkout] have in common.
@@ -133,10 +133,10 @@ type faultyTab struct {
 
 // openTab opens a page that the process's crash will close.
 func openTab[Request any, Tab tab](ctx context.Context, p *Process, open func(context.Context, Request) (Tab, error), request Request) (Tab, *faultyTab, error) {
-	// Open writes nothing, so all its faults can strike first. That way no page
-	// is left open whose answer the caller never got.
+	// Open writes nothing, so all its faults can apply before the call. Then no page stays
+	// open that the caller never received.
 	var none Tab
-	if err := passErr(ctx, p, Call{Op: OpOpen}, context.Context.Err); err != nil {
+	if err := callErrWithFaults(ctx, p, Call{Op: OpOpen}, context.Context.Err); err != nil {
 		return none, nil, err
 	}
 	inner, err := open(ctx, request)
@@ -155,11 +155,11 @@ func openTab[Request any, Tab tab](ctx context.Context, p *Process, open func(co
 }
 
 func (t *faultyTab) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
-	return send(ctx, t.p, Call{Op: OpSubmit}, t.tab.Submit, press)
+	return sendWithFaults(ctx, t.p, Call{Op: OpSubmit}, t.tab.Submit, press)
 }
 
 func (t *faultyTab) Pay(ctx context.Context, number string) error {
-	return passErr(ctx, t.p, Call{Op: OpPay}, func(ctx context.Context) error { return t.tab.Pay(ctx, number) })
+	return callErrWithFaults(ctx, t.p, Call{Op: OpPay}, func(ctx context.Context) error { return t.tab.Pay(ctx, number) })
 }
 
 func (t *faultyTab) Snapshot(ctx context.Context) evidence.Page {
@@ -170,7 +170,7 @@ func (t *faultyTab) Snapshot(ctx context.Context) evidence.Page {
 }
 
 func (t *faultyTab) Close(ctx context.Context) error {
-	return passErr(ctx, t.p, Call{Op: OpClose}, func(ctx context.Context) error {
+	return callErrWithFaults(ctx, t.p, Call{Op: OpClose}, func(ctx context.Context) error {
 		if err := t.tab.Close(ctx); err != nil {
 			return err
 		}
@@ -193,9 +193,9 @@ type faultyAttendance struct {
 }
 
 func (a faultyAttendance) HandOver(ctx context.Context, press trading.Press) error {
-	return passErr(ctx, a.process, Call{Op: OpHandOver}, func(ctx context.Context) error { return a.attendance.HandOver(ctx, press) })
+	return callErrWithFaults(ctx, a.process, Call{Op: OpHandOver}, func(ctx context.Context) error { return a.attendance.HandOver(ctx, press) })
 }
 
 func (a faultyAttendance) AwaitPerson(ctx context.Context) (trading.Placement, error) {
-	return pass(ctx, a.process, Call{Op: OpAwaitPerson}, a.attendance.AwaitPerson)
+	return callWithFaults(ctx, a.process, Call{Op: OpAwaitPerson}, a.attendance.AwaitPerson)
 }

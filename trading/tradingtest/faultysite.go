@@ -55,9 +55,9 @@ type faultyCheckout struct {
 func (c faultyCheckout) Line() trading.Line { return c.checkout.Line() }
 
 func (c faultyCheckout) Add(ctx context.Context) error {
-	return passErr(ctx, c.p, Call{Op: OpAdd}, c.checkout.Add)
+	return callErrWithFaults(ctx, c.p, Call{Op: OpAdd}, c.checkout.Add)
 }
 
 func (c faultyCheckout) Confirm(ctx context.Context) (int64, error) {
-	return pass(ctx, c.p, Call{Op: OpConfirm}, c.checkout.Confirm)
+	return callWithFaults(ctx, c.p, Call{Op: OpConfirm}, c.checkout.Confirm)
 }

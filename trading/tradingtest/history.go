@@ -13,7 +13,7 @@ import (
 )
 
 // CutHistory makes the history unreadable after so many pages. A negative number
-// leaves no page readable, and zero mends it.
+// leaves no page readable, and zero makes all pages readable again.
 func (s *Shop) CutHistory(pages int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -24,7 +24,7 @@ func (s *Shop) CutHistory(pages int) {
 func (s *Shop) Orders(ctx context.Context, number int) (trading.OrderPage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return trading.OrderPage{}, err
 	}
 	if number < 1 || s.historyPages != 0 && number > s.historyPages {
@@ -49,7 +49,7 @@ func (s *Shop) Orders(ctx context.Context, number int) (trading.OrderPage, error
 func (s *Shop) Order(ctx context.Context, number string) (trading.OrderDetail, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return trading.OrderDetail{}, err
 	}
 	address := shopURL + "/orders/" + url.PathEscape(number)

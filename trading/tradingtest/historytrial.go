@@ -10,7 +10,7 @@ import (
 
 // history reads every page, and checks what the worker relies on: that orders have
 // numbers, come newest first, and end.
-func (s *shopTrial) history() (orders []trading.Order) {
+func (s *shopTest) history() (orders []trading.Order) {
 	s.Helper()
 	const maxPages = 200
 	var newer time.Time
@@ -46,7 +46,7 @@ func position(orders []trading.Order, number string) int {
 }
 
 // wantListed checks what the history and the order's own page show, and returns the latter.
-func (s *shopTrial) wantListed(number string, lines []trading.Line, total orderqueue.Money) trading.Order {
+func (s *shopTest) wantListed(number string, lines []trading.Line, total orderqueue.Money) trading.Order {
 	s.Helper()
 	if s.Settle != nil {
 		s.Settle()
@@ -79,7 +79,7 @@ func (s *shopTrial) wantListed(number string, lines []trading.Line, total orderq
 	return detail.Order
 }
 
-// showsLine reports whether nothing that a page shows of a line is untrue.
+// showsLine reports whether every field that a page shows of a line is correct.
 func showsLine(shown, line trading.Line) bool {
 	return (shown.ItemURL == "" || shown.ItemURL == line.ItemURL) &&
 		(shown.SKU == "" || line.SKU == "" || shown.SKU == line.SKU) &&

@@ -26,34 +26,34 @@ type JournalFixture struct {
 func TestJournal(t *testing.T, setUp func(t *testing.T) JournalFixture) {
 	t.Helper()
 	for _, check := range journalChecks() {
-		t.Run(check.name, func(t *testing.T) { check.run(&journalTrial{t, setUp(t)}) })
+		t.Run(check.name, func(t *testing.T) { check.run(&journalTest{t, setUp(t)}) })
 	}
 }
 
 type journalCheck struct {
 	name string
-	run  func(*journalTrial)
+	run  func(*journalTest)
 }
 
 func journalChecks() []journalCheck {
 	return []journalCheck{
-		{"EveryFieldComesBackAlsoAfterReopening", (*journalTrial).everyFieldComesBack},
-		{"ARecordReplacesTheOneWithItsKey", (*journalTrial).aRecordReplaces},
-		{"ListsAreInOrderAndKeysAreExact", (*journalTrial).listsAreInOrder},
-		{"EntriesAreTheOpenAndTheRecent", (*journalTrial).entriesAreOpenAndRecent},
-		{"DeliveredMessagesGo", (*journalTrial).deliveredMessagesGo},
-		{"AFailedCommitLeavesNothing", (*journalTrial).aFailedCommitLeavesNothing},
-		{"CallersShareNoMemoryWithIt", (*journalTrial).callersShareNoMemory},
-		{"ConcurrentCommitsAllLand", (*journalTrial).concurrentCommitsAllLand},
+		{"EveryFieldComesBackAlsoAfterReopening", (*journalTest).everyFieldComesBack},
+		{"ARecordReplacesTheOneWithItsKey", (*journalTest).aRecordReplaces},
+		{"ListsAreInOrderAndKeysAreExact", (*journalTest).listsAreInOrder},
+		{"EntriesAreTheOpenAndTheRecent", (*journalTest).entriesAreOpenAndRecent},
+		{"DeliveredMessagesGo", (*journalTest).deliveredMessagesGo},
+		{"AFailedCommitLeavesNothing", (*journalTest).aFailedCommitLeavesNothing},
+		{"CallersShareNoMemoryWithIt", (*journalTest).callersShareNoMemory},
+		{"ConcurrentCommitsAllLand", (*journalTest).concurrentCommitsAllLand},
 	}
 }
 
-type journalTrial struct {
+type journalTest struct {
 	testing.TB
 	JournalFixture
 }
 
-func (j *journalTrial) everyFieldComesBack() {
+func (j *journalTest) everyFieldComesBack() {
 	j.want(trading.Change{}, "t1")
 	if _, found, err := j.Journal.Entry(j.Context(), "t1"); found || err != nil {
 		j.Errorf("Entry of an unknown task gave %v, %v", found, err)
@@ -67,7 +67,7 @@ func (j *journalTrial) everyFieldComesBack() {
 	}
 }
 
-func (j *journalTrial) aRecordReplaces() {
+func (j *journalTest) aRecordReplaces() {
 	j.commit(fullChange())
 	j.commit(fullChange())
 	j.want(fullChange(), "t1")
@@ -83,7 +83,7 @@ func (j *journalTrial) aRecordReplaces() {
 	j.want(bare, "t1")
 }
 
-func (j *journalTrial) listsAreInOrder() {
+func (j *journalTest) listsAreInOrder() {
 	var sorted trading.Change
 	for _, key := range []string{"B", "a%", "a'--", "a?", "a_", "b"} {
 		sorted.Entries = append(sorted.Entries, trading.Entry{TaskID: key, Open: true})
@@ -106,7 +106,7 @@ func reversed[T any](list []T) []T {
 	return list
 }
 
-func (j *journalTrial) entriesAreOpenAndRecent() {
+func (j *journalTest) entriesAreOpenAndRecent() {
 	tokyo, losAngeles := time.FixedZone("", 9*3600), time.FixedZone("", -8*3600)
 	since := time.Date(2026, 3, 1, 0, 0, 0, 500, time.UTC)
 	wanted := []trading.Entry{
@@ -119,17 +119,17 @@ func (j *journalTrial) entriesAreOpenAndRecent() {
 		{TaskID: "just-before", UpdatedAt: since.Add(-1)},
 	}, wanted...)})
 	got, err := j.Journal.Entries(j.Context(), since.In(tokyo))
-	same(j, "Entries", got, wanted, err)
+	wantSameJSON(j, "Entries", got, wanted, err)
 }
 
-func (j *journalTrial) deliveredMessagesGo() {
+func (j *journalTest) deliveredMessagesGo() {
 	parked := trading.Message{Seq: 2, Parked: "no such task"}
 	j.commit(trading.Change{Messages: []trading.Message{{Seq: 1}, parked}})
 	j.commit(trading.Change{Messages: []trading.Message{{Seq: 3}}, Delivered: []int64{1, 3, 99}})
 	j.want(trading.Change{Messages: []trading.Message{parked}}, "t1")
 }
 
-func (j *journalTrial) aFailedCommitLeavesNothing() {
+func (j *journalTest) aFailedCommitLeavesNothing() {
 	change := fullChange()
 	change.Messages = append(change.Messages, trading.Message{Seq: 2, Report: &orderqueue.Report{Result: json.RawMessage("{")}})
 	if j.Journal.Commit(j.Context(), change) == nil {
@@ -138,7 +138,7 @@ func (j *journalTrial) aFailedCommitLeavesNothing() {
 	j.want(trading.Change{}, "t1")
 }
 
-func (j *journalTrial) callersShareNoMemory() {
+func (j *journalTest) callersShareNoMemory() {
 	change := fullChange()
 	j.commit(change)
 	change.Entries[0].Markers[0].Releases++
@@ -149,7 +149,7 @@ func (j *journalTrial) callersShareNoMemory() {
 	j.want(fullChange(), "t1")
 }
 
-func (j *journalTrial) concurrentCommitsAllLand() {
+func (j *journalTest) concurrentCommitsAllLand() {
 	var all trading.Change
 	var group sync.WaitGroup
 	for i := range 16 {
@@ -166,7 +166,7 @@ func (j *journalTrial) concurrentCommitsAllLand() {
 	j.want(all, "t1")
 }
 
-func (j *journalTrial) commit(change trading.Change) {
+func (j *journalTest) commit(change trading.Change) {
 	j.Helper()
 	if err := j.Journal.Commit(j.Context(), change); err != nil {
 		j.Fatalf("Commit: %v", err)
@@ -174,32 +174,33 @@ func (j *journalTrial) commit(change trading.Change) {
 }
 
 // want compares the whole journal, and one task's transitions, with contents.
-func (j *journalTrial) want(contents trading.Change, taskID string) {
+func (j *journalTest) want(contents trading.Change, taskID string) {
 	j.Helper()
 	ctx := j.Context()
 	if contents.Header == nil {
 		contents.Header = &trading.Header{}
 	}
 	header, err := j.Journal.Header(ctx)
-	same(j, "Header", []trading.Header{header}, []trading.Header{*contents.Header}, err)
+	wantSameJSON(j, "Header", []trading.Header{header}, []trading.Header{*contents.Header}, err)
 	entries, err := j.Journal.Entries(ctx, time.Time{})
-	same(j, "Entries", entries, contents.Entries, err)
+	wantSameJSON(j, "Entries", entries, contents.Entries, err)
 	for _, want := range contents.Entries {
 		entry, found, err := j.Journal.Entry(ctx, want.TaskID)
-		if same(j, "Entry", []trading.Entry{entry}, []trading.Entry{want}, err); !found {
+		wantSameJSON(j, "Entry", []trading.Entry{entry}, []trading.Entry{want}, err)
+		if !found {
 			j.Errorf("Entry did not find %q", want.TaskID)
 		}
 	}
 	transitions, err := j.Journal.Transitions(ctx, taskID)
-	same(j, "Transitions", transitions, contents.Transitions, err)
+	wantSameJSON(j, "Transitions", transitions, contents.Transitions, err)
 	outbox, err := j.Journal.Outbox(ctx)
-	same(j, "Outbox", outbox, contents.Messages, err)
+	wantSameJSON(j, "Outbox", outbox, contents.Messages, err)
 	orphans, err := j.Journal.Orphans(ctx)
-	same(j, "Orphans", orphans, contents.Orphans, err)
+	wantSameJSON(j, "Orphans", orphans, contents.Orphans, err)
 }
 
-// same compares records by their JSON, which is what a Journal has to keep.
-func same[Record any](t testing.TB, method string, got, want []Record, err error) {
+// wantSameJSON compares records by their JSON, which is what a Journal has to keep.
+func wantSameJSON[Record any](t testing.TB, method string, got, want []Record, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%s: %v", method, err)

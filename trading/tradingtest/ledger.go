@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -27,7 +28,7 @@ type Sale struct {
 	Total     orderqueue.Money
 	Note      string
 	Shipments []orderqueue.Shipment
-	// Hidden keeps the order out of the history, and takes its page away.
+	// Hidden leaves the order out of the history, and makes its page "not found".
 	Hidden bool
 }
 
@@ -92,7 +93,7 @@ func (s *Shop) OrderAllByHand(lines ...trading.Line) string {
 }
 
 // LeaveDraft makes a draft, as an earlier visit to the checkout would have, and
-// returns its number. The next press brings it to life: see [Quirks.Drafts].
+// returns its number. The next press turns it into an order: see [Quirks.Drafts].
 func (s *Shop) LeaveDraft(lines ...trading.Line) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -121,7 +122,7 @@ func (s *Shop) EditSale(number string, change func(*Sale)) {
 		panic(fmt.Sprintf("tradingtest: the shop has no order %q", number))
 	}
 	change(&r.Sale)
-	r.TotalYen = yen(r.Total)
+	r.TotalYen = amount.InYen(r.Total)
 }
 
 func (s *Shop) completeAll(lines []trading.Line) (completed []trading.Line) {
@@ -134,13 +135,13 @@ func (s *Shop) completeAll(lines []trading.Line) (completed []trading.Line) {
 // newRow gives the lines a number and their total.
 func (s *Shop) newRow(lines []trading.Line) *row {
 	r := &row{Sale: Sale{Number: s.cfg.OrderPrefix + "-" + strconv.Itoa(len(s.rows)+1)}}
-	r.hold(lines, s.total(lines))
+	r.setLines(lines, s.total(lines))
 	s.rows = append(s.rows, r)
 	return r
 }
 
-func (r *row) hold(lines []trading.Line, total orderqueue.Money) {
-	r.Lines, r.Total, r.TotalYen = cloneLines(lines), total, yen(total)
+func (r *row) setLines(lines []trading.Line, total orderqueue.Money) {
+	r.Lines, r.Total, r.TotalYen = cloneLines(lines), total, amount.InYen(total)
 }
 
 func (s *Shop) makeDraft(lines []trading.Line) {
@@ -161,6 +162,6 @@ func (s *Shop) row(number string) *row {
 	return nil
 }
 
-func (s *Shop) wrote(op Op, intent trading.Intent) {
+func (s *Shop) recordWrite(op Op, intent trading.Intent) {
 	s.writes = append(s.writes, Write{Op: op, At: s.cfg.Now(), Intent: intent})
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// Process is one life of a worker. Give the worker parts that the process has
-// wrapped, and run it with the process's Context.
+// Process is one run of a worker, from its start to its shutdown or crash. Give the
+// worker parts that the process has wrapped, and run it with the process's Context.
 //
 // A crash is like kill -9: from that instant no call of the worker reaches the
 // site, the gateway or the disk, its open pages close, and its context ends so
@@ -68,8 +68,8 @@ func (p *Process) Inject(faults ...Fault) {
 	p.faults = append(p.faults, faults...)
 }
 
-// Plan has plan asked before every call for further faults, whose Op, If, Skip
-// and Times are ignored. It suits random faults, and watching the calls. The
+// Plan sets a function that is asked for more faults before every call. Their Op, If,
+// Skip and Times are ignored. Use it for random faults, or to watch the calls. The
 // worker's goroutines call it concurrently.
 func (p *Process) Plan(plan func(Call) []Fault) {
 	p.mu.Lock()
@@ -92,7 +92,7 @@ func (p *Process) Crash() {
 	p.tabs = nil
 	p.mu.Unlock()
 	for _, t := range open {
-		_ = t.tab.Close(context.Background()) // a dead process hears no error
+		_ = t.tab.Close(context.Background()) // nobody is left to handle an error
 	}
 	p.stop()
 }
@@ -108,21 +108,21 @@ func (p *Process) faultsFor(call Call) []Fault {
 	candidates, plan := slices.Clone(p.faults), p.plan
 	p.mu.Unlock()
 
-	var struck []Fault
+	var matched []Fault
 	for i, f := range candidates {
 		// If is the test's code, and may itself call the process.
-		if (f.Op == "" || f.Op == call.Op) && (f.If == nil || f.If(call)) && p.spend(i) {
-			struck = append(struck, f)
+		if (f.Op == "" || f.Op == call.Op) && (f.If == nil || f.If(call)) && p.countCall(i) {
+			matched = append(matched, f)
 		}
 	}
 	if plan != nil {
-		struck = append(struck, plan(call)...)
+		matched = append(matched, plan(call)...)
 	}
-	return struck
+	return matched
 }
 
-// spend counts a matching call against fault i, and reports whether it strikes.
-func (p *Process) spend(i int) bool {
+// countCall counts a matching call against fault i, and reports whether the fault applies to it.
+func (p *Process) countCall(i int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if i >= len(p.faults) {
@@ -133,8 +133,8 @@ func (p *Process) spend(i int) bool {
 	return f.Skip < 0 && (f.Times == Always || -f.Skip <= max(f.Times, 1))
 }
 
-// pass makes one call, with the faults that strike it.
-func pass[T any](ctx context.Context, p *Process, call Call, deliver func(context.Context) (T, error)) (T, error) {
+// callWithFaults makes one call, with the faults that apply to it.
+func callWithFaults[T any](ctx context.Context, p *Process, call Call, deliver func(context.Context) (T, error)) (T, error) {
 	var none T
 	if p.Crashed() {
 		return none, ErrCrashed
@@ -145,23 +145,23 @@ func pass[T any](ctx context.Context, p *Process, call Call, deliver func(contex
 
 	faults := p.faultsFor(call)
 	again := func(ctx context.Context) { _, _ = deliver(ctx) } // nobody waits for a copy's answer
-	if err := p.strike(ctx, faults, false, again); err != nil {
+	if err := p.applyFaults(ctx, faults, false, again); err != nil {
 		return none, err
 	}
 	answer, err := deliver(ctx)
-	if err := p.strike(ctx, faults, true, again); err != nil {
+	if err := p.applyFaults(ctx, faults, true, again); err != nil {
 		return none, err
 	}
 	return answer, err
 }
 
-// passErr is pass for a call that has no answer but its error.
-func passErr(ctx context.Context, p *Process, call Call, deliver func(context.Context) error) error {
-	_, err := pass(ctx, p, call, func(ctx context.Context) (struct{}, error) { return struct{}{}, deliver(ctx) })
+// callErrWithFaults is pass for a call that has no answer but its error.
+func callErrWithFaults(ctx context.Context, p *Process, call Call, deliver func(context.Context) error) error {
+	_, err := callWithFaults(ctx, p, call, func(ctx context.Context) (struct{}, error) { return struct{}{}, deliver(ctx) })
 	return err
 }
 
-func (p *Process) strike(ctx context.Context, faults []Fault, after bool, again func(context.Context)) (err error) {
+func (p *Process) applyFaults(ctx context.Context, faults []Fault, after bool, again func(context.Context)) (err error) {
 	for _, f := range faults {
 		if f.After == after && err == nil && !p.Crashed() {
 			err = p.apply(ctx, f, again)

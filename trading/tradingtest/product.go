@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -53,7 +54,7 @@ type Product struct {
 	// Price and Shipping are in the shop's currency. Where they are set, PriceYen
 	// and ShippingYen are not read.
 	Price, Shipping orderqueue.Money
-	// Seller keeps items apart: those of two sellers cannot share an order.
+	// Seller names who sells the item. Items of two sellers cannot share an order.
 	Seller string
 }
 
@@ -77,13 +78,13 @@ func (s *Shop) product(itemURL string) Product {
 
 // setPrice leaves Price unset for yen, so that a later change to PriceYen counts.
 func (p *Product) setPrice(price orderqueue.Money) {
-	p.Price, p.PriceYen = price, yen(price)
+	p.Price, p.PriceYen = price, amount.InYen(price)
 	if price.Yen() != nil {
 		p.Price = orderqueue.Money{}
 	}
 }
 
-// amount reads a pair of fields, of which the one for yen is the older.
+// amount returns the amount if it is set, and otherwise the value of the older field for yen.
 func (s *Shop) amount(amount orderqueue.Money, inYen int64) orderqueue.Money {
 	return cmp.Or(amount, s.money(inYen))
 }
@@ -122,7 +123,7 @@ func (s *Shop) complete(line trading.Line) trading.Line {
 		s.products[line.ItemURL] = product
 	}
 	line.Price = s.price(line)
-	line.PriceYen = yen(line.Price)
+	line.PriceYen = amount.InYen(line.Price)
 	return line
 }
 
@@ -145,8 +146,8 @@ func normalizeItem(item trading.BasketItem) (trading.BasketItem, error) {
 	return item, nil
 }
 
-// offers checks a line's stock, variant and options.
-func (p Product) offers(line trading.Line) error {
+// checkLine checks a line's stock, variant and options.
+func (p Product) checkLine(line trading.Line) error {
 	i := slices.IndexFunc(p.Variants, func(v trading.Variant) bool { return v.ID == line.VariantID })
 	if i < 0 && (line.VariantID != "" || len(p.Variants) > 0) {
 		return fmt.Errorf("%w: %s has no variant %q", trading.ErrInvalidIntent, p.Title, line.VariantID)
@@ -176,7 +177,7 @@ func (s *Shop) Item(ctx context.Context, itemURL string) (trading.Item, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return trading.Item{}, err
 	}
 	product := s.product(wanted.ItemURL)

@@ -29,26 +29,26 @@ type purchase struct {
 	sold []trading.Line
 
 	// finish is what the page waits for a person to do.
-	finish   func() (trading.Placement, error)
-	finished chan struct{}
-	outcome  trading.Placement
-	failure  error
-	left     chan struct{}
+	finish     func() (trading.Placement, error)
+	finished   chan struct{}
+	outcome    trading.Placement
+	failure    error
+	pageClosed chan struct{}
 }
 
 func (s *Shop) open(ctx context.Context, basket trading.Basket, intent trading.Intent) (*purchase, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(ctx); err != nil {
+	if err := s.checkAccess(ctx); err != nil {
 		return nil, err
 	}
 	if len(basket.Items) == 0 {
 		return nil, fmt.Errorf("%w: the basket is empty", trading.ErrInvalidIntent)
 	}
-	p := &purchase{shop: s, intent: intent, reference: basket.Reference, left: make(chan struct{})}
+	p := &purchase{shop: s, intent: intent, reference: basket.Reference, pageClosed: make(chan struct{})}
 	for _, item := range basket.Items {
 		line := s.complete(trading.Line{ItemURL: item.ItemURL, VariantID: item.VariantID, Options: item.Options, Quantity: item.Quantity})
-		if err := s.product(line.ItemURL).offers(line); err != nil {
+		if err := s.product(line.ItemURL).checkLine(line); err != nil {
 			return nil, err
 		}
 		p.lines, p.page = append(p.lines, line), page(line.ItemURL, line.Title)
@@ -61,22 +61,22 @@ func (p *purchase) Lines() []trading.Line { return cloneLines(p.lines) }
 
 func (p *purchase) closed() bool { return !slices.Contains(p.shop.pages, p) }
 
-func (p *purchase) admit(ctx context.Context) error {
+func (p *purchase) checkAccess(ctx context.Context) error {
 	if p.closed() {
 		return errPageClosed
 	}
-	return p.shop.admit(ctx)
+	return p.shop.checkAccess(ctx)
 }
 
 func (p *purchase) Add(ctx context.Context, index int) error {
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
-	if err := p.admit(ctx); err != nil {
+	if err := p.checkAccess(ctx); err != nil {
 		return err
 	}
-	p.shop.wrote(OpAdd, p.intent)
+	p.shop.recordWrite(OpAdd, p.intent)
 	line := p.Lines()[index]
-	if err := p.shop.product(line.ItemURL).offers(line); err != nil {
+	if err := p.shop.product(line.ItemURL).checkLine(line); err != nil {
 		return err
 	}
 	p.shop.add(line)
@@ -88,7 +88,7 @@ func (p *purchase) Confirm(ctx context.Context) (trading.Confirmation, error) {
 	s := p.shop
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := p.admit(ctx); err != nil {
+	if err := p.checkAccess(ctx); err != nil {
 		return trading.Confirmation{}, err
 	}
 	if len(s.cart) == 0 {
@@ -109,16 +109,16 @@ func (p *purchase) Confirm(ctx context.Context) (trading.Confirmation, error) {
 	case s.draft == nil && s.quirks.Drafts:
 		s.makeDraft(p.confirmed)
 	case s.draft != nil && !s.quirks.StaleDrafts:
-		s.draft.hold(p.confirmed, p.total)
+		s.draft.setLines(p.confirmed, p.total)
 	}
-	p.page = page(shopURL+"/confirm", "Total: "+spell(p.total))
+	p.page = page(shopURL+"/confirm", "Total: "+formatAmount(p.total))
 	if s.quirks.NoConfirmationLines {
 		return trading.Confirmation{Total: p.total}, nil
 	}
 	return trading.Confirmation{Total: p.total, Lines: cloneLines(p.confirmed)}, nil
 }
 
-func spell(amount orderqueue.Money) string {
+func formatAmount(amount orderqueue.Money) string {
 	if amount.Yen() != nil {
 		return fmt.Sprint(amount.Minor, " yen")
 	}
@@ -128,13 +128,13 @@ func spell(amount orderqueue.Money) string {
 func (p *purchase) Check(ctx context.Context, confirmed trading.Confirmation) error {
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
-	if err := p.admit(ctx); err != nil {
+	if err := p.checkAccess(ctx); err != nil {
 		return err
 	}
-	return p.stillOffers(confirmed.Total)
+	return p.checkTotal(confirmed.Total)
 }
 
-func (p *purchase) stillOffers(guarded orderqueue.Money) error {
+func (p *purchase) checkTotal(guarded orderqueue.Money) error {
 	total := p.shop.total(p.confirmed)
 	switch {
 	case p.closed():
@@ -142,15 +142,15 @@ func (p *purchase) stillOffers(guarded orderqueue.Money) error {
 	case p.confirmed == nil:
 		return errors.New("the confirmation page is not open")
 	case total != guarded:
-		return fmt.Errorf("%w: the total is now %s", trading.ErrMismatch, spell(total))
+		return fmt.Errorf("%w: the total is now %s", trading.ErrMismatch, formatAmount(total))
 	}
 	return nil
 }
 
-// mayPress makes the checks that come before a press, the worker's leave last.
-func (p *purchase) mayPress(ctx context.Context, press trading.Press) error {
+// checkBeforePress makes the checks that come before a press. It calls Press.Allowed last.
+func (p *purchase) checkBeforePress(ctx context.Context, press trading.Press) error {
 	p.shop.mu.Lock()
-	err := p.stillOffers(press.Total)
+	err := p.checkTotal(press.Total)
 	p.shop.mu.Unlock()
 	if err == nil {
 		err = ctx.Err()
@@ -165,14 +165,14 @@ func (p *purchase) mayPress(ctx context.Context, press trading.Press) error {
 }
 
 func (p *purchase) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {
-	if err := p.mayPress(ctx, press); err != nil {
+	if err := p.checkBeforePress(ctx, press); err != nil {
 		return trading.Placement{}, err
 	}
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
-	p.shop.wrote(OpSubmit, p.intent)
-	// The press has left, whatever has become of the caller since.
-	if err := p.shop.admit(context.WithoutCancel(ctx)); err != nil {
+	p.shop.recordWrite(OpSubmit, p.intent)
+	// The request has been sent, so the caller's context no longer matters.
+	if err := p.shop.checkAccess(context.WithoutCancel(ctx)); err != nil {
 		return trading.Placement{}, err
 	}
 	if p.product().Challenge {
@@ -184,7 +184,7 @@ func (p *purchase) Submit(ctx context.Context, press trading.Press) (trading.Pla
 func (p *purchase) Pay(ctx context.Context, number string) error {
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
-	if err := p.admit(ctx); err != nil {
+	if err := p.checkAccess(ctx); err != nil {
 		return err
 	}
 	return p.pay(number)
@@ -194,7 +194,7 @@ func (p *purchase) Snapshot(context.Context) evidence.Page {
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
 	if !p.closed() {
-		p.shop.takeOut(p.sold)
+		p.shop.removeLines(p.sold)
 	}
 	return p.page
 }
@@ -202,13 +202,13 @@ func (p *purchase) Snapshot(context.Context) evidence.Page {
 func (p *purchase) Close(context.Context) error {
 	p.shop.mu.Lock()
 	defer p.shop.mu.Unlock()
-	p.leave()
+	p.closePage()
 	return nil
 }
 
-func (p *purchase) leave() {
+func (p *purchase) closePage() {
 	if i := slices.Index(p.shop.pages, p); i >= 0 {
 		p.shop.pages = slices.Delete(p.shop.pages, i, i+1)
-		close(p.left)
+		close(p.pageClosed)
 	}
 }

@@ -8,12 +8,12 @@ type Quirks struct {
 	// Splits makes two orders of any purchase of more than one unit. The "done"
 	// page names only the first.
 	Splits bool
-	// Drafts makes a draft when the confirmation page opens, unless there is one.
-	// The history lists it as cancelled. The next press brings it to life, under
-	// its number and with its old date. See also [Shop.LeaveDraft].
+	// Drafts makes a draft when the confirmation page opens, unless there is one. The
+	// history lists it as cancelled. The next press turns it into an order, which keeps
+	// the draft's number and date. See also [Shop.LeaveDraft].
 	Drafts bool
-	// StaleDrafts confirms a draft with the goods that it was made with, whatever
-	// the confirmation page showed.
+	// StaleDrafts orders the items that a draft had when it was made, whatever the
+	// confirmation page showed.
 	StaleDrafts bool
 	// Resend says what happens when one press reaches the shop twice.
 	Resend Resend
@@ -39,7 +39,7 @@ type Quirks struct {
 	// ClockAhead is added to each date that the history shows. It may be negative.
 	ClockAhead time.Duration
 	// OldestFirst lists the oldest order first. That breaks the contract of
-	// [trading.Shop.Orders], as a shop does whose profile is wrong.
+	// [trading.Shop.Orders], as a wrong site profile would.
 	OldestFirst bool
 }
 
@@ -87,8 +87,8 @@ type StatesShown int
 const (
 	StatesKnown StatesShown = iota
 	StatesNone
-	// StatesUnknown are words that nobody has listed: every order, cancelled or
-	// not, is "ordered" with [trading.Order.StateUnsure].
+	// StatesUnknown shows words that the reader does not know. Every order, even a
+	// cancelled one, is then "ordered" with [trading.Order.StateUnsure].
 	StatesUnknown
 )
 

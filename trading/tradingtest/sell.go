@@ -8,7 +8,7 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// product is how the purchase's items behave together.
+// product merges the settings of the purchase's items.
 func (p *purchase) product() (all Product) {
 	for i, line := range p.lines {
 		one := p.shop.product(line.ItemURL)
@@ -30,10 +30,10 @@ func (p *purchase) place() (trading.Placement, error) {
 	if product.Refuse {
 		return trading.Placement{}, p.refuse()
 	}
-	sale := p.take(product)
+	sale := p.recordOrder(product)
 	switch p.shop.quirks.Resend {
 	case ResendOrders:
-		sale = p.take(product)
+		sale = p.recordOrder(product)
 	case ResendIsRefused:
 		return trading.Placement{}, p.refuse()
 	}
@@ -50,8 +50,8 @@ func (p *purchase) refuse() error {
 	return fmt.Errorf("%w: the shop cannot take this order", trading.ErrRefused)
 }
 
-// take enters what was confirmed in the ledger, and returns its first order.
-func (p *purchase) take(product Product) Sale {
+// recordOrder enters what was confirmed in the ledger, and returns its first order.
+func (p *purchase) recordOrder(product Product) Sale {
 	s := p.shop
 	first, stale := s.draft, s.draft != nil && s.quirks.StaleDrafts
 	s.draft = nil
@@ -59,12 +59,12 @@ func (p *purchase) take(product Product) Sale {
 		first = s.newRow(nil)
 	}
 	if !stale {
-		first.hold(p.confirmed, p.total)
+		first.setLines(p.confirmed, p.total)
 	}
 	rows := []*row{first}
 	if kept, moved := split(first.Lines); s.quirks.Splits && len(kept) > 0 {
 		second := s.newRow(moved)
-		first.hold(kept, s.money(first.Total.Minor-second.Total.Minor))
+		first.setLines(kept, s.money(first.Total.Minor-second.Total.Minor))
 		rows = append(rows, second)
 	}
 	for _, r := range rows {
@@ -78,7 +78,7 @@ func (p *purchase) take(product Product) Sale {
 		}
 	}
 	if !s.quirks.KeepsCart {
-		s.takeOut(p.confirmed)
+		s.removeLines(p.confirmed)
 	}
 	return first.Sale
 }
@@ -107,7 +107,7 @@ func split(lines []trading.Line) (kept, moved []trading.Line) {
 
 // pay is the shop's answer to a payment.
 func (p *purchase) pay(number string) error {
-	p.shop.wrote(OpPay, p.intent)
+	p.shop.recordWrite(OpPay, p.intent)
 	r, product := p.shop.row(number), p.product()
 	if r == nil || product.RefusePayment {
 		return fmt.Errorf("%w: the payment for %q was declined", trading.ErrRefused, number)

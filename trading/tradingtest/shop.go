@@ -35,9 +35,10 @@ type ShopConfig struct {
 	Currency string
 	// Payment, if set, is how every order is paid, whatever its products say.
 	Payment trading.Payment
-	// Checkout has the checkout values that the shop takes, and what each may be.
-	// An empty list allows any text. Another name is [trading.ErrInvalidIntent].
-	// Another value is [trading.ErrMismatch] at Confirm, like a rejected coupon.
+	// Checkout maps the name of each checkout value that the shop takes to its allowed
+	// values. An empty list allows any text. An unknown name is
+	// [trading.ErrInvalidIntent]. A value that is not allowed is [trading.ErrMismatch] at
+	// Confirm, like a rejected coupon.
 	Checkout map[string][]string
 	// Notes writes a basket's reference into its order's note.
 	Notes bool
@@ -50,10 +51,9 @@ type ShopConfig struct {
 	Quirks Quirks
 }
 
-// Shop is one account at a shop, in memory. [Shop.AsShop] gives it to a worker as
-// a [trading.Shop], and it is itself a [trading.Site] and a [trading.Catalog]. Its
-// other methods are the world outside the worker: they change the shop, or tell
-// its own truth.
+// Shop is one account at a shop, in memory. [Shop.AsShop] gives it to a worker as a
+// [trading.Shop], and it is itself a [trading.Site] and a [trading.Catalog]. Its other
+// methods are for the test: they change the shop, or show what it really holds.
 //
 // Like a careless real shop, it takes a second press or a second payment if it
 // is sent one. For failures, hangs and crashes, wrap it with a [Process].
@@ -122,11 +122,11 @@ func (s *Shop) Throttle(d time.Duration) {
 func (s *Shop) Ready(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.admit(ctx)
+	return s.checkAccess(ctx)
 }
 
-// admit decides whether a request gets through.
-func (s *Shop) admit(ctx context.Context) error {
+// checkAccess returns an error if the context has ended, or the shop is throttled or signed out.
+func (s *Shop) checkAccess(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -141,14 +141,6 @@ func (s *Shop) admit(ctx context.Context) error {
 
 func (s *Shop) money(minor int64) orderqueue.Money {
 	return orderqueue.Money{Minor: minor, Currency: s.cfg.Currency}
-}
-
-// yen is for a field that is named for yen: 0 for any other currency.
-func yen(amount orderqueue.Money) int64 {
-	if amount.Yen() == nil {
-		return 0
-	}
-	return amount.Minor
 }
 
 func page(address, text string) evidence.Page {

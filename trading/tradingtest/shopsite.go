@@ -3,6 +3,7 @@ package tradingtest
 import (
 	"context"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -36,7 +37,7 @@ func (c checkout) Add(ctx context.Context) error { return c.purchase.Add(ctx, 0)
 
 func (c checkout) Confirm(ctx context.Context) (int64, error) {
 	confirmation, err := c.purchase.Confirm(ctx)
-	return yen(confirmation.Total), err
+	return amount.InYen(confirmation.Total), err
 }
 
 func (c checkout) Submit(ctx context.Context, press trading.Press) (trading.Placement, error) {

@@ -20,9 +20,9 @@ import (
 type ShopFixture struct {
 	// Shop is signed in, and its cart is empty.
 	Shop trading.Shop
-	// Basket can be bought, twice over, for Total in all. It catches most with
-	// several items, a quantity above 1, and checkout values that are not the
-	// shop's defaults.
+	// Basket is an order that costs Total, and that can be placed twice. The suite finds
+	// the most faults if it has several items, a quantity above 1, and checkout values
+	// that are not the shop's defaults.
 	Basket trading.Basket
 	Total  orderqueue.Money
 	// Ledger returns the order numbers of all that the shop took, by the shop's
@@ -47,41 +47,41 @@ type ShopFixture struct {
 	NoHistory bool
 }
 
-// TestShop checks that a Shop keeps the contract on which the worker's promises
-// rest. It calls setUp once for each of its subtests, which run in sequence.
+// TestShop checks that a Shop meets the contract that the worker's guarantees depend
+// on. It calls setUp once for each of its subtests, which run in sequence.
 func TestShop(t *testing.T, setUp func(t *testing.T) ShopFixture) {
 	t.Helper()
 	for _, check := range shopChecks() {
-		t.Run(check.name, func(t *testing.T) { check.run(newShopTrial(t, setUp(t))) })
+		t.Run(check.name, func(t *testing.T) { check.run(newShopTest(t, setUp(t))) })
 	}
 }
 
 type shopCheck struct {
 	name string
-	run  func(*shopTrial)
+	run  func(*shopTest)
 }
 
 // commonChecks hold for a [trading.Site] too.
 func commonChecks() []shopCheck {
 	return []shopCheck{
-		{"ReadingWritesNothing", (*shopTrial).readingWritesNothing},
-		{"TheCartIsShownAsItIs", (*shopTrial).theCartIsShownAsItIs},
-		{"OnePressIsOneOrderAndTheHistoryShowsIt", (*shopTrial).onePressIsOneOrder},
-		{"NothingIsPressedWithoutLeave", (*shopTrial).nothingIsPressedWithoutLeave},
-		{"NothingIsWrittenAfterTheContextEnds", (*shopTrial).nothingIsWrittenAfterTheContextEnds},
-		{"SignedOutIsAnErrorAndNeverAnEmptyAnswer", (*shopTrial).signedOutIsAnError},
+		{"ReadingWritesNothing", (*shopTest).readingWritesNothing},
+		{"TheCartIsShownAsItIs", (*shopTest).theCartIsShownAsItIs},
+		{"OnePressIsOneOrderAndTheHistoryShowsIt", (*shopTest).onePressIsOneOrder},
+		{"NothingIsPressedWithoutLeave", (*shopTest).nothingIsPressedUnlessAllowed},
+		{"NothingIsWrittenAfterTheContextEnds", (*shopTest).nothingIsWrittenAfterTheContextEnds},
+		{"SignedOutIsAnErrorAndNeverAnEmptyAnswer", (*shopTest).signedOutIsAnError},
 	}
 }
 
 func shopChecks() []shopCheck {
 	return append(commonChecks(),
-		shopCheck{"TheWholeBasketIsCheckedBeforeAnyWrite", (*shopTrial).theWholeBasketIsChecked},
-		shopCheck{"CheckNoticesAnotherTotal", (*shopTrial).checkNoticesAnotherTotal},
-		shopCheck{"ASecondOrderIsListedFirstAndInheritsNothing", (*shopTrial).aSecondOrderInheritsNothing},
+		shopCheck{"TheWholeBasketIsCheckedBeforeAnyWrite", (*shopTest).theWholeBasketIsChecked},
+		shopCheck{"CheckNoticesAnotherTotal", (*shopTest).checkNoticesAnotherTotal},
+		shopCheck{"ASecondOrderIsListedFirstAndInheritsNothing", (*shopTest).aSecondOrderInheritsNothing},
 	)
 }
 
-func (s *shopTrial) readingWritesNothing() {
+func (s *shopTest) readingWritesNothing() {
 	basket := s.normalize(s.Basket)
 	if again := s.normalize(basket); !reflect.DeepEqual(again, basket) {
 		s.Errorf("Normalize changed a normalized basket from %+v to %+v", basket, again)
@@ -125,7 +125,7 @@ func (s *shopTrial) readingWritesNothing() {
 	s.wantOrders(0)
 }
 
-func (s *shopTrial) theCartIsShownAsItIs() {
+func (s *shopTest) theCartIsShownAsItIs() {
 	purchase := s.open(s.Basket)
 	s.fill(purchase)
 	s.must(purchase.Close(s.ctx), "Close")
@@ -149,7 +149,7 @@ func (s *shopTrial) theCartIsShownAsItIs() {
 	s.wantOrders(0)
 }
 
-func (s *shopTrial) onePressIsOneOrder() {
+func (s *shopTest) onePressIsOneOrder() {
 	purchase := s.confirmed()
 	s.wantOrders(0)
 	number, placement := s.submit(purchase, s.Total)
@@ -164,14 +164,14 @@ func (s *shopTrial) onePressIsOneOrder() {
 	s.wantOrders(1)
 }
 
-func (s *shopTrial) nothingIsPressedWithoutLeave() {
+func (s *shopTest) nothingIsPressedUnlessAllowed() {
 	purchase := s.confirmed()
-	refused := press(s.Total, func() error { return errors.New("the leave has run out") })
+	refused := press(s.Total, func() error { return errors.New("the permit has expired") })
 	if attended, ok := purchase.(trading.AttendedPurchase); ok {
-		s.want(attended.HandOver(s.ctx, refused), trading.ErrNotPressed, "HandOver without leave")
+		s.want(attended.HandOver(s.ctx, refused), trading.ErrNotPressed, "HandOver that Allowed refuses")
 	}
 	_, err := purchase.Submit(s.ctx, refused)
-	s.want(err, trading.ErrNotPressed, "Submit without leave")
+	s.want(err, trading.ErrNotPressed, "Submit that Allowed refuses")
 	s.wantOrders(0)
 
 	s.must(purchase.Close(s.ctx), "Close")
@@ -181,7 +181,7 @@ func (s *shopTrial) nothingIsPressedWithoutLeave() {
 	s.wantOrders(0)
 }
 
-func (s *shopTrial) nothingIsWrittenAfterTheContextEnds() {
+func (s *shopTest) nothingIsWrittenAfterTheContextEnds() {
 	ended, end := context.WithCancel(s.ctx)
 	end()
 	first := s.open(s.Basket)
@@ -203,7 +203,7 @@ func (s *shopTrial) nothingIsWrittenAfterTheContextEnds() {
 	s.wantOrders(0)
 }
 
-func (s *shopTrial) signedOutIsAnError() {
+func (s *shopTest) signedOutIsAnError() {
 	if s.SignOut == nil {
 		s.Skip("the fixture has no SignOut")
 	}
@@ -215,7 +215,7 @@ func (s *shopTrial) signedOutIsAnError() {
 	}
 }
 
-func (s *shopTrial) theWholeBasketIsChecked() {
+func (s *shopTest) theWholeBasketIsChecked() {
 	if currency := s.Shop.Terms().Currency; currency == "" || !s.ReadOnly && currency != s.Total.Currency {
 		s.Errorf("Terms gives the currency %q, and the total is %s", currency, s.Total)
 	}
@@ -242,7 +242,7 @@ func (s *shopTrial) theWholeBasketIsChecked() {
 	}
 }
 
-func (s *shopTrial) checkNoticesAnotherTotal() {
+func (s *shopTest) checkNoticesAnotherTotal() {
 	purchase := s.open(s.Basket)
 	s.fill(purchase)
 	confirmation := s.confirm(purchase)
@@ -251,7 +251,7 @@ func (s *shopTrial) checkNoticesAnotherTotal() {
 	s.wantOrders(0)
 }
 
-func (s *shopTrial) aSecondOrderInheritsNothing() {
+func (s *shopTest) aSecondOrderInheritsNothing() {
 	basket := s.Basket
 	basket.Reference = "first-reference"
 	first := s.buy(basket)

@@ -48,7 +48,7 @@ func TestTheShopKeepsTheShopContract(t *testing.T) {
 
 func caught(t *testing.T, setUp func() ShopFixture) bool {
 	return slices.ContainsFunc(shopChecks(), func(check shopCheck) bool {
-		return fails(t, func(t testing.TB) { check.run(newShopTrial(t, setUp())) })
+		return fails(t, func(t testing.TB) { check.run(newShopTest(t, setUp())) })
 	})
 }
 

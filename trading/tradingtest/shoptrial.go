@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
-// shopTrial is one check of one fixture.
-type shopTrial struct {
+// shopTest is one check of one fixture.
+type shopTest struct {
 	testing.TB
 	ShopFixture
 	// isSite is true for a [trading.Site], whose contract differs a little.
@@ -21,30 +22,30 @@ type shopTrial struct {
 	before []string
 }
 
-func newShopTrial(t testing.TB, fixture ShopFixture) *shopTrial {
+func newShopTest(t testing.TB, fixture ShopFixture) *shopTest {
 	if fixture.Shop == nil || fixture.Ledger == nil || len(fixture.Basket.Items) == 0 {
 		t.Fatal("ShopFixture.Shop, ShopFixture.Basket and ShopFixture.Ledger are required")
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	return &shopTrial{TB: t, ShopFixture: fixture, ctx: ctx, before: fixture.Ledger()}
+	return &shopTest{TB: t, ShopFixture: fixture, ctx: ctx, before: fixture.Ledger()}
 }
 
-func (s *shopTrial) must(err error, what string) {
+func (s *shopTest) must(err error, what string) {
 	s.Helper()
 	if err != nil {
 		s.Fatalf("%s: %v", what, err)
 	}
 }
 
-func (s *shopTrial) want(err, target error, what string) {
+func (s *shopTest) want(err, target error, what string) {
 	s.Helper()
 	if !errors.Is(err, target) {
 		s.Errorf("%s gave %v, want an error that wraps %q", what, err, target)
 	}
 }
 
-func (s *shopTrial) normalize(basket trading.Basket) trading.Basket {
+func (s *shopTest) normalize(basket trading.Basket) trading.Basket {
 	s.Helper()
 	basket.Items = slices.Clone(basket.Items)
 	for i := range basket.Items {
@@ -55,7 +56,7 @@ func (s *shopTrial) normalize(basket trading.Basket) trading.Basket {
 	return basket
 }
 
-func (s *shopTrial) open(basket trading.Basket) trading.Purchase {
+func (s *shopTest) open(basket trading.Basket) trading.Purchase {
 	s.Helper()
 	if s.ReadOnly {
 		s.Skip("the shop is read-only")
@@ -70,7 +71,7 @@ func (s *shopTrial) open(basket trading.Basket) trading.Purchase {
 	return purchase
 }
 
-func (s *shopTrial) fill(purchase trading.Purchase) {
+func (s *shopTest) fill(purchase trading.Purchase) {
 	s.Helper()
 	for i := range purchase.Lines() {
 		s.must(purchase.Add(s.ctx, i), "Add")
@@ -79,7 +80,7 @@ func (s *shopTrial) fill(purchase trading.Purchase) {
 }
 
 // confirm opens the confirmation page, and makes the last checks.
-func (s *shopTrial) confirm(purchase trading.Purchase) trading.Confirmation {
+func (s *shopTest) confirm(purchase trading.Purchase) trading.Confirmation {
 	s.Helper()
 	confirmation, err := purchase.Confirm(s.ctx)
 	s.must(err, "Confirm")
@@ -90,8 +91,8 @@ func (s *shopTrial) confirm(purchase trading.Purchase) trading.Confirmation {
 	return confirmation
 }
 
-// confirmed returns a purchase of the fixture's basket that stands before the press.
-func (s *shopTrial) confirmed() trading.Purchase {
+// confirmed returns a purchase of the fixture's basket that is ready for the press.
+func (s *shopTest) confirmed() trading.Purchase {
 	s.Helper()
 	purchase := s.open(s.Basket)
 	s.fill(purchase)
@@ -102,13 +103,13 @@ func (s *shopTrial) confirmed() trading.Purchase {
 }
 
 func press(total orderqueue.Money, allowed func() error) trading.Press {
-	return trading.Press{Total: total, TotalYen: yen(total), Allowed: allowed}
+	return trading.Press{Total: total, TotalYen: amount.InYen(total), Allowed: allowed}
 }
 
 func allow() error { return nil }
 
 // submit presses, and returns the number of the one order that must come of it.
-func (s *shopTrial) submit(purchase trading.Purchase, total orderqueue.Money) (string, trading.Placement) {
+func (s *shopTest) submit(purchase trading.Purchase, total orderqueue.Money) (string, trading.Placement) {
 	s.Helper()
 	asked := false
 	placement, err := purchase.Submit(s.ctx, press(total, func() error {
@@ -133,7 +134,7 @@ func (s *shopTrial) submit(purchase trading.Purchase, total orderqueue.Money) (s
 }
 
 // buy places an order in the worker's own sequence, and pays as a restarted one would.
-func (s *shopTrial) buy(basket trading.Basket) trading.Order {
+func (s *shopTest) buy(basket trading.Basket) trading.Order {
 	s.Helper()
 	s.before = s.Ledger()
 	purchase := s.open(basket)
@@ -159,14 +160,14 @@ func (s *shopTrial) buy(basket trading.Basket) trading.Order {
 	return order
 }
 
-func (s *shopTrial) cart() []trading.Line {
+func (s *shopTest) cart() []trading.Line {
 	s.Helper()
 	cart, err := s.Shop.Cart(s.ctx)
 	s.must(err, "Cart")
 	return cart.Lines
 }
 
-func (s *shopTrial) wantCart(when string, want ...trading.Line) []trading.Line {
+func (s *shopTest) wantCart(when string, want ...trading.Line) []trading.Line {
 	s.Helper()
 	lines := s.cart()
 	if !pairUp(lines, want, trading.Line.Same) {
@@ -176,7 +177,7 @@ func (s *shopTrial) wantCart(when string, want ...trading.Line) []trading.Line {
 }
 
 // wantOrders returns the orders that the shop has taken during the check.
-func (s *shopTrial) wantOrders(count int) []string {
+func (s *shopTest) wantOrders(count int) []string {
 	s.Helper()
 	taken := slices.DeleteFunc(slices.Clone(s.Ledger()), func(number string) bool { return slices.Contains(s.before, number) })
 	if len(taken) != count {

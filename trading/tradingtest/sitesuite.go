@@ -1,7 +1,6 @@
 package tradingtest
 
 import (
-	"context"
 	"testing"
 
 	"github.com/orderonce/orderonce/orderqueue"
@@ -35,55 +34,20 @@ type SiteFixture struct {
 func TestSite(t *testing.T, setUp func(t *testing.T) SiteFixture) {
 	t.Helper()
 	for _, check := range commonChecks() {
-		t.Run(check.name, func(t *testing.T) { check.run(newSiteTrial(t, setUp(t))) })
+		t.Run(check.name, func(t *testing.T) { check.run(newSiteTest(t, setUp(t))) })
 	}
 }
 
-func newSiteTrial(t testing.TB, f SiteFixture) *shopTrial {
+func newSiteTest(t testing.TB, f SiteFixture) *shopTest {
 	if f.Site == nil || f.Ledger == nil {
 		t.Fatal("SiteFixture.Site and SiteFixture.Ledger are required")
 	}
 	catalog, _ := f.Site.(trading.Catalog)
-	trial := newShopTrial(t, ShopFixture{
-		Shop: combine(siteOnTrial{f.Site}, catalog, nil), Basket: f.Intent.Basket(), Total: orderqueue.Yen(f.TotalYen), Ledger: f.Ledger,
+	test := newShopTest(t, ShopFixture{
+		Shop: withOptionalInterfaces(siteAsShop{f.Site}, catalog, nil), Basket: f.Intent.Basket(), Total: orderqueue.Yen(f.TotalYen), Ledger: f.Ledger,
 		Settle: f.Settle, SoldOut: f.SoldOut.Basket().Items[0], AddStray: f.AddStray, SignOut: f.SignOut,
 		ReadOnly: f.ReadOnly, NoHistory: f.NoHistory,
 	})
-	trial.isSite = true
-	return trial
+	test.isSite = true
+	return test
 }
-
-// siteOnTrial lets the checks of a shop reach a site. It only renames, so that
-// it hides no flaw.
-type siteOnTrial struct{ trading.Site }
-
-func (siteOnTrial) Terms() trading.Terms { return trading.Terms{Currency: "JPY"} }
-
-func (s siteOnTrial) Normalize(basket trading.Basket) (trading.Basket, error) {
-	intent, err := s.Site.Normalize(intentOf(basket))
-	return intent.Basket(), err
-}
-
-func (s siteOnTrial) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
-	checkout, err := s.Site.Open(ctx, intentOf(basket))
-	if attended, ok := checkout.(attendance); ok {
-		return struct {
-			checkoutOnTrial
-			attendance
-		}{checkoutOnTrial{checkout}, attended}, err
-	}
-	return checkoutOnTrial{checkout}, err
-}
-
-type checkoutOnTrial struct{ trading.Checkout }
-
-func (c checkoutOnTrial) Lines() []trading.Line { return []trading.Line{c.Line()} }
-
-func (c checkoutOnTrial) Add(ctx context.Context, _ int) error { return c.Checkout.Add(ctx) }
-
-func (c checkoutOnTrial) Confirm(ctx context.Context) (trading.Confirmation, error) {
-	total, err := c.Checkout.Confirm(ctx)
-	return trading.Confirmation{Total: orderqueue.Yen(total)}, err
-}
-
-func (checkoutOnTrial) Check(context.Context, trading.Confirmation) error { return nil }

@@ -135,7 +135,7 @@ func TestTheSiteSuiteCatchesAFlawedSite(t *testing.T) {
 		caught := slices.ContainsFunc(commonChecks(), func(check shopCheck) bool {
 			shop, fixture := shopFixture(ShopConfig{})
 			fixture.Site = flawedSite{shop, flaw}
-			return fails(t, func(t testing.TB) { check.run(newSiteTrial(t, fixture)) })
+			return fails(t, func(t testing.TB) { check.run(newSiteTest(t, fixture)) })
 		})
 		if caught != (flaw != "") {
 			t.Errorf("flaw %q: caught = %v", flaw, caught)
@@ -167,7 +167,7 @@ func TestTheJournalSuiteCatchesAFlawedJournal(t *testing.T) {
 	for _, flaw := range []string{"", "drops markers", "has no transaction", "never deletes"} {
 		caught := slices.ContainsFunc(journalChecks(), func(check journalCheck) bool {
 			return fails(t, func(t testing.TB) {
-				check.run(&journalTrial{t, JournalFixture{Journal: flawedJournal{NewJournal(), flaw}}})
+				check.run(&journalTest{t, JournalFixture{Journal: flawedJournal{NewJournal(), flaw}}})
 			})
 		})
 		if caught != (flaw != "") {
