@@ -163,22 +163,22 @@ func TestAClientWrittenFromTheContractWorksAcrossKillsOfTheGateway(t *testing.T)
 func TestOnlyAClientsLeaseIsLong(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
 	g := assembled(t, func() time.Time { return now }, clientSite, "RAKUTEN_SERIAL_SCOPE=site", "RAKUTEN_CLIENT_API_LEASE_SECONDS=1200")
-	server := httptest.NewServer(g.handler())
+	server := httptest.NewServer(g)
 	defer server.Close()
 	p := phone{t, server.URL, "CLIENT-1", testToken}
 	p.addPurchase("cg1")
-	must(g.queue.Submit(t.Context(), order("t1")))
+	must(g.Queue.Submit(t.Context(), order("t1")))
 	p.claim("r1", "purchase")
-	must(g.queue.Lease(t.Context(), orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c1"}))
+	must(g.Queue.Lease(t.Context(), orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c1"}))
 	for id, want := range map[string]time.Duration{"cg1": 20 * time.Minute, "t1": 5 * time.Minute} {
-		if got := must(g.queue.Get(t.Context(), id)).LeaseExpiresAt.Sub(now); got != want {
+		if got := must(g.Queue.Get(t.Context(), id)).LeaseExpiresAt.Sub(now); got != want {
 			t.Errorf("the lease of %s lasts %v, want %v", id, got, want)
 		}
 	}
 }
 
 func TestWithoutItsSiteThereIsNoClientAPI(t *testing.T) {
-	server := httptest.NewServer(assembled(t, time.Now).handler())
+	server := httptest.NewServer(assembled(t, time.Now))
 	defer server.Close()
 	p := phone{t, server.URL, "CLIENT-1", testToken}
 	p.call(http.MethodPost, "/api/v1/client/tasks/claim", "r1", phoneProfile, http.StatusNotFound)

@@ -7,9 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/internal/httpapi"
+	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/console"
+	"github.com/orderonce/orderonce/orderqueue/gateway"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )
 
@@ -51,6 +55,45 @@ func readRetention(s *settings.Source) orderqueue.Retention {
 		Alerts:          s.Seconds("RAKUTEN_ALERT_RETENTION_SECONDS", 0),
 		Workers:         s.Seconds("RAKUTEN_WORKER_RETENTION_SECONDS", 0),
 	}
+}
+
+// readGateway reads the settings for serving.
+func readGateway(s *settings.Source, common config) (gateway.Config, address) {
+	tokens, address := readTokens(s), readAddress(s, common.log)
+	cfg := gateway.Config{
+		Tokens:   tokens,
+		Queue:    common.queue,
+		Queries:  readQueries(s),
+		Clients:  readClients(s),
+		Webhooks: readWebhooks(s),
+		Rates:    readRates(s),
+		Notify:   readNotify(s, common.zone, address),
+		Console:  console.Config{Location: common.zone},
+		Logger:   common.log,
+	}
+	if address.certificate != nil {
+		cfg.Routines = address.certificate.Routines
+	}
+	return cfg, address
+}
+
+func readQueries(s *settings.Source) accountquery.Config {
+	return accountquery.Config{
+		LeaseTTL:       s.Seconds("RAKUTEN_QUERY_LEASE_TTL_SECONDS", 3*time.Minute),
+		TTL:            s.Seconds("RAKUTEN_QUERY_TTL_SECONDS", 15*time.Minute),
+		MaxAttempts:    s.Int("RAKUTEN_QUERY_MAX_ATTEMPTS", 3, 1, math.MaxInt),
+		Retention:      s.Seconds("RAKUTEN_QUERY_RETENTION_SECONDS", 7*24*time.Hour),
+		MaxResultBytes: s.Int("RAKUTEN_QUERY_RESULT_MAX_BYTES", 1<<20, 1, 128<<20),
+	}
+}
+
+func readClients(s *settings.Source) gateway.ClientConfig {
+	const siteName = "RAKUTEN_CLIENT_API_SITE"
+	cfg := gateway.ClientConfig{Site: s.String(siteName, ""), LeaseTTL: s.Seconds("RAKUTEN_CLIENT_API_LEASE_SECONDS", 30*time.Minute)}
+	if cfg.Site != "" && ids.CheckName("site", cfg.Site) != nil {
+		s.Failf(siteName, "must be a site's name: at most 128 bytes, with no control character, and no space at either end")
+	}
+	return cfg
 }
 
 func readTokens(s *settings.Source) orderhttp.Tokens {

@@ -16,7 +16,7 @@ import (
 
 func readAll(environ ...string) *settings.Source {
 	s := settings.FromEnviron(environ)
-	newGateway(s, readConfig(s, io.Discard))
+	readGateway(s, readConfig(s, io.Discard))
 	return s
 }
 

@@ -6,10 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/uptrace/bun"
-
 	"github.com/orderonce/orderonce/internal/settings"
-	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/gateway"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 )
@@ -20,8 +18,7 @@ type database struct{ path, url string }
 
 // store is what both kinds of database give.
 type store interface {
-	orderqueue.Store
-	DB() *bun.DB
+	gateway.Store
 	MarkRestored(ctx context.Context) error
 	Close() error
 }

@@ -11,30 +11,32 @@ import (
 
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/settings"
+	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )
 
 // address says where the gateway listens, and with which certificate if any.
 type address struct {
 	host        string
 	port        int
-	certificate *certificate
+	certificate *orderhttp.Certificate
 }
 
-func readAddress(s *settings.Source) address {
+func readAddress(s *settings.Source, log *slog.Logger) address {
 	a := address{
 		host: strings.Trim(s.String("RAKUTEN_GATEWAY_HOST", "127.0.0.1"), "[]"),
 		port: s.Int("RAKUTEN_GATEWAY_PORT", 31109, 0, 65535),
 	}
-	c := &certificate{certFile: s.String("RAKUTEN_GATEWAY_TLS_CERT", ""), keyFile: s.String("RAKUTEN_GATEWAY_TLS_KEY", "")}
+	certFile, keyFile := s.String("RAKUTEN_GATEWAY_TLS_CERT", ""), s.String("RAKUTEN_GATEWAY_TLS_KEY", "")
 	switch {
-	case c.certFile == "" && c.keyFile == "":
-	case c.certFile == "":
+	case certFile == "" && keyFile == "":
+	case certFile == "":
 		s.Failf("RAKUTEN_GATEWAY_TLS_CERT", "is required with RAKUTEN_GATEWAY_TLS_KEY")
-	case c.keyFile == "":
+	case keyFile == "":
 		s.Failf("RAKUTEN_GATEWAY_TLS_KEY", "is required with RAKUTEN_GATEWAY_TLS_CERT")
 	default:
-		s.Check("RAKUTEN_GATEWAY_TLS_CERT, RAKUTEN_GATEWAY_TLS_KEY", c.load())
-		a.certificate = c
+		var err error
+		a.certificate, err = orderhttp.LoadCertificate(certFile, keyFile, log)
+		s.Check("RAKUTEN_GATEWAY_TLS_CERT, RAKUTEN_GATEWAY_TLS_KEY", err)
 	}
 	return a
 }
@@ -46,7 +48,7 @@ func (a address) listen(log *slog.Logger) (net.Listener, string, error) {
 		return nil, "", fmt.Errorf("RAKUTEN_GATEWAY_HOST, RAKUTEN_GATEWAY_PORT: %w", err)
 	}
 	if a.certificate != nil {
-		return tls.NewListener(listener, &tls.Config{GetCertificate: a.certificate.get}), "https://" + listener.Addr().String(), nil
+		return tls.NewListener(listener, &tls.Config{GetCertificate: a.certificate.Get}), "https://" + listener.Addr().String(), nil
 	}
 	if !httpapi.Loopback(a.host) {
 		log.Warn("serving plain HTTP beyond this machine: set RAKUTEN_GATEWAY_TLS_CERT, or put a TLS proxy in front")

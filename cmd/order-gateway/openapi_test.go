@@ -17,37 +17,26 @@ import (
 	"github.com/orderonce/orderonce/internal/openapi/openapitest"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/gateway"
 	"github.com/orderonce/orderonce/orderqueue/webhook"
 )
 
 // assembled returns a gateway with all its parts, of which none runs.
-func assembled(t *testing.T, now func() time.Time, environ ...string) *gateway {
+func assembled(t *testing.T, now func() time.Time, environ ...string) *gateway.Gateway {
 	t.Helper()
 	s := settings.FromEnviron(append(environ, "RAKUTEN_API_TOKEN="+testToken, "RAKUTEN_GATEWAY_DB_PATH="+filepath.Join(t.TempDir(), "gateway.db")))
-	g := newGateway(s, readConfig(s, io.Discard))
+	common := readConfig(s, io.Discard)
+	cfg, _ := readGateway(s, common)
 	if err := s.Err(); err != nil {
 		t.Fatal(err)
 	}
-	g.config.queue.Now = now
-	g.config.queue.Quote = func(currency string) (orderqueue.Settlement, error) {
+	cfg.Queue.Now = now
+	cfg.Queue.Quote = func(currency string) (orderqueue.Settlement, error) {
 		return orderqueue.Settlement{Currency: currency, Decimals: 2, MidRate: "0.01", Markup: "0", Rate: "0.01", Source: "fixed", QuotedAt: now()}, nil
 	}
-	g.store = must(g.config.database.open(t.Context()))
-	t.Cleanup(func() { _ = g.store.Close() })
-	if err := g.assemble(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	return g
-}
-
-func TestTheOpenAPIDocumentHasEveryRouteWithItsTokens(t *testing.T) {
-	g, checker := assembled(t, time.Now, clientSite), openapitest.New(t)
-	for _, m := range append(g.mounts, mount{"/api/orders", g.orders}) {
-		// The console's pages are for people, and no part of the API.
-		if !checker.Routes(m.handler) && m.prefix != "/console" && checker.Document.Paths.Value(m.prefix) == nil {
-			t.Errorf("the OpenAPI document lacks %s", m.prefix)
-		}
-	}
+	store := must(common.database.open(t.Context()))
+	t.Cleanup(func() { _ = store.Close() })
+	return must(gateway.New(t.Context(), store, cfg))
 }
 
 func TestTheOpenAPIDocumentListsEveryStatusAndKind(t *testing.T) {
@@ -69,7 +58,7 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 	g := assembled(t, func() time.Time { return time.Now().Add(time.Duration(skipped.Load())) },
 		"RAKUTEN_WEBHOOK_URL="+receiver.URL, "RAKUTEN_WEBHOOK_SECRET=whsec_"+strings.Repeat("abcd", 8), "RAKUTEN_WEBHOOK_MAX_ATTEMPTS=1", clientSite)
 	checker := openapitest.New(t)
-	handler := checker.Wrap(g.handler())
+	handler := checker.Wrap(g)
 	play := func(status int, script string) {
 		for line := range strings.Lines(strings.TrimSpace(script)) {
 			parts := append(strings.SplitN(strings.TrimSpace(line), " ", 3), "")
@@ -137,9 +126,9 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error)
-	go func() { stopped <- g.webhooks.Run(ctx) }()
+	go func() { stopped <- g.Webhooks.Run(ctx) }()
 	eventually(t, "a delivery is dead", func() bool {
-		return must(g.webhooks.List(ctx, webhook.Filter{Status: webhook.StatusDead})).Total > 0
+		return must(g.Webhooks.List(ctx, webhook.Filter{Status: webhook.StatusDead})).Total > 0
 	})
 	stop()
 	if err := <-stopped; err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"regexp"
 	"strings"
 	"time"
@@ -13,8 +12,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue/fx"
 )
 
-// ratesPart locks exchange rates, if a source is set.
-func ratesPart(s *settings.Source) part {
+func readRates(s *settings.Source) fx.Config {
 	cfg := fx.Config{
 		Source:  readRateSource(s),
 		Markup:  readPercent(s, "RAKUTEN_FX_MARKUP_PERCENT", "1.5"),
@@ -23,30 +21,10 @@ func ratesPart(s *settings.Source) part {
 		MaxAge:  s.Seconds("RAKUTEN_FX_MAX_AGE_SECONDS", 72*time.Hour),
 		Every:   s.Seconds("RAKUTEN_FX_REFRESH_SECONDS", 5*time.Minute),
 	}
-	if cfg.Source == nil {
-		return part{}
-	}
-	if cfg.MaxAge <= cfg.Every {
+	if cfg.Source != nil && cfg.MaxAge <= cfg.Every {
 		s.Failf("RAKUTEN_FX_MAX_AGE_SECONDS", "must be more than RAKUTEN_FX_REFRESH_SECONDS")
 	}
-	var book *fx.Book
-	return part{
-		prepare: func(ctx context.Context, g *gateway) (err error) {
-			cfg.Logger = g.log
-			if book, err = fx.New(ctx, g.store.DB(), cfg); err == nil {
-				g.config.queue.Quote, g.config.queue.CrossRates = book.Quote, book.CrossRates
-			}
-			return err
-		},
-		attach: func(ctx context.Context, g *gateway) error {
-			if _, fixed := cfg.Source.(fx.Fixed); fixed {
-				_ = book.Refresh(ctx, g.queue) // so that the first submit has them; Run logs any trouble
-			}
-			g.run(func(ctx context.Context) error { return book.Run(ctx, g.queue) })
-			g.watch(book.Routines)
-			return nil
-		},
-	}
+	return cfg
 }
 
 func readRateSource(s *settings.Source) fx.Source {

@@ -1,15 +1,9 @@
 package main
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -21,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/testcert"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )
@@ -137,42 +132,21 @@ func TestSettingsInAWindowsFileTakeEffectAndNoTokenIsLogged(t *testing.T) {
 	}
 }
 
-// writeCertificate writes a new self-signed pair for 127.0.0.1, and returns a pool that trusts it.
-func writeCertificate(t *testing.T, c *certificate) *x509.CertPool {
-	t.Helper()
-	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))})
-	secret := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
-	if err := errors.Join(os.WriteFile(c.certFile, cert, 0o600), os.WriteFile(c.keyFile, secret, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	pool := x509.NewCertPool()
-	pool.AppendCertsFromPEM(cert)
-	return pool
-}
-
-func TestTheGatewayServesTLSAndKeepsItsCertificateThroughAHalfDoneRenewal(t *testing.T) {
+func TestTheGatewayServesTLSAndWatchesItsCertificate(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	c := &certificate{certFile: filepath.Join(dir, "cert.pem"), keyFile: filepath.Join(dir, "key.pem")}
-	trust := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: writeCertificate(t, c)}}
+	roots := testcert.Write(t, filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"))
+	trust := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	p := start(t, dir, "RAKUTEN_GATEWAY_TLS_CERT=cert.pem", "RAKUTEN_GATEWAY_TLS_KEY=key.pem")
-	must(must(orderhttp.NewClient(orderhttp.ClientConfig{URL: p.url, Token: testToken, Transport: trust})).Submit(t.Context(), order("t")))
+	client := must(orderhttp.NewClient(orderhttp.ClientConfig{URL: p.url, Token: testToken, Transport: trust}))
+	must(client.Submit(t.Context(), order("t")))
+	eventually(t, "the files are watched", func() bool {
+		return slices.ContainsFunc(must(client.Health(t.Context())).Routines, func(r orderqueue.Routine) bool {
+			return r.Name == "tls-reload" && !r.NextAt.IsZero()
+		})
+	})
 	_, err := p.client(t, testToken).Health(t.Context())
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {
 		t.Errorf("a client that does not know the certificate got %v", err)
-	}
-
-	if err := errors.Join(c.load(), os.WriteFile(c.keyFile, nil, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	old := must(c.get(nil))
-	if err := c.load(); err == nil || must(c.get(nil)) != old {
-		t.Errorf("with no key: %v", err)
-	}
-	writeCertificate(t, c)
-	if err := c.load(); err != nil || must(c.get(nil)).Leaf.Equal(old.Leaf) {
-		t.Errorf("after the renewal: %v", err)
 	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"strconv"
 	"strings"
@@ -12,28 +11,6 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/webhook"
 )
-
-// webhooksPart is there with no endpoint too, so that its routes answer.
-func webhooksPart(s *settings.Source) part {
-	cfg := readWebhooks(s)
-	return part{attach: func(ctx context.Context, g *gateway) (err error) {
-		cfg.Logger = g.log
-		if shared, ok := g.store.(orderqueue.Shared); ok {
-			cfg.Now = shared.Now
-		}
-		if g.webhooks, err = webhook.New(ctx, g.queue, g.store.DB(), cfg); err != nil {
-			return err
-		}
-		handler, err := webhook.NewHandler(g.webhooks, webhook.HandlerConfig{Tokens: g.tokens, Logger: g.log})
-		if err != nil {
-			return err
-		}
-		g.mount(webhook.Prefix, handler)
-		g.run(g.webhooks.Run)
-		g.watch(g.webhooks.Routines)
-		return nil
-	}}
-}
 
 // readWebhooks reads the first endpoint from RAKUTEN_WEBHOOK_URL and its
 // neighbours, and further ones from RAKUTEN_WEBHOOK_2_URL and so on.

@@ -1,6 +1,8 @@
 package promises
 
 import (
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,11 +33,12 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		"orderqueue/console":    slices.Concat(sites, pgx),
 		"trading/journal":       pgx,
 		"trading/browser":       {"rakuten"},
+		"orderqueue/gateway":    slices.Concat(sites, pgx, []string{"orderqueue/ordersql"}),
 		"cmd/order-gateway":     sites,
 		"cmd/order-worker":      slices.Concat(optional, pgx),
 	}
 	for _, p := range list(t, "./...") {
-		if p.path() != "orderqueue/notify" && p.path() != "cmd/order-gateway" {
+		if !slices.Contains([]string{"orderqueue/notify", "orderqueue/gateway", "cmd/order-gateway"}, p.path()) {
 			forbidden[p.path()] = append(forbidden[p.path()], "orderqueue/notify", "github.com/nicholas-fedor/shoutrrr")
 		}
 		for _, dependency := range p.Deps {
@@ -53,6 +56,29 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 	}
 	for path := range forbidden {
 		t.Errorf("there is a rule for %s, and no such package", path)
+	}
+}
+
+func TestTheReferenceGatewayIsBuiltFromPublicPackages(t *testing.T) {
+	// The command may read its flags and settings, check their values, and print its version.
+	forSettings := regexp.MustCompile(`^(cli|settings|version)\.|^(httpapi|ids)\.(Check\w*|Loopback)$`)
+	for _, p := range list(t, "./orderqueue/gateway", "./cmd/order-gateway") {
+		for _, imported := range p.Imports {
+			switch {
+			case !strings.HasPrefix(imported, module+"internal/"):
+				continue
+			case p.public():
+				t.Errorf("%s imports %s", p.path(), imported)
+			}
+			uses := regexp.MustCompile(`\b` + path.Base(imported) + `\.[A-Z]\w*`)
+			for _, file := range p.GoFiles {
+				for _, use := range uses.FindAllString(read(t, p.Dir, file), -1) {
+					if !forSettings.MatchString(use) {
+						t.Errorf("%s/%s uses %s, which an embedder cannot", p.path(), file, use)
+					}
+				}
+			}
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 // listed is a package as the go command describes it.
 type listed struct {
 	ImportPath, Name, Dir, Doc string
-	Deps                       []string
+	Imports, Deps              []string
 	GoFiles                    []string
 	TestGoFiles, XTestGoFiles  []string
 	// Export is the file with the compiled package's types.
