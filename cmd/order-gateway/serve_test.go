@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -141,9 +142,18 @@ func TestTheGatewayServesTLSAndWatchesItsCertificate(t *testing.T) {
 	client := must(orderhttp.NewClient(orderhttp.ClientConfig{URL: p.url, Token: testToken, Transport: trust}))
 	must(client.Submit(t.Context(), order("t")))
 	eventually(t, "the files are watched", func() bool {
-		return slices.ContainsFunc(must(client.Health(t.Context())).Routines, func(r orderqueue.Routine) bool {
-			return r.Name == "tls-reload" && !r.NextAt.IsZero()
-		})
+		req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, p.url+"/health", nil))
+		req.Header.Set("Authorization", "Bearer "+testToken)
+		resp, err := trust.RoundTrip(req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		var health struct {
+			Data struct{ Jobs []orderqueue.Routine }
+		}
+		return json.NewDecoder(resp.Body).Decode(&health) == nil &&
+			slices.ContainsFunc(health.Data.Jobs, func(r orderqueue.Routine) bool { return r.Name == "tls-reload" && !r.NextAt.IsZero() })
 	})
 	_, err := p.client(t, testToken).Health(t.Context())
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); !untrusted {

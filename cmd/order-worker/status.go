@@ -9,11 +9,11 @@ import (
 	"io"
 	"io/fs"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 
 	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/display"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/browser"
@@ -100,7 +100,7 @@ func describeRehearsal(at time.Time, err error) string {
 }
 
 func (st status) print(out io.Writer) error {
-	t := table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	t := new(tables)
 	t.row("Worker", st.WorkerID)
 	t.row("Site", st.Site)
 	t.row("Account", st.Account)
@@ -118,12 +118,20 @@ func (st status) print(out io.Writer) error {
 		}
 		t.journal(st.Journal)
 	}
-	return t.Flush()
+	t.endTable()
+	_, err := fmt.Fprintln(out, strings.Join(t.lines, "\n"))
+	return err
 }
 
-type table struct{ *tabwriter.Writer }
+// tables is the lines so far, and the rows of the table that comes next.
+type tables struct {
+	lines []string
+	rows  [][]string
+}
 
-func (t table) journal(j *trading.Status) {
+func (t *tables) endTable() { t.lines, t.rows = append(t.lines, display.Table(nil, t.rows)...), nil }
+
+func (t *tables) journal(j *trading.Status) {
 	if j.NotReady != "" {
 		t.row("Not ready", j.NotReady)
 	}
@@ -148,19 +156,20 @@ func (t table) journal(j *trading.Status) {
 	}
 }
 
-func (t table) section(title string, rows int, columns ...string) {
-	fmt.Fprintf(t, "\n%s: %d\n", title, rows)
+func (t *tables) section(title string, rows int, columns ...string) {
+	t.endTable()
+	t.lines = append(t.lines, "", fmt.Sprintf("%s: %d", title, rows))
 	if rows > 0 {
 		t.row(columns...)
 	}
 }
 
-// row keeps each cell on its line: text from a shop's page must not steer the terminal.
-func (t table) row(cells ...string) {
+// row runs the lines of a cell together, since errors and text from a shop's page have several.
+func (t *tables) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " "), "-")
+		cells[i] = strings.Join(strings.FieldsFunc(cell, unicode.IsControl), " ")
 	}
-	fmt.Fprintln(t, strings.Join(cells, "\t"))
+	t.rows = append(t.rows, cells)
 }
 
 func describeMessage(m trading.Message) string {

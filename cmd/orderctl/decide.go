@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/display"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -199,7 +200,7 @@ func (m manyTasks) retry(ctx context.Context, a *app, r orderqueue.Resolution) e
 		progress.show(i+1, len(tasks))
 	}
 	progress.end()
-	return errors.Join(err, firstOf(refusals), showPage(a.screen, page, "tasks", "TASK RESULT WHY", func(r retried) []string {
+	return errors.Join(err, display.FirstFaults(refusals), showPage(a.screen, page, "tasks", "TASK RESULT WHY", func(r retried) []string {
 		return []string{r.ID, r.Result, r.Why}
 	}))
 }

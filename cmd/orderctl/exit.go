@@ -8,6 +8,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/cli"
 	"github.com/orderonce/orderonce/internal/coded"
+	"github.com/orderonce/orderonce/internal/display"
 )
 
 // The exit codes beside those of package cli.
@@ -29,7 +30,7 @@ func usagef(format string, args ...any) error { return cli.Usage(fmt.Errorf(form
 func explain(err error) error {
 	lines := strings.Split(err.Error(), "\n")
 	for i, line := range lines {
-		lines[i] = printable(line)
+		lines[i] = display.Printable(line)
 	}
 	text, code := strings.Join(lines, "\n"), exitCode(err)
 	if code == exitToken {

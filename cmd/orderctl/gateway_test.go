@@ -63,7 +63,7 @@ func TestASubmitThatWasInterruptedBeforeItsAnswerIsFinishedByRunningItAgain(t *t
 		}
 		gateway.ServeHTTP(w, r)
 	})
-	args := []string{"submit", writeFile(t, both+`{"site":"demo","intent":{}}`)}
+	args := []string{"submit", writeFile(t, `{"site":"demo","intent":{"n":1}} {"site":"demo","intent":{"n":2}} {"site":"demo","intent":{}}`)}
 	var notes strings.Builder
 	if code := run(ctx, args, r.environ, io.Discard, &notes); code != exitGaveUp || !strings.Contains(notes.String(), "may exist") {
 		t.Fatalf("exit code %d: %s", code, &notes)

@@ -22,7 +22,7 @@ func (c *pauseCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	health, err := a.showPauses(ctx)
-	serves := func(w orderqueue.Worker) bool { return declares(w, c.Account) }
+	serves := func(w orderqueue.Worker) bool { return w.Account == c.Account || w.Account == orderqueue.AnyAccount }
 	if err == nil && c.Account != "" && !slices.ContainsFunc(health.Workers, serves) {
 		a.notef("No worker has declared the account %s. Is it spelt right?", c.Account)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
 	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/cli"
+	"github.com/orderonce/orderonce/internal/jsontext"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -71,7 +72,7 @@ func (c asking) ask(ctx context.Context, a *app, kind accountquery.Kind, params 
 	if err != nil {
 		return err
 	}
-	encoded, err := encode(params)
+	encoded, err := jsontext.Encode(params)
 	if err != nil {
 		return err
 	}

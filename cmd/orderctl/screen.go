@@ -1,24 +1,18 @@
 package main
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
-	"golang.org/x/text/width"
-
+	"github.com/orderonce/orderonce/internal/display"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
 // screen prints results to out, and everything else to notes. No text reaches
-// either without passing printable, since intents and reports are other people's.
+// either without passing display.Printable, since intents and reports are other people's.
 type screen struct {
 	out, notes io.Writer
 	json       bool
@@ -33,27 +27,12 @@ func (s *screen) show(value any, forPeople func()) error {
 		forPeople()
 		return s.err
 	}
-	text, err := printableJSON(value)
+	text, err := display.JSON(value)
 	if err != nil {
 		return err
 	}
 	s.write(text)
 	return s.err
-}
-
-func printableJSON(value any) (string, error) {
-	encoded, err := encode(value)
-	// In compact JSON these can stand only inside a string, where the escape means the same.
-	return escapeUnsafe(string(encoded), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }), err
-}
-
-// encode is json.Marshal, except that it leaves the & of a URL as it is.
-func encode(value any) ([]byte, error) {
-	var encoded bytes.Buffer
-	enc := json.NewEncoder(&encoded)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(value)
-	return bytes.TrimSpace(encoded.Bytes()), err
 }
 
 func (s *screen) write(line string) {
@@ -62,31 +41,17 @@ func (s *screen) write(line string) {
 	}
 }
 
-func (s *screen) sayf(format string, args ...any) { s.write(printable(fmt.Sprintf(format, args...))) }
-
-func (s *screen) notef(format string, args ...any) {
-	fmt.Fprintln(s.notes, printable(fmt.Sprintf(format, args...)))
+func (s *screen) sayf(format string, args ...any) {
+	s.write(display.Printable(fmt.Sprintf(format, args...)))
 }
 
-// table lines up the rows under a header of names with spaces between them. An
-// empty cell shows as a dash.
+func (s *screen) notef(format string, args ...any) {
+	fmt.Fprintln(s.notes, display.Printable(fmt.Sprintf(format, args...)))
+}
+
 func (s *screen) table(header string, rows [][]string) {
-	if header != "" {
-		rows = append([][]string{strings.Fields(header)}, rows...)
-	}
-	widths := map[int]int{}
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = printable(cmp.Or(cell, "-"))
-			widths[i] = max(widths[i], columns(row[i]))
-		}
-	}
-	for _, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-columns(cell)+2))
-		}
-		s.write(strings.TrimRight(line.String(), " "))
+	for _, line := range display.Table(strings.Fields(header), rows) {
+		s.write(line)
 	}
 }
 
@@ -150,41 +115,6 @@ func join(separator string, parts ...string) (joined string) {
 		joined += when(joined != "" && part != "", separator) + part
 	}
 	return joined
-}
-
-// printable spells out what a terminal would obey: control characters, and those
-// that reorder or break a line.
-func printable(text string) string {
-	return escapeUnsafe(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-func escapeUnsafe(text string, escape func(rune) string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text
-	}
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			out.WriteString(escape(r))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-// columns is the width of text in a terminal.
-func columns(text string) (n int) {
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
-			n += 2
-		default:
-			n++
-		}
-	}
-	return n
 }
 
 // progress tells of work that lasts: on one line in a terminal, and on a new

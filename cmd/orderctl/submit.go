@@ -6,14 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"strconv"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/cli"
-	"github.com/orderonce/orderonce/internal/ids"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
+	"github.com/orderonce/orderonce/trading/orderfile"
 )
 
 type submitCommand struct {
@@ -60,94 +61,70 @@ type itemFlags struct {
 }
 
 func (c *submitCommand) Run(ctx context.Context, a *app) error {
-	orders, err := c.read(ctx, a)
-	if err == nil {
-		err = compareWithGateway(ctx, a, orders)
+	var current *progress
+	step := func(verb string, work func() error) error {
+		current = a.progress(verb)
+		defer current.end()
+		return work()
 	}
+	importer, err := orderfile.New(orderfile.Config{
+		Batch: c.Batch, AnyIntent: c.AnyIntent, Encoding: c.Encoding, Site: a.site, Currency: c.Currency, SkipColumns: c.SkipColumn,
+		Location: a.zone, Now: a.now,
+		Note:     func(remark string) { a.notef("%s", remark) },
+		Progress: func(done, total int) { current.show(done, total) },
+		OptionNames: map[string]string{
+			"Batch": "--batch", "AnyIntent": "--any-intent", "Encoding": "--encoding", "Currency": "--currency", "SkipColumns": "--skip-column",
+		},
+	})
+	var orders []*orderfile.Order
 	if err == nil {
-		err = noteUnserved(ctx, a, orders)
+		err = step("checked", func() (err error) { orders, err = c.read(ctx, importer, a); return err })
 	}
 	if err != nil {
-		return fmt.Errorf("nothing was submitted:\n%w", err)
+		return notSubmitted(cmp.Or(ctx.Err(), cli.Usage(err)))
+	}
+	if err := step("looked up", func() error { return importer.Compare(ctx, a.orders, orders) }); err != nil {
+		return notSubmitted(err)
 	}
 	if !c.Check {
-		err = send(ctx, a, orders)
+		if err = step("submitted", func() error { return importer.Submit(ctx, a.orders, orders) }); err != nil {
+			err = fmt.Errorf("%w. Running the same command again is safe, and submits only what is missing", err)
+		}
 	}
 	return errors.Join(err, c.report(a, orders, err == nil))
 }
 
-// read returns the orders, or all that is wrong with them.
-func (c *submitCommand) read(ctx context.Context, a *app) ([]*order, error) {
-	if len(c.Batch) > 100 || ids.Check("", c.Batch+"-") != nil {
-		return nil, usagef("--batch: must be at most 100 of A-Z a-z 0-9 . _ : -, starting with a letter or digit")
+// notSubmitted lets a fault of the file decide the exit code, even after a conflict.
+func notSubmitted(err error) error {
+	if errors.Is(err, orderqueue.ErrInvalid) {
+		err = cli.Usage(err)
 	}
-	entries, unreadable := c.entries(a)
-	if errors.Is(unreadable, errTooManyOrders) {
-		return nil, cli.Usage(unreadable)
-	}
-	b := batch{name: c.Batch, anyIntent: c.AnyIntent}
-	var faults []error
-	progress := a.progress("checked")
-	defer progress.end()
-	for i, e := range entries {
-		first, err := b.add(e)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil:
-			faults = append(faults, e.at(err))
-		case first != nil:
-			a.notef("%s repeats %s: they are one task, %s.", e.place(), first.place(), first.ID)
-		}
-		progress.show(i+1, len(entries))
-	}
-	return b.orders, cli.Usage(errors.Join(firstOf(faults), unreadable))
+	return fmt.Errorf("nothing was submitted:\n%w", err)
 }
 
-// firstOf keeps a file that is wrong on every line from filling the screen.
-func firstOf(faults []error) error {
-	const most = 50
-	if len(faults) > most {
-		faults = append(faults[:most], fmt.Errorf("and %d more", len(faults)-most))
-	}
-	return errors.Join(faults...)
-}
-
-func (c *submitCommand) entries(a *app) (_ []entry, err error) {
-	var currency string
-	if c.Currency != "" {
-		if currency, err = parseCurrency(c.Currency); err != nil {
-			return nil, fmt.Errorf("--currency: %w", err)
-		}
-	}
-	if c.File == "" {
-		if c.Encoding != "" || c.SkipColumn != nil {
-			return nil, errors.New("--encoding and --skip-column are for a file")
-		}
-		body, err := c.Order.body(a.site, currency)
-		if err != nil {
-			return nil, err
-		}
-		return []entry{{body: body}}, nil
-	}
-	if !reflect.ValueOf(c.Order).IsZero() {
+func (c *submitCommand) read(ctx context.Context, importer *orderfile.Importer, a *app) ([]*orderfile.Order, error) {
+	switch {
+	case c.File == "" && (c.Encoding != "" || c.SkipColumn != nil):
+		return nil, errors.New("--encoding and --skip-column are for a file")
+	case c.File == "":
+		order, err := c.Order.order(importer, a.site, c.Currency)
+		return []*orderfile.Order{order}, err
+	case !reflect.ValueOf(c.Order).IsZero():
 		// An ignored --mode dry_run would buy.
 		return nil, errors.New("the flags of one order do not apply to a file; put those fields in each of its orders")
+	case c.File == "-":
+		return importer.Read(ctx, a.stdin)
 	}
-	text, err := readText(c.File, a.stdin, c.Encoding)
-	switch {
-	case err != nil:
+	file, err := os.Open(c.File)
+	if err != nil {
 		return nil, err
-	case !jsonStart.MatchString(text):
-		return csvReader{site: a.site, currency: currency, skip: c.SkipColumn, zone: a.zone, notef: a.notef}.read(text)
-	case c.SkipColumn != nil || currency != "":
-		return nil, errors.New("--skip-column and --currency are for CSV, and this file is JSON")
 	}
-	return readJSON(text)
+	defer file.Close()
+	return importer.Read(ctx, file)
 }
 
-func (f orderFlags) body(defaultSite, currency string) ([]byte, error) {
-	intent, err := f.intent(currency)
+func (f orderFlags) order(importer *orderfile.Importer, defaultSite, currency string) (*orderfile.Order, error) {
+	intent, err := f.intent(importer, currency)
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +136,7 @@ func (f orderFlags) body(defaultSite, currency string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(orderqueue.Request{
+	return importer.Check(orderqueue.Request{
 		ID: f.ID, Site: cmp.Or(f.Site, defaultSite), Intent: intent, Priority: f.Priority, Mode: f.Mode, Account: f.Account,
 		AssignedWorker: f.Worker, ExpiresAt: f.ExpiresAt, Metadata: metadata, SettleCurrency: f.SettleCurrency,
 		NotBefore: f.NotBefore, Kind: f.Kind, Hold: hold,
@@ -177,7 +154,7 @@ func (f orderFlags) hold() (*orderqueue.Hold, error) {
 	return &orderqueue.Hold{RequestedBy: requester, Reason: f.Hold}, err
 }
 
-func (f orderFlags) intent(currency string) (json.RawMessage, error) {
+func (f orderFlags) intent(importer *orderfile.Importer, currency string) (json.RawMessage, error) {
 	item := f.Item
 	switch {
 	case f.Intent != "" && !reflect.ValueOf(item).IsZero():
@@ -208,14 +185,14 @@ func (f orderFlags) intent(currency string) (json.RawMessage, error) {
 		MaxTotalYen: item.MaxTotalYen, ExpectedTitle: item.ExpectedTitle, Checkout: checkout,
 	}
 	if item.MaxTotal != "" {
-		if intent.MaxTotal, err = parseLimit(item.MaxTotal, currency); err != nil {
+		if intent.MaxTotal, err = importer.ParseLimit(item.MaxTotal); err != nil {
 			return nil, fmt.Errorf("--max-total: %w", err)
 		}
 	}
 	if item.NoPay {
 		intent.Pay = new(false)
 	}
-	return encodeIntent(intent)
+	return orderfile.EncodeIntent(intent)
 }
 
 // submitted is what became of one order.
@@ -229,21 +206,21 @@ type submitted struct {
 	Task    *orderqueue.Task    `json:"task,omitzero"`
 }
 
-func (c *submitCommand) report(a *app, orders []*order, whole bool) error {
+func (c *submitCommand) report(a *app, orders []*orderfile.Order, whole bool) error {
 	page := orderqueue.Page[submitted]{Items: []submitted{}}
 	count, recognised := map[string]int{}, false
 	for _, o := range orders {
-		row := submitted{Line: o.line, ID: o.ID}
+		row := submitted{Line: o.Line(), ID: o.ID}
 		switch {
-		case o.receipt == nil && !c.Check:
+		case o.Receipt == nil && !c.Check:
 			continue
-		case o.receipt == nil:
+		case o.Receipt == nil:
 			row.Result, row.Request = "new", &o.Request
-		case o.receipt.Created:
-			row.Result, row.Task = "created", &o.receipt.Task
+		case o.Receipt.Created:
+			row.Result, row.Task = "created", &o.Receipt.Task
 		default:
-			row.Result, row.Task = "exists", &o.receipt.Task
-			recognised = recognised || o.derived
+			row.Result, row.Task = "exists", &o.Receipt.Task
+			recognised = recognised || o.DerivedID
 		}
 		count[row.Result]++
 		page.Items, page.Total = append(page.Items, row), page.Total+1

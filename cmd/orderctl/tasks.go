@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/display"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -74,7 +74,7 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Redacted", when(!t.RedactedAt.IsZero(), s.time(t.RedactedAt)),
 		"Intent", when(t.RedactedAt.IsZero(), compact(t.Intent)),
 		approvedLabel, approvedText,
-		"Metadata", namedValues(t.Metadata),
+		"Metadata", display.NamedValues(t.Metadata),
 		"Priority", when(t.Priority != 0, strconv.Itoa(t.Priority)),
 		"Submitted", s.time(t.CreatedAt),
 		"Expires", s.time(t.ExpiresAt),
@@ -185,13 +185,6 @@ func compact(value json.RawMessage) string {
 	return out.String()
 }
 
-func namedValues(values map[string]string) (text string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text = join(", ", text, name+"="+values[name])
-	}
-	return text
-}
-
 // scope narrows a command to some of the tasks.
 type scope struct {
 	Site    string `help:"Only this site's."`
@@ -242,25 +235,4 @@ func (a *app) tasks(ctx context.Context, filter orderqueue.Filter, most int) (or
 			filter.NoTotal = paging.Before != 0
 			return a.orders.List(ctx, filter)
 		})
-}
-
-// eachTask visits every task that matches, newest first, and holds one small page at a time.
-func (a *app) eachTask(ctx context.Context, filter orderqueue.Filter, visit func(*orderqueue.Task) error) error {
-	progress := a.progress("read")
-	defer progress.end()
-	filter.Limit, filter.MaxBytes = 500, 2<<20
-	for read, total := 0, 0; ; {
-		page, err := a.orders.List(ctx, filter)
-		if err != nil || len(page.Items) == 0 {
-			return err
-		}
-		for i := range page.Items {
-			if err := visit(&page.Items[i]); err != nil {
-				return err
-			}
-		}
-		read, total = read+len(page.Items), max(total, page.Total)
-		progress.show(read, total)
-		filter.Before, filter.NoTotal = page.Items[len(page.Items)-1].Seq, true
-	}
 }

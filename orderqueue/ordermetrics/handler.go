@@ -8,14 +8,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/orderonce/orderonce/internal/httpapi"
-	"github.com/orderonce/orderonce/orderqueue/orderhttp"
+	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
 // HandlerConfig configures [NewHandler].
 type HandlerConfig struct {
 	// Tokens are the gateway's. A scrape needs the API token or an operator's.
-	Tokens orderhttp.Tokens
-	// Logger gets refused and failed requests. By default nothing is logged.
+	Tokens access.Tokens
+	// Logger gets the detail of each internal error. By default nothing is logged.
 	Logger *slog.Logger
 }
 

@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"cmp"
@@ -11,19 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/display"
 	"github.com/orderonce/orderonce/internal/iso4217"
+	"github.com/orderonce/orderonce/internal/jsontext"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
 
 // csvReader turns the rows of a CSV file into orders.
-type csvReader struct {
-	// site serves a file without that column, and currency an amount that names none.
-	site, currency string
-	skip           []string
-	zone           *time.Location
-	notef          func(format string, args ...any)
-}
+type csvReader struct{ Config }
 
 // csvOrder is the rows that have one task_id.
 type csvOrder struct {
@@ -47,12 +43,12 @@ func (r csvReader) read(text string) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns, err := readColumns(table, r.skip)
+	columns, err := r.readColumns(table)
 	if err != nil {
 		return nil, err
 	}
 	if slices.Contains(columns, column{field: "site"}) {
-		r.site = "" // An empty cell must not send its order to another shop than its neighbours'.
+		r.Site = "" // An empty cell must not send its order to another shop than its neighbours'.
 	}
 	orders, faults := r.group(table, columns)
 	var entries []entry
@@ -60,7 +56,7 @@ func (r csvReader) read(text string) ([]entry, error) {
 		if o.faulty {
 			continue
 		}
-		body, err := o.body(r.site)
+		body, err := o.body(r.Site)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +66,7 @@ func (r csvReader) read(text string) ([]entry, error) {
 		return nil, errors.New("there is no order in it")
 	}
 	r.noteFragileID(orders)
-	return entries, firstOf(faults)
+	return entries, display.FirstFaults(faults)
 }
 
 // group makes one order of the rows that share a task_id, wherever they stand.
@@ -113,7 +109,7 @@ func (r csvReader) readRow(row csvRow, columns []column) (cells map[column]strin
 			len(row.cells), len(columns))}
 	}
 	if i := slices.Index(columns, column{field: "currency"}); i >= 0 && i < len(row.cells) {
-		r.currency = cmp.Or(strings.ToUpper(row.cells[i]), r.currency)
+		r.Currency = cmp.Or(strings.ToUpper(row.cells[i]), r.Currency)
 	}
 	cells = map[column]string{}
 	for i, cell := range row.cells {
@@ -148,10 +144,10 @@ func (r csvReader) canonical(c column, text string) (string, error) {
 		}
 		return strconv.Itoa(n), err
 	case "max_total":
-		limit, err := parseLimit(text, r.currency)
+		limit, err := r.parseLimit(text, r.Currency)
 		return limit.String(), err
 	case "max_total_yen":
-		limit, err := parseLimit(text, "JPY")
+		limit, err := r.parseLimit(text, "JPY")
 		return limit.String(), err
 	case "currency":
 		return parseCurrency(text)
@@ -163,7 +159,7 @@ func (r csvReader) canonical(c column, text string) (string, error) {
 	case "mode":
 		return columnKey(text), nil
 	case "expires_at", "not_before":
-		moment, err := parseMoment(text, r.zone)
+		moment, err := parseMoment(text, r.Location)
 		return moment.Format(time.RFC3339Nano), err
 	}
 	return text, nil
@@ -278,10 +274,10 @@ func (o *csvOrder) body(defaultSite string) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	if req.Intent, err = encodeIntent(intent); err != nil {
+	if req.Intent, err = EncodeIntent(intent); err != nil {
 		return nil, err
 	}
-	return encode(req)
+	return jsontext.Encode(req)
 }
 
 var leadingZero = regexp.MustCompile(`^0[0-9]+$`)

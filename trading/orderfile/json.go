@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"encoding/json"
@@ -12,7 +12,7 @@ import (
 
 // entry is the JSON of one order, not yet checked.
 type entry struct {
-	// line is where it starts in its file, or 0 if it came from flags. item
+	// line is where it starts in its file, or 0 if it is from no file. item
 	// counts from 1 within an array, which may be all on one line.
 	line, item int
 	// isRow says that line counts the rows of a CSV file.
@@ -21,10 +21,13 @@ type entry struct {
 }
 
 func (e entry) place() string {
-	if e.isRow {
+	switch {
+	case e.isRow:
 		return fmt.Sprint("row ", e.line)
+	case e.item > 0:
+		return fmt.Sprintf("line %d, item %d", e.line, e.item)
 	}
-	return join(", ", when(e.line > 0, fmt.Sprint("line ", e.line)), when(e.item > 0, fmt.Sprint("item ", e.item)))
+	return fmt.Sprint("line ", e.line)
 }
 
 // at puts the entry's place before err.
@@ -122,7 +125,10 @@ func (r *fileReader) entry(item int) (entry, error) {
 	err := json.NewDecoder(strings.NewReader(r.rest)).Decode(&e.body)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		r.advance(min(max(int(syntax.Offset)-1, 0), len(r.rest)))
-		return e, e.at(fmt.Errorf("malformed JSON%s: %w", when(r.line != e.line, fmt.Sprint(", seen on line ", r.line)), err))
+		if r.line != e.line {
+			return e, e.at(fmt.Errorf("malformed JSON, seen on line %d: %w", r.line, err))
+		}
+		return e, e.at(fmt.Errorf("malformed JSON: %w", err))
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return e, e.at(errors.New("malformed JSON: the order has no end; was the file cut short?"))

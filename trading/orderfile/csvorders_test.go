@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"encoding/json"
@@ -25,12 +25,13 @@ po-1,demo,http://s.test/lid,1,,,
 
 // ordersOf returns the file's orders, one on each line.
 func ordersOf(file, encodingName string, skip ...string) (string, error) {
-	text, err := decodeText([]byte(file), encodingName)
+	cfg := Config{Site: "default", Encoding: encodingName, SkipColumns: skip, Location: time.FixedZone("", 9*60*60),
+		OptionNames: map[string]string{"Encoding": "--encoding", "SkipColumns": "--skip-column"}}
+	text, err := cfg.readText(strings.NewReader(file))
 	if err != nil {
 		return "", err
 	}
-	reader := csvReader{site: "default", skip: skip, zone: time.FixedZone("", 9*60*60), notef: func(string, ...any) {}}
-	entries, err := reader.read(text)
+	entries, err := csvReader{cfg}.read(text)
 	var bodies []string
 	for _, e := range entries {
 		bodies = append(bodies, strings.TrimSpace(string(e.body)))
@@ -75,6 +76,9 @@ func TestALegacyEncodingIsReadOnlyWhenItIsNamed(t *testing.T) {
 		if _, err := ordersOf(file, ""); err == nil || !strings.Contains(err.Error(), "--encoding") {
 			t.Errorf("%s without its name: %v", name, err)
 		}
+		if got, err := ordersOf("\uFEFF"+cleanSheet, name); err != nil || got != cleanOrders {
+			t.Errorf("a BOM must count before the name %s: %v\n%s", name, err, got)
+		}
 		if _, err := ordersOf(cleanSheet, name); err == nil || !strings.Contains(err.Error(), "looks like UTF-8") {
 			t.Errorf("UTF-8 named %s: %v", name, err)
 		}
@@ -101,7 +105,7 @@ func TestADamagedOrAmbiguousCellIsRefusedWithItsRow(t *testing.T) {
 			"01.02.26", "1/2/2026 0:00", "1001.0", "1,001", "#REF!", "#N/A", "#####", "=A1",
 		},
 		"variant_id":      {"4.90123E+12", "27.0", "???"},
-		"option:size":     {"4-Mar", "?", "a\x00"},
+		"option:size":     {"4-Mar", "?", "a\x01"},
 		"checkout:street": {"2001/2/3", "9.01235E+10"},
 		"quantity":        {"0", "-1", "1,000", "1.000", "2.5", "1/2/1900", "2 pcs", "4294967297"},
 		"max_total":       {"12.50", "1.23E+11", "2-Jan", "1,250 USD"},
@@ -171,7 +175,7 @@ func TestALimitIsReadOnlyIfItMeansOneAmount(t *testing.T) {
 		{"3万", "JPY", "no currency code"}, {"12%", "USD", "no currency code"}, {".5", "USD", "not an amount"}, {"0", "USD", "more than zero"},
 		{"99999999999999999999", "USD", "too large"},
 	} {
-		limit, err := parseLimit(c.text, c.currency)
+		limit, err := Config{}.parseLimit(c.text, c.currency)
 		if limit.String() != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%q in %q: got %v, %v, want %s", c.text, c.currency, limit, err, c.want)
 		}

@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"fmt"
@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/orderonce/orderonce/internal/sheet"
 )
 
 // damage is a form that a spreadsheet leaves where it has changed a cell.
@@ -80,7 +82,7 @@ func (c column) cellText(cell string) (string, error) {
 				cell, d.looksLike, "'"+cell)
 		}
 	}
-	if marked && reinterpreted(text) {
+	if marked && sheet.Reinterpreted(text) {
 		return text, nil
 	}
 	return cell, nil // The apostrophe of 't Zand is part of the name.

@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/width"
+
+	"github.com/orderonce/orderonce/internal/display"
 )
 
 // column is what a header cell means. The zero value is a column that is skipped.
@@ -18,7 +20,12 @@ type column struct {
 	name string
 }
 
-func (c column) String() string { return join(":", c.field, c.name) }
+func (c column) String() string {
+	if c.name == "" {
+		return c.field
+	}
+	return c.field + ":" + c.name
+}
 
 // ofItem reports whether the column describes the row's item, and not its order.
 func (c column) ofItem() bool {
@@ -56,7 +63,7 @@ func parseColumn(heading string) (column, bool) {
 
 // readColumns gives each cell of the header its meaning. An unknown column is an
 // error, as a misspelt limit that was ignored would buy wrongly.
-func readColumns(table csvTable, skip []string) ([]column, error) {
+func (r csvReader) readColumns(table csvTable) ([]column, error) {
 	columns := make([]column, len(table.header.cells))
 	seen := map[column]bool{}
 	var faults, unknown []error
@@ -67,14 +74,14 @@ func readColumns(table csvTable, skip []string) ([]column, error) {
 		}
 		c, known := parseColumn(heading)
 		switch {
-		case slices.ContainsFunc(skip, func(skipped string) bool { return columnKey(skipped) == columnKey(name) }):
+		case slices.ContainsFunc(r.SkipColumns, func(skipped string) bool { return columnKey(skipped) == columnKey(name) }):
 		case heading == "" && !table.uses(i):
 		case heading == "":
-			faults = append(faults, fmt.Errorf("row %d: column %s has values and no header; name it, or leave it out with --skip-column %[2]s",
-				table.header.number, name))
+			faults = append(faults, fmt.Errorf("row %d: column %s has values and no header; name it, or leave it out with %s %[2]s",
+				table.header.number, name, r.option("SkipColumns")))
 		case !known:
-			unknown = append(unknown, fmt.Errorf("row %d: the column %.60q is unknown; rename it, or leave it out with --skip-column %.60[2]q",
-				table.header.number, name))
+			unknown = append(unknown, fmt.Errorf("row %d: the column %.60q is unknown; rename it, or leave it out with %s %.60[2]q",
+				table.header.number, name, r.option("SkipColumns")))
 		case seen[c]:
 			faults = append(faults, fmt.Errorf("row %d: the column %s is there twice", table.header.number, c))
 		default:
@@ -83,9 +90,9 @@ func readColumns(table csvTable, skip []string) ([]column, error) {
 	}
 	if len(unknown) > 0 {
 		known := errors.New("the columns are " + plainColumns + ", option:NAME, checkout:NAME and metadata:NAME")
-		return nil, errors.Join(known, firstOf(append(unknown, faults...)))
+		return nil, errors.Join(known, display.FirstFaults(append(unknown, faults...)))
 	}
-	return columns, firstOf(faults)
+	return columns, display.FirstFaults(faults)
 }
 
 // uses reports whether any row has something in the column.

@@ -1,4 +1,4 @@
-package main
+package orderexport
 
 import (
 	"bufio"
@@ -14,7 +14,7 @@ import (
 // spoolMemory is how much of an export is held before it goes to a temporary file.
 const spoolMemory = 4 << 20
 
-// spool takes the rows of an export as the gateway lists them, and gives them back by
+// spool takes the rows of an export as the queue lists them, and gives them back by
 // the time of their orders. Of a row that is in the file, only its place is in memory.
 type spool struct {
 	rows []spooledRow
@@ -30,7 +30,7 @@ type spooledRow struct {
 	length         int
 }
 
-func (s *spool) add(t *orderqueue.Task, row []byte) error {
+func (s *spool) add(t *orderqueue.Task, row string) error {
 	s.rows = append(s.rows, spooledRow{t.OrderedAt.UnixMicro(), t.Seq, s.filed + int64(len(s.recent)), len(row)})
 	s.recent = append(s.recent, row...)
 	if len(s.recent) < spoolMemory {
@@ -44,7 +44,7 @@ func (s *spool) add(t *orderqueue.Task, row []byte) error {
 
 func (s *spool) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "orderctl-export-"); err != nil {
+		if s.file, err = os.CreateTemp("", "orderonce-export-"); err != nil {
 			return err
 		}
 		// Where an open file can be removed, not even a kill leaves the orders behind.

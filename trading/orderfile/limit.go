@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"errors"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/orderonce/orderonce/internal/iso4217"
 	"github.com/orderonce/orderonce/orderqueue"
-	"github.com/orderonce/orderonce/trading"
 )
 
 var (
@@ -31,12 +30,12 @@ var (
 // parseLimit reads an amount as a person or a spreadsheet of any country writes
 // it: "1,250.00 USD", "12,50 €", "1980円". currency is the one that is known from
 // elsewhere, or "". What could mean two amounts or two currencies is refused.
-func parseLimit(text, currency string) (orderqueue.Money, error) {
+func (c Config) parseLimit(text, currency string) (orderqueue.Money, error) {
 	parts := limitParts.FindStringSubmatch(width.Fold.String(text))
 	if parts == nil {
 		return orderqueue.Money{}, fmt.Errorf("%.60q is not an amount, such as 12.50 USD", text)
 	}
-	currency, err := limitCurrency(currency, strings.TrimSpace(parts[1]), strings.TrimSpace(parts[3]))
+	currency, err := c.limitCurrency(currency, strings.TrimSpace(parts[1]), strings.TrimSpace(parts[3]))
 	if err != nil {
 		return orderqueue.Money{}, fmt.Errorf("%.60q %w", text, err)
 	}
@@ -53,7 +52,7 @@ func parseLimit(text, currency string) (orderqueue.Money, error) {
 
 // limitCurrency finds the one currency that fits the known one and the marks
 // around the number.
-func limitCurrency(known string, marks ...string) (string, error) {
+func (c Config) limitCurrency(known string, marks ...string) (string, error) {
 	for _, mark := range marks {
 		if meanings := currenciesOf(mark); known == "" && len(meanings) == 1 {
 			known = meanings[0]
@@ -69,7 +68,7 @@ func limitCurrency(known string, marks ...string) (string, error) {
 		}
 	}
 	if known == "" {
-		return "", errors.New("does not say which currency; write its code, as in 12.50 USD, or give --currency")
+		return "", fmt.Errorf("does not say which currency; write its code, as in 12.50 USD, or give %s", c.option("Currency"))
 	}
 	return known, nil
 }
@@ -114,26 +113,8 @@ func plainNumber(number, currency string) (string, error) {
 	}
 	for _, form := range numberForms {
 		if parts := form.FindStringSubmatch(number); parts != nil {
-			return join(".", notDigit.ReplaceAllString(parts[1], ""), parts[2]), nil
+			return strings.TrimSuffix(notDigit.ReplaceAllString(parts[1], "")+"."+parts[2], "."), nil
 		}
 	}
 	return "", errors.New("is not an amount: its digits are not grouped in threes")
-}
-
-// encodeIntent writes an intent in one form for one meaning, since an id may be
-// made from it. A limit in yen goes under the key that every worker knows.
-func encodeIntent(intent trading.Intent) ([]byte, error) {
-	if yen := intent.Limit().Yen(); yen != nil {
-		intent.MaxTotalYen, intent.MaxTotal = yen, orderqueue.Money{}
-	}
-	if len(intent.Items) == 1 {
-		item := intent.Items[0]
-		intent.ItemURL, intent.Quantity, intent.VariantID = item.ItemURL, item.Quantity, item.VariantID
-		intent.Options, intent.ExpectedTitle, intent.Items = item.Options, item.ExpectedTitle, nil
-	}
-	return encode(struct {
-		// This hides the Intent's own field, which is written even when it is empty.
-		ItemURL string `json:"item_url,omitzero"`
-		trading.Intent
-	}{intent.ItemURL, intent})
 }

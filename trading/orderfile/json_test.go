@@ -1,6 +1,7 @@
-package main
+package orderfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ func saved(e encoding.Encoding, text string) string {
 }
 
 func readEntries(data []byte) ([]entry, error) {
-	text, err := decodeText(data, "")
+	text, err := Config{}.readText(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
@@ -35,16 +36,14 @@ func readEntries(data []byte) ([]entry, error) {
 
 func TestAFileGivesTheSameOrdersAndLinesHoweverItWasSaved(t *testing.T) {
 	for name, file := range map[string]string{
-		"plain":           both,
-		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(both, "\n", "\r\n"),
-		"CR":              strings.ReplaceAll(both, "\n", "\r"),
-		"CRLF twice":      strings.ReplaceAll(both, "\n", "\r\r\n"),
-		"joined by copy":  "\uFEFF" + first + "\n \u3000\t\n\uFEFF" + second + "\x1a",
-		"an array":        "[" + first + ",\n\n" + second + "]",
-		"UTF-16LE":        saved(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), both),
-		"UTF-16BE":        saved(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), both),
-		"UTF-16LE no BOM": saved(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), both),
-		"UTF-16BE no BOM": saved(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), both),
+		"plain":          both,
+		"BOM and CRLF":   "\uFEFF" + strings.ReplaceAll(both, "\n", "\r\n"),
+		"CR":             strings.ReplaceAll(both, "\n", "\r"),
+		"CRLF twice":     strings.ReplaceAll(both, "\n", "\r\r\n"),
+		"joined by copy": "\uFEFF" + first + "\n \u3000\t\n\uFEFF" + second + "\x1a",
+		"an array":       "[" + first + ",\n\n" + second + "]",
+		"UTF-16LE":       saved(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), both),
+		"UTF-16BE":       saved(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), both),
 	} {
 		got, err := readEntries([]byte(file))
 		if err != nil || len(got) != 2 || string(got[0].body) != first || string(got[1].body) != second || got[0].line != 1 || got[1].line != 3 {
@@ -58,6 +57,7 @@ func TestADamagedFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                                       "no order",
 		"[" + first + ",\n]":                     "line 2: malformed JSON: there is a comma before",
+		"PK\x03\x04\x14\x00":                     "a workbook",
 		"[]\n":                                   "no order",
 		saved(japanese.ShiftJIS, "\n"+second):    "line 2: is not UTF-8",
 		saved(utf32.All[0], both):                "UTF-32",
@@ -77,9 +77,23 @@ func TestADamagedFileIsRefusedWithItsLineAndCause(t *testing.T) {
 	}
 }
 
+func TestUTF16WithNoBOMIsReadOnlyWhenItIsNamed(t *testing.T) {
+	for name, order := range map[string]unicode.Endianness{"utf-16le": unicode.LittleEndian, "utf-16be": unicode.BigEndian} {
+		for _, text := range []string{both, "{}"} {
+			file := saved(unicode.UTF16(order, unicode.IgnoreBOM), text)
+			if got, err := (Config{Encoding: name}).readText(strings.NewReader(file)); err != nil || got != text {
+				t.Errorf("%s: %q, %v", name, got, err)
+			}
+			if _, err := readEntries([]byte(file)); err == nil || !strings.Contains(err.Error(), "UTF-16 with no BOM") {
+				t.Errorf("%s without its name: %v", name, err)
+			}
+		}
+	}
+}
+
 // If this id changed, a file that an older orderctl submitted would buy again.
 func TestTheIDThatIsMadeFromAnOrdersContentNeverChanges(t *testing.T) {
-	o, err := (&batch{name: "order"}).check(entry{body: []byte(`{"site":"demo","intent":{"n":1},"priority":2,"mode":"dry_run",
+	o, err := (&batch{Config: Config{Batch: "order"}}).check(entry{body: []byte(`{"site":"demo","intent":{"n":1},"priority":2,"mode":"dry_run",
 		"account":"main","assigned_worker":"w1","expires_at":"2030-01-01T09:00:00+09:00","settle_currency":"usd"}`)})
 	if err != nil || o.ID != "order-e7faa60f543a31bb6f03" {
 		t.Errorf("%v, %v", o.ID, err)

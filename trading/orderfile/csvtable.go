@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"encoding/csv"

@@ -1,4 +1,4 @@
-package main
+package orderfile
 
 import (
 	"crypto/sha256"
@@ -15,29 +15,31 @@ import (
 	"github.com/orderonce/orderonce/trading"
 )
 
-// order is an entry that passed the checks.
-type order struct {
-	entry
+// Order is a request that has passed the checks, and has an id.
+type Order struct {
 	orderqueue.Request
+	// DerivedID is true if the id was made from the content.
+	DerivedID bool
+	// Receipt is the queue's answer, once the task is known to exist.
+	Receipt *orderqueue.Receipt
+
+	entry
 	// content is a digest of all that a repeated submit must match.
 	content [32]byte
-	// derived is true if the id was made from the content.
-	derived bool
-	// receipt is the gateway's answer, once there is one.
-	receipt *orderqueue.Receipt
 }
+
+// Line is the order's first line in JSON or row in CSV, or 0 if it is from no file.
+func (o *Order) Line() int { return o.line }
 
 // batch checks orders, each alone and against those before it.
 type batch struct {
-	// name goes into derived ids, so that the same things can be ordered again.
-	name      string
-	anyIntent bool
-	orders    []*order
-	byID      map[string]*order
+	Config
+	orders []*Order
+	byID   map[string]*Order
 }
 
 // add returns the earlier order if e only repeats it.
-func (b *batch) add(e entry) (repeated *order, err error) {
+func (b *batch) add(e entry) (repeated *Order, err error) {
 	o, err := b.check(e)
 	if err != nil {
 		return nil, err
@@ -45,11 +47,11 @@ func (b *batch) add(e entry) (repeated *order, err error) {
 	switch first := b.byID[o.ID]; {
 	case first == nil:
 		if b.byID == nil {
-			b.byID = map[string]*order{}
+			b.byID = map[string]*Order{}
 		}
 		b.byID[o.ID], b.orders = o, append(b.orders, o)
 		return nil, nil
-	case o.derived:
+	case o.DerivedID:
 		// One order pasted twice, or two orders? Either guess can be wrong.
 		return nil, fmt.Errorf("is the same order as %s; to buy it twice give each its own task_id, or else remove one", first.place())
 	case o.content != first.content || !reflect.DeepEqual(o.Hold, first.Hold) || !maps.Equal(o.Metadata, first.Metadata):
@@ -59,17 +61,17 @@ func (b *batch) add(e entry) (repeated *order, err error) {
 	}
 }
 
-func (b *batch) check(e entry) (*order, error) {
+func (b *batch) check(e entry) (*Order, error) {
 	req, err := orderhttp.ParseRequest(e.body)
 	if err != nil {
 		return nil, withoutCode(err)
 	}
-	if req.Intent, err = encode(req.Intent); err != nil { // without its spaces, as it is sent
+	if req.Intent, err = jsontext.Encode(req.Intent); err != nil { // without its spaces, as it is sent
 		return nil, err
 	}
-	if !b.anyIntent && namesAnItem(req.Intent) {
+	if !b.AnyIntent && namesAnItem(req.Intent) {
 		if _, err := trading.ParseIntent(req.Intent); err != nil {
-			return nil, fmt.Errorf("%w (for a worker of your own, --any-intent skips this check)", err)
+			return nil, fmt.Errorf("%w (for a worker of your own, %s skips this check)", err, b.option("AnyIntent"))
 		}
 	}
 	intent, err := jsontext.Digest(req.Intent)
@@ -77,7 +79,7 @@ func (b *batch) check(e entry) (*order, error) {
 		return nil, err
 	}
 	// Derived ids are stored: if this form changed, an old file would buy again.
-	o := &order{entry: e, Request: req, derived: req.ID == ""}
+	o := &Order{entry: e, Request: req, DerivedID: req.ID == ""}
 	o.body = nil
 	form := fmt.Appendf(nil, "%x %q %d %q %q %q %d %q",
 		intent, req.Site, req.Priority, req.Mode, req.Account, req.AssignedWorker, req.ExpiresAt.UnixMicro(), req.SettleCurrency)
@@ -86,8 +88,8 @@ func (b *batch) check(e entry) (*order, error) {
 	}
 	// The hold is left out, so that the same file from a second requester is a conflict, and no new order.
 	o.content = sha256.Sum256(form)
-	if o.derived {
-		o.ID = fmt.Sprintf("%s-%x", b.name, o.content[:10])
+	if o.DerivedID {
+		o.ID = fmt.Sprintf("%s-%x", b.Batch, o.content[:10])
 	}
 	return o, nil
 }
@@ -111,4 +113,22 @@ func withoutCode(err error) error {
 		return errors.New(refusal.Msg)
 	}
 	return err
+}
+
+// EncodeIntent writes an intent in one form for one meaning, since an id may be
+// made from it. A limit in yen goes under the key that every worker knows.
+func EncodeIntent(intent trading.Intent) (json.RawMessage, error) {
+	if yen := intent.Limit().Yen(); yen != nil {
+		intent.MaxTotalYen, intent.MaxTotal = yen, orderqueue.Money{}
+	}
+	if len(intent.Items) == 1 {
+		item := intent.Items[0]
+		intent.ItemURL, intent.Quantity, intent.VariantID = item.ItemURL, item.Quantity, item.VariantID
+		intent.Options, intent.ExpectedTitle, intent.Items = item.Options, item.ExpectedTitle, nil
+	}
+	return jsontext.Encode(struct {
+		// This hides the Intent's own field, which is written even when it is empty.
+		ItemURL string `json:"item_url,omitzero"`
+		trading.Intent
+	}{intent.ItemURL, intent})
 }
