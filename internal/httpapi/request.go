@@ -86,7 +86,7 @@ func DecodeBody(body []byte, dst any) error {
 	if err := d.fromBody(members); err != nil {
 		return err
 	}
-	return firstFailure(newValidator().Struct(dst))
+	return firstFailure(bodyValidator().Struct(dst))
 }
 
 // CheckBody is for a write that takes no fields: a request that is malformed or

@@ -5,9 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/go-playground/validator/v10"
 )
+
+// bodyValidator serves [DecodeBody], which has no router to keep one. It only caches the
+// tags that it has read, and making one costs more than all other checks of an order.
+var bodyValidator = sync.OnceValue(newValidator)
 
 func newValidator() *validator.Validate {
 	validate := validator.New(validator.WithRequiredStructEnabled())
