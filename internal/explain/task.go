@@ -43,13 +43,13 @@ func Task(t *orderqueue.Task, zone *time.Location) Standing {
 	switch {
 	case t.Status == orderqueue.StatusHeld && t.Hold != nil:
 		s.Happened = t.Hold.RequestedBy + " asks for a second person's approval."
-		s.Next = choose("If it is right, someone else chooses %s. If not, choose %s.", Approve, Cancel)
+		s.Next = withButtons("If it is right, someone else chooses %s. If not, choose %s.", Approve, Cancel)
 	case t.Status == orderqueue.StatusStale:
 		s.Happened, s.Next = stale(t, order, zone)
 	case t.Status != orderqueue.StatusNeedsHuman:
 	case !t.RedactedAt.IsZero():
 		s.Happened = "It was closed and redacted, and is in doubt again. It cannot run again."
-		s.Next = "Look for it at " + t.Site + choose(". If it is there and wanted, choose %s. If not, see that nothing is left of it, then choose %s.", Confirm, GiveUp)
+		s.Next = "Look for it at " + t.Site + withButtons(". If it is there and wanted, choose %s. If not, see that nothing is left of it, then choose %s.", Confirm, GiveUp)
 	case order:
 		s.Happened, s.Next = stoppedOrder(t, zone)
 	default:
@@ -65,8 +65,8 @@ func WorkerUnsure(t *orderqueue.Task) bool {
 		!t.MayHaveSubmitted && !t.OrderKnown()
 }
 
-// choose puts the buttons' words into a sentence.
-func choose(format string, buttons ...string) string {
+// withButtons fills each %s in a sentence with the quoted label of a button.
+func withButtons(format string, buttons ...string) string {
 	for _, button := range buttons {
 		format = strings.Replace(format, "%s", Quoted(button), 1)
 	}
@@ -109,12 +109,12 @@ func stale(t *orderqueue.Task, order bool, zone *time.Location) (happened, next 
 	case t.AwaitsWorker:
 		return happened, "Wait: a worker is expected to take it up again by itself."
 	case order:
-		return happened, choose("Start the worker again, then choose %s. It looks at the shop's order history first.", HandBack)
+		return happened, withButtons("Start the worker again, then choose %s. It looks at the shop's order history first.", HandBack)
 	}
-	return happened, choose("Start the worker again, then choose %s. That never repeats a step that may have been taken.", HandBack)
+	return happened, withButtons("Start the worker again, then choose %s. That never repeats a step that may have been taken.", HandBack)
 }
 
-// settlesAt is when a release needs no more force, if that time is still to come.
+// settlesAt is when a release will no longer need force, or zero if there is no such time.
 func settlesAt(t *orderqueue.Task) time.Time {
 	i := slices.IndexFunc(t.Choices, func(c orderqueue.Choice) bool { return c.Decision == orderqueue.DecisionNotOrdered })
 	if i < 0 {
@@ -127,39 +127,39 @@ func stoppedJob(t *orderqueue.Task, zone *time.Location) (happened, next string)
 	switch {
 	case t.OrderKnown():
 		return "It has a reference, but did not end as a success.",
-			"Look the reference up at " + t.Site + choose(". If it took effect, choose %s. If not, choose %s.", Confirm, GiveUp)
+			"Look the reference up at " + t.Site + withButtons(". If it took effect, choose %s. If not, choose %s.", Confirm, GiveUp)
 	case !t.MayHaveSubmitted && !WorkerUnsure(t):
-		return "It stopped before the step that cannot be undone.", choose("Mend the cause, then choose %s.", Retry)
+		return "It stopped before the step that cannot be undone.", withButtons("Mend the cause, then choose %s.", Retry)
 	}
-	next = "Look for it at " + t.Site + choose(". If it is there, choose %s. If not, choose %s.", Confirm, Release)
+	next = "Look for it at " + t.Site + withButtons(". If it is there, choose %s. If not, choose %s.", Confirm, Release)
 	if at := settlesAt(t); !at.IsZero() {
-		next = "Look for it at " + t.Site + choose(". If it is there, choose %s. If not, look again from ", Confirm) + Time(at, zone) + "."
+		next = "Look for it at " + t.Site + withButtons(". If it is there, choose %s. If not, look again from ", Confirm) + Time(at, zone) + "."
 	}
 	return "It is not known whether it took effect.", next
 }
 
 func stoppedOrder(t *orderqueue.Task, zone *time.Location) (happened, next string) {
 	happened, next = byReason(t.ErrorCode)
-	lookAndDecide := choose("Look at the shop's order history. If the order is there, choose %s. If not, choose %s.", Confirm, Release)
+	lookAndDecide := withButtons("Look at the shop's order history. If the order is there, choose %s. If not, choose %s.", Confirm, Release)
 	switch {
 	case t.KnownState == orderqueue.StateAwaitingPayment:
 		return unpaid(t, zone)
 	case t.OrderKnown() && t.KnownState == orderqueue.StateCancelled && len(t.SuspectOrders) == 0:
-		return "The shop has cancelled " + theOrder(t) + ".", choose("Choose %s. If it is still wanted, submit a new task.", GiveUp)
+		return "The shop has cancelled " + theOrder(t) + ".", withButtons("Choose %s. If it is still wanted, submit a new task.", GiveUp)
 	case t.OrderKnown():
 		happened = cmp.Or(happened, "The task has "+theOrder(t)+", but did not end as a success.")
-		next = choose("If the order is wanted, choose %s. If not, cancel it at the shop, then choose %s.", Confirm, GiveUp)
+		next = withButtons("If the order is wanted, choose %s. If not, cancel it at the shop, then choose %s.", Confirm, GiveUp)
 	case len(t.SuspectOrders) > 0:
 		happened = "The account has orders that may be this task's: " + strings.Join(t.SuspectOrders, ", ") + "."
-		next = choose("Compare them with what was ordered, and choose %s on the one that fits. A release may buy it twice.", Take)
+		next = withButtons("Compare them with what was ordered, and choose %s on the one that fits. A release may buy it twice.", Take)
 	case t.Accepted:
 		happened = "The shop showed its page for a finished order, but no order of this task has been found."
-		next = choose("Find the number in the shop's mail, or ask the shop, then choose %s. A release may buy it twice.", Confirm)
+		next = withButtons("Find the number in the shop's mail, or ask the shop, then choose %s. A release may buy it twice.", Confirm)
 	case WorkerUnsure(t) && t.Releases > 0:
 		happened = "It was released, but the worker presses again only when it is sure that the earlier press left no order."
-		next = choose("Wait until the worker has looked again, after the settle time. Then choose %s.", Retry)
+		next = withButtons("Wait until the worker has looked again, after the settle time. Then choose %s.", Retry)
 		if commandAdvice.MatchString(t.Detail) {
-			next = choose("The worker has now found no order. If the shop's order history agrees, choose %s.", Retry)
+			next = withButtons("The worker has now found no order. If the shop's order history agrees, choose %s.", Retry)
 		}
 	case WorkerUnsure(t):
 		happened, next = "The worker is not sure that the task has no order, so it has not pressed.", lookAndDecide
@@ -171,7 +171,7 @@ func stoppedOrder(t *orderqueue.Task, zone *time.Location) (happened, next strin
 	default:
 		happened, next = cmp.Or(happened, "It is not known whether the shop took the order."), lookAndDecide
 	}
-	return cmp.Or(happened, "The task stopped before the order button."), cmp.Or(next, choose("Mend the cause, then choose %s.", Retry))
+	return cmp.Or(happened, "The task stopped before the order button."), cmp.Or(next, withButtons("Mend the cause, then choose %s.", Retry))
 }
 
 func theOrder(t *orderqueue.Task) string {
@@ -200,9 +200,9 @@ func byReason(reason orderqueue.Reason) (happened, next string) {
 	case orderqueue.ReasonSignedOut:
 		return "The account is signed out.", then("Run order-worker login on the worker's machine")
 	case orderqueue.ReasonOverLimit:
-		return "The total did not pass the amount limit.", choose("If the total is right, choose %s with a new limit. If not, choose %s.", Retry, Cancel)
+		return "The total did not pass the amount limit.", withButtons("If the total is right, choose %s with a new limit. If not, choose %s.", Retry, Cancel)
 	case orderqueue.ReasonDailyLimit:
-		return "The order would pass the account's daily limit.", choose("Choose %s tomorrow, or now with another account.", Retry)
+		return "The order would pass the account's daily limit.", withButtons("Choose %s tomorrow, or now with another account.", Retry)
 	case orderqueue.ReasonCartMismatch:
 		return "The cart or the confirmation page was not as the task asked.", then("Put the account's cart or settings right")
 	case orderqueue.ReasonChallenge:

@@ -44,7 +44,7 @@ func Button(d orderqueue.Decision) string {
 	return Name(d)
 }
 
-// Quoted sets a button's words off from the sentence around them.
+// Quoted puts quotation marks around a button's label.
 func Quoted(button string) string { return "“" + button + "”" }
 
 // IsOrder tells an order at a shop from other work, such as a payout. An order's
@@ -100,8 +100,8 @@ var (
 	commandAdvice = regexp.MustCompile(`\. If the site agrees, resolve the task as not_ordered`)
 )
 
-// Text fits a message of the gateway or of a worker for a person: its times are
-// in the zone, and it names no decision by the protocol's word.
+// Text rewrites a message of the gateway or of a worker for a person. It converts
+// times to the zone, and names decisions by their buttons.
 func Text(text string, zone *time.Location) string {
 	text = strings.ReplaceAll(commandAdvice.ReplaceAllString(text, ""), "not_ordered", Quoted(Release))
 	return timestamp.ReplaceAllStringFunc(text, func(stamp string) string {

@@ -26,8 +26,9 @@ type Config struct {
 	Timeout time.Duration
 	// Now is the clock. Default time.Now.
 	Now func() time.Time
-	// Routines, if set, gives the program's periodic jobs, such as those of
-	// [orderqueue.Queue.Routines].
+	// Routines, if set, returns the status of the program's periodic jobs, as
+	// [orderqueue.Queue.Routines] does. Each job then gets the gauges periodic_job_stuck
+	// and periodic_job_failing.
 	Routines func() []orderqueue.Routine
 }
 
@@ -90,7 +91,8 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 		gauge(c.jobFailing, oneIf(job.LastErrorAt.After(job.LastSuccessAt)), job.Name)
 	}
 	health, alerts, err := c.read()
-	if gauge(c.up, oneIf(err == nil)); err != nil {
+	gauge(c.up, oneIf(err == nil))
+	if err != nil {
 		return
 	}
 

@@ -22,7 +22,7 @@ import (
 const (
 	maxAnswerBytes = 64 << 10
 	maxErrorBytes  = 300
-	// maxRetryAfter keeps a mistaken header from shelving a delivery for good.
+	// maxRetryAfter keeps a mistaken header from delaying a delivery for ever.
 	maxRetryAfter = 24 * time.Hour
 )
 
@@ -39,8 +39,8 @@ type outcome struct {
 	interrupted bool
 }
 
-// settle returns the row as an attempt leaves it.
-func (c Config) settle(o outcome) row {
+// rowAfter returns the row as an attempt leaves it.
+func (c Config) rowAfter(o outcome) row {
 	r := o.row
 	r.AlertDue, r.NextAttemptAt = false, sqldb.Time{}
 	if o.interrupted {
@@ -75,8 +75,9 @@ func (d *Dispatcher) attempt(ctx context.Context, to *target, r row) outcome {
 		// Reading the answer frees the connection. Only its status counts.
 		answer, _ := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
 		_ = resp.Body.Close()
-		if o.status = resp.StatusCode; o.status/100 != 2 {
-			o.failure, o.retryAfter = refusal(o.status, answer), retryAfter(resp.Header.Get("Retry-After"), d.now())
+		o.status = resp.StatusCode
+		if o.status/100 != 2 {
+			o.failure, o.retryAfter = describeStatus(o.status, answer), retryAfter(resp.Header.Get("Retry-After"), d.now())
 		}
 	case ctx.Err() != nil:
 		o.interrupted = true
@@ -85,14 +86,15 @@ func (d *Dispatcher) attempt(ctx context.Context, to *target, r row) outcome {
 	default:
 		o.failure = plainText("no answer: " + err.Error())
 	}
-	if o.at = d.now(); o.failure != "" {
+	o.at = d.now()
+	if o.failure != "" {
 		d.cfg.Logger.Warn("webhook attempt failed", "endpoint", to.name, "host", to.url.Host,
 			"delivery", r.ID, "attempt", r.Attempts+1, "error", o.failure)
 	}
 	return o
 }
 
-// post signs afresh, since receivers refuse an old timestamp. It uses the
+// post signs each attempt again, since receivers refuse an old timestamp. It uses the
 // transport directly, which follows no redirect and puts no URL in an error.
 func (d *Dispatcher) post(ctx context.Context, to *target, r row) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.url.String(), strings.NewReader(r.Body))
@@ -102,7 +104,8 @@ func (d *Dispatcher) post(ctx context.Context, to *target, r row) (*http.Respons
 	now := d.now()
 	signatures := make([]string, len(to.signers))
 	for i, signer := range to.signers {
-		if signatures[i], err = signer.Sign(r.MessageID, now, []byte(r.Body)); err != nil {
+		signatures[i], err = signer.Sign(r.MessageID, now, []byte(r.Body))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,14 +121,14 @@ func (d *Dispatcher) post(ctx context.Context, to *target, r row) (*http.Respons
 	return d.cfg.Transport.RoundTrip(req)
 }
 
-func refusal(status int, answer []byte) string {
+func describeStatus(status int, answer []byte) string {
 	if status/100 == 3 {
 		return fmt.Sprintf("HTTP %d: redirects are not followed; set the endpoint's URL to the final address", status)
 	}
 	return strings.TrimSuffix(plainText(fmt.Sprintf("HTTP %d: %s", status, answer)), ":")
 }
 
-// plainText makes another program's words fit for a row, a log and a terminal.
+// plainText makes another program's text short and safe for a row, a log and a terminal.
 func plainText(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	text = strings.Join(words, " ")

@@ -87,7 +87,7 @@ func (d *Dispatcher) List(ctx context.Context, f Filter) (orderqueue.Page[Delive
 func (d *Dispatcher) Replay(ctx context.Context, id int64) (Delivery, error) {
 	var r row
 	err := d.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-		if err := d.revive(ctx, tx, []int64{id}); err != nil {
+		if err := d.makeDue(ctx, tx, []int64{id}); err != nil {
 			return err
 		}
 		return tx.NewSelect().Model(&r).ExcludeColumn("body").Where("id = ?", id).Scan(ctx)
@@ -113,7 +113,7 @@ func (d *Dispatcher) ReplayDead(ctx context.Context, endpoint string) (int, erro
 		err := d.write(ctx, func(ctx context.Context, tx bun.Tx) error {
 			err := f.apply(tx.NewSelect().Model((*row)(nil))).Column("id").Where("id > ?", after).Order("id").Limit(batch).Scan(ctx, &dead)
 			if len(dead) > 0 && err == nil {
-				err = d.revive(ctx, tx, dead)
+				err = d.makeDue(ctx, tx, dead)
 			}
 			return err
 		})
@@ -124,8 +124,8 @@ func (d *Dispatcher) ReplayDead(ctx context.Context, endpoint string) (int, erro
 	}
 }
 
-// revive makes rows due now. It leaves alone one whose attempt is under way.
-func (d *Dispatcher) revive(ctx context.Context, tx bun.Tx, ids []int64) error {
+// makeDue makes rows due now. It leaves alone one whose attempt is under way.
+func (d *Dispatcher) makeDue(ctx context.Context, tx bun.Tx, ids []int64) error {
 	_, err := exec(ctx, tx, `UPDATE webhook_deliveries
 		SET attempts = CASE status WHEN ?0 THEN attempts ELSE 0 END, alert_due = (alert_due OR status = ?1 AND NOT silent),
 			status = ?0, next_attempt_at = ?2
@@ -135,7 +135,7 @@ func (d *Dispatcher) revive(ctx context.Context, tx bun.Tx, ids []int64) error {
 
 func (d *Dispatcher) wakeAll() {
 	for _, t := range d.targets {
-		t.nudge()
+		t.wake.Send()
 	}
 	d.jobs.Nudge(alertsJob)
 }

@@ -101,8 +101,8 @@ func (d *Dispatcher) prepare(ctx context.Context, db *bun.DB) error {
 	return err
 }
 
-// Run delivers until ctx ends, and then returns nil. It outlasts failures of the
-// queue and the database. A request that shutdown cuts short is not counted as an
+// Run delivers until ctx ends, and then returns nil. It continues after failures of
+// the queue and the database. A request that shutdown cuts short is not counted as an
 // attempt, and is made again at the next start.
 func (d *Dispatcher) Run(ctx context.Context) error {
 	var wg sync.WaitGroup

@@ -14,9 +14,9 @@
 //
 // Endpoints come from the [Config] alone, never from a task.
 //
-// An endpoint's Retry-After is kept to for up to a day, and holds back its other
-// deliveries for up to an hour. A dead delivery that itself tells of a dead one
-// raises no alert. If a gateway dies during an attempt, another repeats it 15
-// seconds after its timeout. On SQLite, the writes that record deliveries take
-// turns with those of orders.
+// An endpoint's Retry-After is obeyed for up to a day, and delays its other deliveries
+// for up to an hour. If the delivery of a webhook_dead alert dies too, it raises no
+// further alert. If a gateway dies during an attempt, another repeats it 15 seconds
+// after its timeout. On SQLite, the writes that record deliveries take turns with
+// those of orders.
 package webhook

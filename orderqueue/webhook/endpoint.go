@@ -13,6 +13,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/orderonce/orderonce/internal/ids"
+	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -23,8 +24,8 @@ const (
 
 // Endpoint is one receiver.
 type Endpoint struct {
-	// Name keeps the endpoint's place in the log and its deliveries, so its URL
-	// and secrets can change without a loss. The default is "default".
+	// Name identifies the endpoint's position in the log and its deliveries, so its URL
+	// and secrets can change without losing events. The default is "default".
 	Name string
 	// URL gets a POST for each event. Required. Only its host is ever shown, as
 	// the rest may hold a token. A user and password in it go as basic authentication.
@@ -61,16 +62,17 @@ type target struct {
 	types     []orderqueue.EventType
 	fromStart bool
 	// wake tells the endpoint's sender that a delivery has become due.
-	wake chan struct{}
+	wake wait.Signal
 }
 
 func (e Endpoint) target() (*target, error) {
-	t := &target{name: e.String(), types: slices.Clone(e.Types), fromStart: e.FromStart, wake: make(chan struct{}, 1)}
+	t := &target{name: e.String(), types: slices.Clone(e.Types), fromStart: e.FromStart, wake: wait.NewSignal()}
 	if err := ids.Check("Name", t.name); err != nil {
 		return nil, err
 	}
 	var err error
-	if t.url, err = url.Parse(e.URL); err != nil || t.url.Hostname() == "" || t.url.Scheme != "http" && t.url.Scheme != "https" {
+	t.url, err = url.Parse(e.URL)
+	if err != nil || t.url.Hostname() == "" || t.url.Scheme != "http" && t.url.Scheme != "https" {
 		return nil, errors.New("URL: must be an address such as https://shop.example.com/hooks/orders")
 	}
 	if len(e.Secrets) == 0 {
@@ -110,11 +112,4 @@ func (t *target) wants(eventType orderqueue.EventType) bool {
 func selects(pattern, eventType orderqueue.EventType) bool {
 	family, wild := strings.CutSuffix(string(pattern), "*")
 	return pattern == eventType || wild && strings.HasPrefix(string(eventType), family)
-}
-
-func (t *target) nudge() {
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
 }

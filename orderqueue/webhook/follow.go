@@ -18,9 +18,9 @@ import (
 
 const (
 	feedWait = 30 * time.Second
-	// gather lets work add up between two writes. SQLite has one write lock, and
-	// a burst of orders should not share it with a burst of ours.
-	gather = 50 * time.Millisecond
+	// writePause is the pause between two writes, so that each write covers more work. SQLite
+	// has one write lock, and orders should not have to wait for many small writes.
+	writePause = 50 * time.Millisecond
 	// batchBytes bounds the bodies of one write.
 	batchBytes = 2 << 20
 )
@@ -29,7 +29,7 @@ const (
 func (d *Dispatcher) follow(ctx context.Context, t *target) {
 	for poll := feedWait; ctx.Err() == nil; {
 		err := d.enqueueNext(ctx, t, poll)
-		pause := gather
+		pause := writePause
 		poll = feedWait
 		if err != nil && ctx.Err() == nil {
 			d.cfg.Logger.Warn("cannot turn events into webhooks; trying again", "endpoint", t.name, "error", err)
@@ -57,7 +57,7 @@ func (d *Dispatcher) enqueueNext(ctx context.Context, t *target, wait time.Durat
 	if err != nil {
 		return err
 	}
-	defer t.nudge()
+	defer t.wake.Send()
 	return d.write(ctx, func(ctx context.Context, tx bun.Tx) error {
 		moved, err := exec(ctx, tx, "UPDATE webhook_cursors SET seq = ? WHERE endpoint = ? AND seq = ?", page.Next, t.name, cursor)
 		if err != nil || moved == 0 || len(rows) == 0 {

@@ -37,6 +37,6 @@ func encode(e orderqueue.Event) (string, error) {
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(Payload{Type: e.Type, Timestamp: e.At.UTC(), Seq: e.Seq, TaskID: e.TaskID, Data: e.Data})
-	// A store would mend invalid UTF-8 in its own way, or refuse it.
+	// A store would repair invalid UTF-8 in its own way, or refuse it.
 	return string(bytes.ToValidUTF8(bytes.TrimSpace(body.Bytes()), []byte("\uFFFD"))), err
 }

@@ -26,7 +26,8 @@ func (d *Dispatcher) followRedactions(ctx context.Context, events []orderqueue.E
 		}
 		task := orderqueue.Task{ID: e.TaskID}
 		if queue, ok := d.queue.(redactingQueue); ok {
-			if task, err = queue.Get(ctx, e.TaskID); err != nil {
+			task, err = queue.Get(ctx, e.TaskID)
+			if err != nil {
 				return err
 			}
 		}

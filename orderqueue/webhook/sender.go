@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// idleLook is how soon a sender finds the deliveries that another gateway left.
-	idleLook = 5 * time.Second
+	// idlePoll is how soon a sender finds the deliveries that another gateway left.
+	idlePoll = 5 * time.Second
 	// claimMargin is the time that a sender has to record an attempt, after its timeout.
 	claimMargin = 15 * time.Second
 )
@@ -58,13 +58,14 @@ func (s *sender) run(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sqldb.LockWait)
 	defer cancel()
-	if _, err := s.exchange(ctx, 0); err != nil {
+	if _, err := s.recordAndClaim(ctx, 0); err != nil {
 		s.cfg.Logger.Warn("cannot record the last webhook attempts; they will be made again", "endpoint", s.to.name, "error", err)
 	}
 }
 
-// takeOverClaims spares the attempts that a crash cut short the wait for their
-// claims to run out. It is only for SQLite, where no other gateway holds any.
+// takeOverClaims makes the attempts that a crash interrupted due at once, without
+// waiting for their claims to run out. It is only for SQLite, where no other gateway
+// holds any.
 func (d *Dispatcher) takeOverClaims(ctx context.Context, t *target) error {
 	if sqldb.IsPostgres(d.db) {
 		return nil
@@ -84,7 +85,7 @@ func (s *sender) collect(o outcome) {
 
 // collectTheRest gives the other open requests a moment, so that they share a write.
 func (s *sender) collectTheRest() {
-	for moment := time.After(gather); s.inFlight > 0; {
+	for moment := time.After(writePause); s.inFlight > 0; {
 		select {
 		case o := <-s.done:
 			s.collect(o)
@@ -102,9 +103,9 @@ func (s *sender) step(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	now, room, pause := s.now(), s.cfg.MaxInFlight-s.inFlight, idleLook
+	now, room, pause := s.now(), s.cfg.MaxInFlight-s.inFlight, idlePoll
 	if !next.IsZero() && room > 0 {
-		pause = min(max(next.Sub(now), s.heldUntil.Sub(now), 0), idleLook)
+		pause = min(max(next.Sub(now), s.heldUntil.Sub(now), 0), idlePoll)
 	}
 	if pause > 0 {
 		room = 0
@@ -112,7 +113,7 @@ func (s *sender) step(ctx context.Context) (time.Duration, error) {
 	if len(s.ended) > 0 {
 		pause = 0 // they may be due again before next
 	}
-	claimed, err := s.exchange(ctx, room)
+	claimed, err := s.recordAndClaim(ctx, room)
 	for _, r := range claimed {
 		s.inFlight++
 		go func() { s.done <- s.attempt(ctx, s.to, r) }()
@@ -120,17 +121,17 @@ func (s *sender) step(ctx context.Context) (time.Duration, error) {
 	return pause, err
 }
 
-// exchange records the attempts that have ended, and claims up to room deliveries.
-func (s *sender) exchange(ctx context.Context, room int) (claimed []row, err error) {
+// recordAndClaim records the attempts that have ended, and claims up to room deliveries.
+func (s *sender) recordAndClaim(ctx context.Context, room int) (claimed []row, err error) {
 	if len(s.ended) == 0 && room == 0 {
 		return nil, nil
 	}
 	died := false
 	err = s.write(ctx, func(ctx context.Context, tx bun.Tx) error {
 		for _, o := range s.ended {
-			r := s.cfg.settle(o)
+			r := s.cfg.rowAfter(o)
 			died = died || r.AlertDue
-			if err := record(ctx, tx, r); err != nil {
+			if err := saveAttempt(ctx, tx, r); err != nil {
 				return err
 			}
 		}
@@ -166,8 +167,8 @@ func (s *sender) claim(ctx context.Context, tx bun.Tx, room int) ([]row, error) 
 	return rows, err
 }
 
-// record saves a settled row, unless its claim ran out and the row was taken over.
-func record(ctx context.Context, tx bun.Tx, r row) error {
+// saveAttempt saves a row after its attempt, unless its claim ran out and the row was taken over.
+func saveAttempt(ctx context.Context, tx bun.Tx, r row) error {
 	_, err := exec(ctx, tx, `UPDATE webhook_deliveries
 		SET claim = '', status = ?, attempts = ?, next_attempt_at = ?, last_attempt_at = ?, last_status = ?, last_error = ?,
 			alert_due = (alert_due OR ?)

@@ -65,10 +65,10 @@ type row struct {
 	LastError     string
 	// Claim names the attempt that is under way, if any.
 	Claim string
-	// Silent rows tell of a dead delivery. They raise no alert when they die, or
-	// each alert would lead to the next.
+	// Silent is set for the delivery of a webhook_dead alert. It raises no alert when it
+	// dies, or each alert would cause the next.
 	Silent bool
-	// AlertDue is true while the queue has yet to hear that the row died or was replayed.
+	// AlertDue is true until the queue has been told that the row died or was replayed.
 	AlertDue bool
 	Body     string
 }
