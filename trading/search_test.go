@@ -129,6 +129,24 @@ func TestARestoredGatewayIsToldOfTheOrdersThatItForgot(t *testing.T) {
 	})
 }
 
+func TestARestoredGatewayDoesNotTakeADuplicateForTheTasksOwnOrder(t *testing.T) {
+	lagging(t, func(w *world) {
+		w.inject(fault{Op: tradingtest.OpSubmit, Repeat: true})
+		w.submit("t1", tea)
+		w.once()
+		own := w.task("t1").SiteOrderID
+		w.queue = w.newQueue() // from before the lease, so that no sync lists the task
+		w.submit("t1", tea)
+		w.must(w.queue.MarkRestored(w.Context()))
+		w.pass(listLag)
+		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
+		w.serve()
+		w.pass(time.Hour)
+		w.wantText(w.task("t1").SiteOrderID, own)
+		w.wantEqual("further orders", len(w.task("t1").OtherOrderIDs), 1)
+	})
+}
+
 func TestAGatewayThatNoLongerListsATaskIsToldOfItsOrderOnce(t *testing.T) {
 	quick(t, func(w *world) {
 		number := w.bought("t1", tea)
