@@ -69,7 +69,7 @@ func (c Config) progress(done, total int) {
 type Importer struct{ cfg Config }
 
 // New checks the configuration.
-func New(cfg Config) (_ *Importer, err error) {
+func New(cfg Config) (*Importer, error) {
 	cfg.Batch, cfg.Location = cmp.Or(cfg.Batch, "order"), cmp.Or(cfg.Location, time.FixedZone("JST", 9*60*60))
 	if cfg.Now == nil {
 		cfg.Now = time.Now
@@ -78,6 +78,7 @@ func New(cfg Config) (_ *Importer, err error) {
 		return nil, fmt.Errorf("%s: must be at most 100 of A-Z a-z 0-9 . _ : -, starting with a letter or digit", cfg.option("Batch"))
 	}
 	if cfg.Currency != "" {
+		var err error
 		if cfg.Currency, err = parseCurrency(cfg.Currency); err != nil {
 			return nil, fmt.Errorf("%s: %w", cfg.option("Currency"), err)
 		}

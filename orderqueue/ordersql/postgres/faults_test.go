@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -83,7 +84,8 @@ func TestNoCallWaitsForGoodOnAServerThatDoesNotAnswer(t *testing.T) {
 	var faults sync.WaitGroup
 	defer faults.Wait()
 	for name, fault := range map[string]func(*testing.T){
-		"silent at the commit": silentAtTheCommit, "frozen": frozen, "a synchronous standby is missing": standbyMissing,
+		"silent at the commit": silentAtTheCommit, "frozen": frozen, "frozen under the sweeper": frozenUnderTheSweeper,
+		"a synchronous standby is missing": standbyMissing,
 	} {
 		faults.Go(func() { t.Run(name, fault) })
 	}
@@ -133,6 +135,44 @@ func frozen(t *testing.T) {
 	relay.Freeze(false)
 	awaitHealth(t, q, http.StatusOK)
 	must(q.Permit(t.Context(), permit))
+}
+
+// logLines passes on a log's lines, and drops those that nobody waits for.
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func frozenUnderTheSweeper(t *testing.T) {
+	relay, url := pgtest.StartRelay(t, pgtest.URL(t))
+	logged := make(logLines, 100)
+	q := must(orderqueue.New(open(t, url), orderqueue.Config{LeaseTTL: 3 * time.Second, Logger: slog.New(slog.NewTextHandler(logged, nil))}))
+	relay.Freeze(true)
+	ctx, stop := context.WithCancel(t.Context())
+	stopped := make(chan error)
+	go func() { stopped <- q.Run(ctx) }()
+	defer func() { stop(); check(t, <-stopped) }()
+
+	eventually(t, func() error {
+		for len(logged) > 0 {
+			if line := <-logged; strings.Contains(line, "sweep") && strings.Contains(line, "unavailable") {
+				return nil
+			}
+		}
+		return errors.New("the failed sweep was not logged")
+	})
+	relay.Freeze(false)
+	eventually(t, func() error {
+		if sweep := q.Routines()[0]; sweep.LastErrorAt.IsZero() || !sweep.LastSuccessAt.After(sweep.LastErrorAt) {
+			return fmt.Errorf("the sweep has not resumed: %+v", sweep)
+		}
+		return nil
+	})
 }
 
 func standbyMissing(t *testing.T) {
