@@ -25,6 +25,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/disk"
 	"github.com/orderonce/orderonce/internal/redact"
 )
 
@@ -88,6 +89,19 @@ func (s *Store) Save(taskID string, step Step) (Record, error) {
 		return Record{}, fmt.Errorf("evidence: save step %s of task %s: %w", step.Name, taskID, err)
 	}
 	return Record{Ref: folder + "/" + base, SHA256: sum}, nil
+}
+
+// Remove deletes all of a task's evidence. A task that has none is no error. A
+// later step of that task is its first again.
+func (s *Store) Remove(taskID string) error {
+	folder, err := Folder(taskID)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(filepath.Join(s.dir, folder)), disk.SyncDir(s.dir)); err != nil {
+		return fmt.Errorf("evidence: remove that of task %s: %w", taskID, err)
+	}
+	return nil
 }
 
 func saveIn(dir, taskID string, step Step) (base, sum string, err error) {

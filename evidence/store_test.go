@@ -232,3 +232,18 @@ func FuzzRedactURL(f *testing.F) {
 		}
 	})
 }
+
+func TestRemoveDeletesOneTasksFolderAndNothingElse(t *testing.T) {
+	store := newStore(t)
+	save(t, store, sample("cart"))
+	_, err := store.Save("t10", sample("cart"))
+	check(t, errors.Join(err, store.Remove("t1"), store.Remove("t1")))
+	for _, id := range []string{"", ".", "../evidence"} {
+		if store.Remove(id) == nil {
+			t.Errorf("%q was taken for a task's id", id)
+		}
+	}
+	if left, err := os.ReadDir(store.Dir()); len(left) != 1 || left[0].Name() != "t10" {
+		t.Errorf("left: %v, %v", left, err)
+	}
+}

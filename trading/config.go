@@ -109,11 +109,18 @@ type Config struct {
 	// for a person's reclaim. It checks the history first, and a task that had a
 	// permit gets no second one.
 	Recover bool
+
+	// KeepJournal is how long a closed task keeps its intent and its history in the
+	// journal, which must be a [PrunableJournal]. Its order numbers and the record of
+	// its presses stay. The least is 8 days, and the default is for good.
+	KeepJournal time.Duration
+	// KeepEvidence is the same for its evidence, which must be a [PrunableEvidence] too.
+	KeepEvidence time.Duration
 }
 
 // withDefaults checks the config and fills in its zero values.
 func (c Config) withDefaults() (Config, error) {
-	if err := cmp.Or(c.checkIdentity(), c.checkNumbers()); err != nil {
+	if err := cmp.Or(c.checkIdentity(), c.checkNumbers(), c.checkRetention()); err != nil {
 		return c, err
 	}
 	if c.Shop == nil {

@@ -65,6 +65,10 @@ type Entry struct {
 	DeadlineAlert string `json:"deadline_alert,omitzero"`
 	// UnlistedAt is since when the gateway has left the task out of the account's.
 	UnlistedAt time.Time `json:"unlisted_at,omitzero"`
+	// PrunedAt and EvidencePrunedAt are when [Config.KeepJournal] and
+	// [Config.KeepEvidence] were last applied to the task.
+	PrunedAt         time.Time `json:"pruned_at,omitzero"`
+	EvidencePrunedAt time.Time `json:"evidence_pruned_at,omitzero"`
 	// Resent describes a gateway that had forgotten the order and was told again.
 	Resent string `json:"resent,omitzero"`
 

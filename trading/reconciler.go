@@ -55,6 +55,9 @@ func (r *reconciler) newJobs(cfg Config) (*periodic.Runner, error) {
 		{Name: "spot-check", Every: cfg.SpotCheckEvery, Run: r.spotCheck},
 		{Name: "orphan-scan", Every: cfg.OrphanScanEvery, Run: r.scanForOrphans},
 	}, func(job periodic.Job) bool { return job.Every == Off })
+	if cfg.KeepJournal > 0 || cfg.KeepEvidence > 0 {
+		jobs = append(jobs, newPruner(cfg, r.journal, r.gateway, r.now).job())
+	}
 	return periodic.New(periodic.Config{Load: r.loadJob, Save: r.saveJob, Now: r.now, Logger: r.log}, jobs...)
 }
 

@@ -66,14 +66,18 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 	if d.hasOrder() && !hadOrder && !final(d.State) {
 		d.LookAt, d.OnDelivery = d.now, d.terms.Payment == PaymentOnDelivery
 	}
+	d.clearDecidedPresses(task)
+	if reopened && !d.hasOrder() {
+		d.planSearch()
+	}
+}
+
+func (d *draft) clearDecidedPresses(task *orderqueue.Task) {
 	for i := range d.Markers {
 		// With may_have_submitted, only a person can make a task failed.
 		if m := &d.Markers[i]; task.Releases > m.Releases || task.Status == orderqueue.StatusFailed {
 			m.Cleared = true
 		}
-	}
-	if reopened && !d.hasOrder() {
-		d.planSearch()
 	}
 }
 

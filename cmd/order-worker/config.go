@@ -46,6 +46,8 @@ func readConfig(s *settings.Source) config {
 	c.readSite(s)
 	c.readPurchase(s)
 	c.readPace(s)
+	c.worker.KeepJournal = readKeep(s, "RAKUTEN_JOURNAL_RETENTION_SECONDS")
+	c.worker.KeepEvidence = readKeep(s, "RAKUTEN_EVIDENCE_RETENTION_SECONDS")
 	c.worker.Queries = trading.QueryConfig{
 		Timeout:         s.Seconds("RAKUTEN_ACCOUNT_QUERY_TIMEOUT_SECONDS", 2*time.Minute),
 		DefaultMaxPages: s.Int("RAKUTEN_ACCOUNT_QUERY_DEFAULT_MAX_PAGES", 3, 1, 20),
@@ -53,6 +55,14 @@ func readConfig(s *settings.Source) config {
 		OmitRaw:         s.Bool("RAKUTEN_QUERY_OMIT_RAW", false),
 	}
 	return c
+}
+
+func readKeep(s *settings.Source, name string) time.Duration {
+	keep := s.Seconds(name, 0)
+	if keep != 0 && keep < trading.MinKeep {
+		s.Failf(name, "must be at least %.0f (8 days), as an order is checked for a week", trading.MinKeep.Seconds())
+	}
+	return keep
 }
 
 func (c *config) readIdentity(s *settings.Source) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/trading/journal"
@@ -66,5 +67,12 @@ func (a *app) indexedEvidence(ctx context.Context, taskID string) ([]evidence.Re
 		return nil, fmt.Errorf("RAKUTEN_TRADING_DB_PATH: %w", err)
 	}
 	defer book.Close()
+	entry, _, err := book.Entry(ctx, taskID)
+	if err != nil {
+		return nil, err
+	}
+	if entry.EvidenceRef == "" && !entry.EvidencePrunedAt.IsZero() {
+		return nil, fmt.Errorf("the evidence of %s was pruned on %s", taskID, entry.EvidencePrunedAt.Format(time.DateOnly))
+	}
 	return book.Evidence(ctx, taskID)
 }

@@ -46,14 +46,22 @@ func (j *Journal) Transitions(ctx context.Context, taskID string) ([]trading.Tra
 }
 
 // Evidence returns the records of a task's saved steps, oldest first, for
-// [evidence.Store.Verify].
+// [evidence.Store.Verify]. It leaves out those that were pruned.
 func (j *Journal) Evidence(ctx context.Context, taskID string) ([]evidence.Record, error) {
+	entry, _, err := j.Entry(ctx, taskID)
+	if err != nil {
+		return nil, err
+	}
 	transitions, err := j.Transitions(ctx, taskID)
 	var records []evidence.Record
 	for _, transition := range transitions {
-		if transition.Evidence.Ref != "" {
+		if transition.Evidence.Ref != "" && !transition.At.Before(entry.EvidencePrunedAt) {
 			records = append(records, transition.Evidence)
 		}
+	}
+	if len(records) == 0 && !entry.PrunedAt.IsZero() && entry.EvidenceRef != "" {
+		// The last step's digest vouches for the others.
+		records = append(records, evidence.Record{Ref: entry.EvidenceRef, SHA256: entry.EvidenceSHA256})
 	}
 	return records, err
 }

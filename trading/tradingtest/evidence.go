@@ -37,6 +37,14 @@ func (e *Evidence) Save(taskID string, step evidence.Step) (evidence.Record, err
 	return record, nil
 }
 
+// Remove deletes a task's steps.
+func (e *Evidence) Remove(taskID string) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.steps, taskID)
+	return nil
+}
+
 // Steps returns a task's steps, in order.
 func (e *Evidence) Steps(taskID string) []evidence.Saved {
 	e.mu.Lock()

@@ -9,7 +9,12 @@ import (
 )
 
 // Journal wraps any journal in the process's faults.
-func (p *Process) Journal(journal trading.Journal) trading.Journal { return faultyJournal{journal, p} }
+func (p *Process) Journal(journal trading.Journal) trading.Journal {
+	if prunable, ok := journal.(trading.PrunableJournal); ok {
+		return faultyPrunableJournal{faultyJournal{journal, p}, prunable}
+	}
+	return faultyJournal{journal, p}
+}
 
 type faultyJournal struct {
 	journal trading.Journal
@@ -56,9 +61,30 @@ func (j faultyJournal) Commit(ctx context.Context, change trading.Change) error 
 	return callErrWithFaults(ctx, j.p, call, func(ctx context.Context) error { return j.journal.Commit(ctx, change) })
 }
 
+type faultyPrunableJournal struct {
+	faultyJournal
+	prunable trading.PrunableJournal
+}
+
+func (j faultyPrunableJournal) ClosedEntries(ctx context.Context, before time.Time, afterID string, limit int) ([]trading.Entry, error) {
+	return pass(ctx, j.p, Call{Op: OpReadJournal}, func(ctx context.Context) ([]trading.Entry, error) {
+		return j.prunable.ClosedEntries(ctx, before, afterID, limit)
+	})
+}
+
+func (j faultyPrunableJournal) DeleteTransitions(ctx context.Context, taskID string) error {
+	call := Call{Op: OpCommit, TaskID: taskID, Change: &trading.Change{}}
+	return passErr(ctx, j.p, call, func(ctx context.Context) error { return j.prunable.DeleteTransitions(ctx, taskID) })
+}
+
 // Evidence wraps any evidence store in the process's faults. Save has no
 // context, so a hang there lasts until the process crashes.
-func (p *Process) Evidence(store trading.Evidence) trading.Evidence { return faultyEvidence{store, p} }
+func (p *Process) Evidence(store trading.Evidence) trading.Evidence {
+	if prunable, ok := store.(trading.PrunableEvidence); ok {
+		return faultyPrunableEvidence{faultyEvidence{store, p}, prunable}
+	}
+	return faultyEvidence{store, p}
+}
 
 type faultyEvidence struct {
 	store trading.Evidence
@@ -68,5 +94,16 @@ type faultyEvidence struct {
 func (e faultyEvidence) Save(taskID string, step evidence.Step) (evidence.Record, error) {
 	return callWithFaults(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) (evidence.Record, error) {
 		return e.store.Save(taskID, step)
+	})
+}
+
+type faultyPrunableEvidence struct {
+	faultyEvidence
+	prunable trading.PrunableEvidence
+}
+
+func (e faultyPrunableEvidence) Remove(taskID string) error {
+	return passErr(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) error {
+		return e.prunable.Remove(taskID)
 	})
 }

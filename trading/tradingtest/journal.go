@@ -60,6 +60,26 @@ func (j *Journal) Entries(ctx context.Context, since time.Time) ([]trading.Entry
 	return slices.DeleteFunc(entries, func(e trading.Entry) bool { return !e.Open && e.UpdatedAt.Before(since) }), err
 }
 
+// ClosedEntries returns a page of the entries that are closed and old.
+func (j *Journal) ClosedEntries(ctx context.Context, before time.Time, afterID string, limit int) ([]trading.Entry, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	entries, err := decodeAll[trading.Entry](ctx, j.entries)
+	entries = slices.DeleteFunc(entries, func(e trading.Entry) bool { return e.Open || !e.UpdatedAt.Before(before) || e.TaskID <= afterID })
+	return entries[:min(len(entries), limit)], err
+}
+
+// DeleteTransitions deletes a task's transitions.
+func (j *Journal) DeleteTransitions(ctx context.Context, taskID string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.transitions, taskID)
+	return nil
+}
+
 // Transitions returns a task's transitions.
 func (j *Journal) Transitions(ctx context.Context, taskID string) ([]trading.Transition, error) {
 	j.mu.Lock()

@@ -45,6 +45,7 @@ func journalChecks() []journalCheck {
 		{"AFailedCommitLeavesNothing", (*journalTest).aFailedCommitLeavesNothing},
 		{"CallersShareNoMemoryWithIt", (*journalTest).callersShareNoMemory},
 		{"ConcurrentCommitsAllLand", (*journalTest).concurrentCommitsAllLand},
+		{"APrunableOneListsClosedEntriesAndDeletesTransitions", (*journalTest).prunes},
 	}
 }
 
@@ -64,6 +65,43 @@ func (j *journalTest) everyFieldComesBack() {
 	if j.Reopen != nil {
 		j.Journal = j.Reopen()
 		j.want(fullChange(), "t1")
+	}
+}
+
+// prunes passes a journal that cannot be pruned.
+func (j *journalTest) prunes() {
+	journal, ok := j.Journal.(trading.PrunableJournal)
+	if !ok {
+		return
+	}
+	cutoff := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
+	old := cutoff.Add(-time.Second)
+	j.commit(trading.Change{
+		Entries: []trading.Entry{
+			{TaskID: "e", UpdatedAt: old}, {TaskID: "d", UpdatedAt: old}, {TaskID: "c", UpdatedAt: cutoff},
+			{TaskID: "b", UpdatedAt: old, Open: true}, {TaskID: "a", UpdatedAt: old},
+		},
+		Transitions: []trading.Transition{{TaskID: "a", Seq: 1}, {TaskID: "d", Seq: 1}},
+	})
+	for _, id := range []string{"a", "unknown"} {
+		if err := journal.DeleteTransitions(j.Context(), id); err != nil {
+			j.Fatalf("DeleteTransitions: %v", err)
+		}
+	}
+	for afterID, want := range map[string]string{"": "ad", "a": "de", "e": ""} {
+		entries, err := journal.ClosedEntries(j.Context(), cutoff, afterID, 2)
+		got := ""
+		for _, entry := range entries {
+			got += entry.TaskID
+		}
+		if got != want || err != nil {
+			j.Errorf("ClosedEntries after %q gave %q, %v; want %q", afterID, got, err, want)
+		}
+	}
+	for id, want := range map[string]int{"a": 0, "d": 1} {
+		if left, err := journal.Transitions(j.Context(), id); len(left) != want || err != nil {
+			j.Errorf("task %s has %d transitions, %v; want %d", id, len(left), err, want)
+		}
 	}
 }
 

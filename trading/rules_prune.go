@@ -1,0 +1,30 @@
+package trading
+
+import (
+	"slices"
+)
+
+// The rules for an entry that has been kept for long enough. They leave all that bars
+// a second press, says whose an order is, or counts towards a day's limit.
+
+// atRest is false while the worker has work left, or a press has neither an order
+// nor a person's word that it placed none.
+func (e *Entry) atRest() bool {
+	undecided := slices.ContainsFunc(e.presses(), func(m Marker) bool { return !m.Cleared })
+	return !e.Open && (e.hasOrder() || !undecided)
+}
+
+// pruned drops the task's text. A new lease brings the intent again.
+func (d *draft) pruned() {
+	d.Intent, d.Title, d.Detail, d.Shipments, d.PrunedAt = Intent{}, "", "", nil, d.now
+	for i := range d.Markers {
+		// Without an order, the task can be sent back, and is then judged by its baselines.
+		if m := &d.Markers[i]; d.hasOrder() || m.state() == markerVoid {
+			m.Lines, m.Before = nil, nil
+		}
+	}
+}
+
+func (d *draft) evidencePruned() {
+	d.EvidenceRef, d.EvidenceSHA256, d.EvidencePrunedAt = "", "", d.now
+}
