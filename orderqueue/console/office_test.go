@@ -56,7 +56,7 @@ func must[T any](value T, err error) T {
 
 func newOffice(t *testing.T, changes ...func(*console.Config)) *office {
 	o := &office{T: t, client: &http.Client{Jar: must(cookiejar.New(nil))}}
-	o.q = must(orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Now: o.now, Scope: orderqueue.ScopeAccount}))
+	o.q = must(orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{Now: o.now, Scope: orderqueue.ScopeAccount, Retention: orderqueue.Retention{Events: time.Hour}}))
 	o.queries = must(accountquery.New(accountquery.NewMemoryStore(), accountquery.Config{Now: o.now}))
 
 	broken := httptest.NewServer(http.NotFoundHandler())

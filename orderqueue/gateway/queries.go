@@ -39,6 +39,7 @@ func (g *Gateway) addQueries(ctx context.Context) error {
 	if g.Queries, err = accountquery.New(store, cfg); err != nil {
 		return err
 	}
+	g.redactCopies(store)
 	g.runWith(g.Queries.Run, g.Queries.Routines)
 	handler, err := queryhttp.NewHandler(g.Queries, queryhttp.Config{Tokens: g.cfg.Tokens, Logger: cfg.Logger})
 	g.mount(queryhttp.Prefix, handler)
@@ -46,6 +47,19 @@ func (g *Gateway) addQueries(ctx context.Context) error {
 		return err
 	}
 	return g.addClients(ctx, store, cfg)
+}
+
+// redactCopies has a redaction reach the queries, and the client API's tables even if
+// that is no longer served.
+func (g *Gateway) redactCopies(queries *querysql.Store) {
+	clientapi.RedactWith(g.Queue, g.store.DB())
+	g.Queue.OnRedact(func(ctx context.Context, tasks []orderqueue.Task) error {
+		var orders []string
+		for _, task := range tasks {
+			orders = append(orders, task.OrderNumbers()...)
+		}
+		return queries.ForgetOrders(ctx, orders)
+	})
 }
 
 // addClients gives the clients a queue and a channel of their own on the same stores,

@@ -45,6 +45,8 @@ func (t *txn) ReplaceEvents(events []orderqueue.Event) error {
 
 func (t *txn) DropCopies(taskID string) error {
 	t.exec("UPDATE tasks SET damaged_json = NULL WHERE task_id = ? AND damaged_json IS NOT NULL", taskID)
+	// A record that was damaged has lost its reports, so saving it does not reach these rows.
+	t.exec("UPDATE task_reports SET detail = NULL, evidence_ref = NULL WHERE task_id = ? AND coalesce(detail, evidence_ref) IS NOT NULL", taskID)
 	return t.failure
 }
 

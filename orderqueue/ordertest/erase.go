@@ -108,3 +108,30 @@ func redactFlow(s *suite) {
 	again := must(q.Submit(s.ctx, req))
 	require(!again.Created && again.SiteOrderID == "A-1" && !again.RedactedAt.IsZero(), "a repeated submit got %+v", again)
 }
+
+func pruneFlow(s *suite) {
+	q, _ := s.queue()
+	must(q.Submit(s.ctx, request("closed", `{}`)))
+	must(q.Report(s.ctx, orderqueue.Report{Claim: s.lease(q, "c1"), Outcome: orderqueue.StatusFailed}))
+	drift := must(q.Raise(s.ctx, orderqueue.Notice{Kind: orderqueue.AlertOrderDrift, Subject: "closed", Message: "odd"}))
+	must(q.Acknowledge(s.ctx, drift.ID))
+	succeed(q.SignOff(s.ctx, "w1"))
+	must(q.Submit(s.ctx, request("open", `{}`)))
+
+	q = must(orderqueue.New(s.store, orderqueue.Config{
+		Now:       func() time.Time { return at(0).Add(2 * time.Hour) },
+		Retention: orderqueue.Retention{RedactAfter: time.Hour, Events: time.Hour, Alerts: time.Hour, Workers: time.Hour},
+	}))
+	succeed(q.Prune(s.ctx))
+	_, err := q.Events(s.ctx, orderqueue.EventFilter{})
+	refused("a reader from the start", err, orderqueue.ErrEventsPruned)
+	var left []string
+	for _, e := range must(q.Events(s.ctx, orderqueue.EventFilter{SkipPruned: true})).Items {
+		if e.TaskID != "" {
+			left = append(left, e.TaskID+" "+string(e.Type))
+		}
+	}
+	equal("the tasks' events", left, []string{"open task.submitted", "closed task.redacted"})
+	equal("the workers", must(q.Workers(s.ctx)), nil)
+	equal("the closed task's alerts", must(q.Alerts(s.ctx, orderqueue.AlertFilter{Subject: "closed", All: true})).Total, 0)
+}

@@ -55,6 +55,7 @@ func TestStore(ctx context.Context, open func() (orderqueue.Store, error)) error
 		{"deleted rows go, and their numbers stay taken", ifEraser(deletedRows)},
 		{"a failed update erases nothing", ifEraser(erasingRollsBack)},
 		{"a redacted task has no text, and is not bought again", ifEraser(redactFlow)},
+		{"what is old and closed is pruned, and a reader is told", ifEraser(pruneFlow)},
 	} {
 		store, err := open()
 		if err != nil {

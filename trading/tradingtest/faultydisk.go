@@ -67,14 +67,14 @@ type faultyPrunableJournal struct {
 }
 
 func (j faultyPrunableJournal) ClosedEntries(ctx context.Context, before time.Time, afterID string, limit int) ([]trading.Entry, error) {
-	return pass(ctx, j.p, Call{Op: OpReadJournal}, func(ctx context.Context) ([]trading.Entry, error) {
+	return callWithFaults(ctx, j.p, Call{Op: OpReadJournal}, func(ctx context.Context) ([]trading.Entry, error) {
 		return j.prunable.ClosedEntries(ctx, before, afterID, limit)
 	})
 }
 
 func (j faultyPrunableJournal) DeleteTransitions(ctx context.Context, taskID string) error {
 	call := Call{Op: OpCommit, TaskID: taskID, Change: &trading.Change{}}
-	return passErr(ctx, j.p, call, func(ctx context.Context) error { return j.prunable.DeleteTransitions(ctx, taskID) })
+	return callErrWithFaults(ctx, j.p, call, func(ctx context.Context) error { return j.prunable.DeleteTransitions(ctx, taskID) })
 }
 
 // Evidence wraps any evidence store in the process's faults. Save has no
@@ -103,7 +103,7 @@ type faultyPrunableEvidence struct {
 }
 
 func (e faultyPrunableEvidence) Remove(taskID string) error {
-	return passErr(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) error {
+	return callErrWithFaults(context.Background(), e.p, Call{Op: OpSaveEvidence, TaskID: taskID}, func(context.Context) error {
 		return e.prunable.Remove(taskID)
 	})
 }
