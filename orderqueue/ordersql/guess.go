@@ -26,7 +26,7 @@ BEGIN
 END $$;`
 
 const (
-	checkReserved = "SELECT orderonce_outdated() FROM orderonce_reserve($1::text[], '1ms')"
+	checkReserved = "SELECT orderonce_outdated() FROM orderonce_reserve($1::text[])"
 	checkGuesses  = `SELECT orderonce_outdated()
 	WHERE NOT EXISTS (SELECT FROM queue_state WHERE id = 1 AND cache_stamp = $1::bigint AND event_floor <= $2::bigint)
 		OR (` + selectInboxEnd + `) IS NOT NULL

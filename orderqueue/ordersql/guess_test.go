@@ -63,6 +63,22 @@ func TestAWrongGuessChangesNoAnswer(t *testing.T) {
 				t.Errorf("the second permit got %v", err)
 			}
 		},
+		"another gateway has cancelled": func(t *testing.T, s scene) {
+			must(s.other.Cancel(t.Context(), "held"))
+			_, err := s.q.Permit(t.Context(), orderqueue.PermitRequest{Claim: s.held, RequestID: "r"})
+			if !errors.Is(err, orderqueue.ErrPermitRefused) {
+				t.Errorf("the permit got %v", err)
+			}
+		},
+		"another gateway has ended the cause of a refusal": func(t *testing.T, s scene) {
+			must(s.q.Lease(t.Context(), orderqueue.LeaseRequest{WorkerID: "w2", Account: "a"}))
+			second := orderqueue.LeaseRequest{WorkerID: "w2", Account: "b"}
+			if _, err := s.q.Lease(t.Context(), second); !errors.Is(err, orderqueue.ErrConflict) {
+				t.Errorf("a second account got %v", err)
+			}
+			check(t, s.other.SignOff(t.Context(), "w2"))
+			must(s.q.Lease(t.Context(), second))
+		},
 		"another gateway has submitted": func(t *testing.T, s scene) {
 			must(s.q.Report(t.Context(), paid(s.held)))
 			submit(t, s.other, "next")

@@ -19,8 +19,8 @@ import (
 // commits, and vanish if it rolls back. For a bun.Tx, pass its field Tx.
 //
 // On PostgreSQL, tx must be READ COMMITTED, the default. Until it ends, only
-// another submit of the same id waits for it. The task gets its Seq after the
-// commit, so the receipt has none.
+// another submit of the same id waits for it. The receipt has no Seq, as tasks
+// are numbered in the order of commit: [orderqueue.Queue.Get] has it afterwards.
 //
 // On SQLite, and for any update but a submit, tx holds the queue's write lock
 // until it ends: keep it short, and make no other call on the Queue meanwhile.
@@ -168,33 +168,47 @@ func (in *inPostgres) enter(ctx context.Context, expression string, args ...any)
 	return answer, err
 }
 
-// submit reserves the task's id and writes to the inbox. It takes no other lock.
-func (in *inPostgres) submit(ctx context.Context, hint storehint.Hint, fn func(orderqueue.Tx) error) error {
-	reserve, args := "NULL::text", []any(nil)
-	if !hint.Generated {
-		reserve = "(SELECT orderonce_reserve(ARRAY[CAST(? AS TEXT)], ?))"
-		args = []any{hint.Task, fmt.Sprint(in.limits.Lock.Milliseconds())}
-	}
-	answer, err := in.enter(ctx, reserve, args...)
-	if err != nil {
-		return err
-	}
-	if answer[0] != nil {
-		return errIDHeld
-	}
+// submit writes to the inbox, and takes no lock but that on the task's id. Its first
+// try supposes that the id is new, and so makes one round trip.
+func (in *inPostgres) submit(ctx context.Context, hint storehint.Hint, fn func(orderqueue.Tx) error) (err error) {
 	t := &inboxTx{reader: reader{pipedSession(context.WithoutCancel(ctx), in.pipe)}, id: hint.Task}
-	if !hint.Generated {
+	if !hint.Repeatable {
+		if _, err := in.enter(ctx, "NULL"); err != nil {
+			return err
+		}
 		if t.found, err = findTask(t.session, t.id); err != nil {
 			return err
 		}
 	}
-	if err := fn(t); err != nil {
+	switch err := fn(t); {
+	case err == nil && t.added != nil:
+		return in.add(ctx, hint, t)
+	case hint.Repeatable:
+		return storehint.ErrOutdated // what stops a new task need not stop a repeat
+	default:
 		return err
 	}
-	if err := t.save(); err != nil {
-		return err
+}
+
+func (in *inPostgres) add(ctx context.Context, hint storehint.Hint, t *inboxTx) error {
+	var patience any
+	if !hint.Generated {
+		patience = fmt.Sprint(in.limits.Lock.Milliseconds())
 	}
-	if t.added != nil && hint.Waiters != nil {
+	entry := t.encode(t.added)
+	if t.failure != nil {
+		return t.failure
+	}
+	answer, err := in.enter(ctx, "orderonce_submit(?, ?, ?, ?)", t.id, string(t.found.Intent), entry, patience)
+	switch {
+	case err != nil:
+		return err
+	case answer.text(0) == "held":
+		return errIDHeld
+	case answer.text(0) == "used":
+		return storehint.ErrOutdated
+	}
+	if hint.Waiters != nil {
 		in.commits.watch(answer.integer(1), hint.Waiters)
 	}
 	return nil

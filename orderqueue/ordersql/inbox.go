@@ -18,39 +18,63 @@ import (
 // been committed there: only then do the task and its events get their numbers.
 //
 // The inbox's unique index also decides who may use an id. Both a caller and a
-// batch reserve it there before they look whether its task exists.
+// batch insert it there before they trust that it has no task.
 
 // inboxBatch bounds how long a large commit to the inbox holds up one batch.
 const inboxBatch = 256
 
 // reserveFunction inserts and deletes a row for each id that has no task. Until
 // the transaction ends, whoever else inserts that id must wait. It returns the
-// ids for which it ran out of patience itself.
+// ids that another transaction holds, and hardly waits for them.
 const reserveFunction = `
-CREATE FUNCTION orderonce_reserve(ids TEXT[], patience TEXT) RETURNS SETOF TEXT LANGUAGE plpgsql
-SET lock_timeout = 0 SET plan_cache_mode = force_generic_plan SET jit = off
+CREATE FUNCTION orderonce_reserve(ids TEXT[]) RETURNS SETOF TEXT LANGUAGE plpgsql
+SET lock_timeout = '1ms' SET plan_cache_mode = force_generic_plan SET jit = off
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
 	id    TEXT;
 	added TID[];
 BEGIN
-	PERFORM set_config('lock_timeout', patience, true);
-	BEGIN
-		WITH inserted AS (
-			INSERT INTO task_inbox (task_id, place)
-			SELECT wanted, 0 FROM unnest(ids) AS wanted WHERE (SELECT seq FROM tasks WHERE task_id = wanted) IS NULL
-			ON CONFLICT DO NOTHING RETURNING ctid)
-		SELECT array_agg(ctid) INTO added FROM inserted;
-		DELETE FROM task_inbox WHERE ctid = ANY (added);
-	EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-		IF cardinality(ids) = 1 THEN
-			RETURN NEXT ids[1];
-			RETURN;
-		END IF;
-		FOREACH id IN ARRAY ids LOOP
-			RETURN QUERY SELECT orderonce_reserve(ARRAY[id], patience);
-		END LOOP;
-	END;
+	WITH inserted AS (
+		INSERT INTO task_inbox (task_id, place)
+		SELECT wanted, 0 FROM unnest(ids) AS wanted WHERE (SELECT seq FROM tasks WHERE task_id = wanted) IS NULL
+		ON CONFLICT DO NOTHING RETURNING ctid)
+	SELECT array_agg(ctid) INTO added FROM inserted;
+	DELETE FROM task_inbox WHERE ctid = ANY (added);
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+	IF cardinality(ids) = 1 THEN
+		RETURN NEXT ids[1];
+		RETURN;
+	END IF;
+	FOREACH id IN ARRAY ids LOOP
+		RETURN QUERY SELECT orderonce_reserve(ARRAY[id]);
+	END LOOP;
+END $$;`
+
+// submitFunction adds a caller's task. It returns "used" if the id has one, and
+// "held" if another transaction kept the id for longer than patience. That is NULL
+// for an id that nobody else can have, which then costs no subtransaction.
+const submitFunction = `
+CREATE FUNCTION orderonce_submit(id TEXT, intent TEXT, entry TEXT, patience TEXT) RETURNS TEXT LANGUAGE plpgsql
+SET lock_timeout = '10s' SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+	IF patience IS NULL THEN
+		INSERT INTO task_inbox (task_id, intent_json, entry_json) VALUES (id, intent, entry);
+	ELSIF EXISTS (SELECT FROM tasks WHERE task_id = id) THEN
+		RETURN 'used';
+	ELSE
+		BEGIN
+			PERFORM set_config('lock_timeout', patience, true);
+			INSERT INTO task_inbox (task_id, intent_json, entry_json) VALUES (id, intent, entry);
+			IF EXISTS (SELECT FROM tasks WHERE task_id = id) THEN
+				RAISE unique_violation;
+			END IF;
+		EXCEPTION
+			WHEN unique_violation THEN RETURN 'used';
+			WHEN lock_not_available OR deadlock_detected THEN RETURN 'held';
+		END;
+	END IF;
+	PERFORM ` + notify + `;
+	RETURN 'added';
 END $$;`
 
 // arrival is a row of the inbox.
@@ -198,13 +222,4 @@ func findTask(s *session, id string) (found *orderqueue.Record, err error) {
 		}
 	})
 	return found, err
-}
-
-// save writes the new task, if there is one.
-func (t *inboxTx) save() error {
-	if t.added == nil {
-		return nil
-	}
-	return t.query("INSERT INTO task_inbox (task_id, intent_json, entry_json) VALUES (?, ?, ?) RETURNING "+notify+"::text",
-		[]any{t.id, string(t.found.Intent), t.encode(t.added)}, func(row) {})
 }

@@ -3,9 +3,11 @@ package ordersql_test
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
@@ -61,6 +64,84 @@ func TestAnOpenTransactionDelaysOnlyASubmitOfItsOwnID(t *testing.T) {
 		checkCounts(t, store)
 	})
 }
+
+func TestASubmitInATransactionMakesOneRoundTripAndHasItsSeqAfterTheCommit(t *testing.T) {
+	t.Parallel()
+	store := openPostgres(t, pgtest.URL(t))
+	q := newQueue(store)
+	tx, trips := submitOpen(t, store, q), 0
+	in := store.InFunc(func(ctx context.Context, query string, args []any, each func([]driver.Value)) error {
+		trips++
+		return sqldb.SQLQuery(tx)(ctx, query, args, each)
+	})
+	must(q.SubmitIn(t.Context(), in, request("named")))
+	generated := must(q.SubmitIn(t.Context(), in, request("")))
+	if trips != 2 {
+		t.Errorf("two submits took %d round trips", trips)
+	}
+	submit(t, q, "passes")
+	check(t, tx.Commit())
+	for i, id := range []string{"passes", "named", generated.ID} {
+		if got := must(q.Get(t.Context(), id)).Seq; got != int64(i+1) {
+			t.Errorf("%s has the Seq %d, want %d", id, got, i+1)
+		}
+	}
+}
+
+func TestARepeatInATransactionIsAnsweredThoughANewTaskWouldBeRefused(t *testing.T) {
+	t.Parallel()
+	store, outage := openPostgres(t, pgtest.URL(t)), error(nil)
+	q := must(orderqueue.New(store, orderqueue.Config{Quote: func(currency string) (orderqueue.Settlement, error) {
+		return orderqueue.Settlement{Currency: currency}, outage
+	}}))
+	req, tx := request("t"), submitOpen(t, store, q)
+	req.SettleCurrency = "USD"
+	must(q.SubmitIn(t.Context(), store.In(tx), req))
+	for _, outage = range []error{nil, errors.New("no such rate"), orderqueue.ErrBusy} {
+		if receipt, err := q.SubmitIn(t.Context(), store.In(tx), req); err != nil || receipt.Created {
+			t.Errorf("with the quote's error %v, the repeat got %+v, %v", outage, receipt, err)
+		}
+	}
+	req.ID = "new"
+	if _, err := q.SubmitIn(t.Context(), store.In(tx), req); !errors.Is(err, orderqueue.ErrBusy) {
+		t.Errorf("the new task got %v", err)
+	}
+}
+
+func TestASubmitThatWaitedForABatchFindsTheTaskWhichThatAdded(t *testing.T) {
+	t.Parallel()
+	store := openPostgres(t, pgtest.URL(t))
+	q := newQueue(store)
+	tx := submitOpen(t, store, q)
+	var (
+		caller  errgroup.Group
+		receipt orderqueue.Receipt
+		pid     int
+	)
+	check(t, tx.QueryRow("SELECT pg_backend_pid()").Scan(&pid))
+	check(t, store.Update(t.Context(), func(batch orderqueue.Tx) error {
+		if _, err := newQueue(within{store, batch}).Submit(t.Context(), request("t")); err != nil {
+			return err
+		}
+		caller.Go(func() (err error) { receipt, err = q.SubmitIn(t.Context(), store.In(tx), request("t")); return err })
+		for number(t, store.DB(), fmt.Sprintf("SELECT cardinality(pg_blocking_pids(%d))", pid)) == 0 {
+			runtime.Gosched()
+		}
+		return nil
+	}))
+	check(t, errors.Join(caller.Wait(), tx.Commit()))
+	if log := eventTypes(t, q, "t"); receipt.Created || log != "submitted" {
+		t.Errorf("the receipt is %+v, and the log %q", receipt, log)
+	}
+}
+
+// within runs each update in a transaction that is under way.
+type within struct {
+	orderqueue.Store
+	tx orderqueue.Tx
+}
+
+func (w within) Update(_ context.Context, fn func(orderqueue.Tx) error) error { return fn(w.tx) }
 
 func TestTransactionsThatHoldEveryConnectionOfThePoolDelayNoPermit(t *testing.T) {
 	t.Parallel()

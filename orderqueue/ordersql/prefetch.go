@@ -106,7 +106,7 @@ func (b *batchTxn) reads(n needs) (reads []sqldb.Statement, arrived *[]arrival) 
 		for _, id := range n.reserve {
 			b.reserved[id] = true
 		}
-		reads = append(reads, frequent("SELECT orderonce_reserve($1::text[], '1ms')",
+		reads = append(reads, frequent("SELECT orderonce_reserve($1::text[])",
 			func(r row) { b.reserved[r.text(0)] = false }, sqldb.TextArray(n.reserve)))
 	}
 	arrived = new([]arrival)

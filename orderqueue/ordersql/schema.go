@@ -7,7 +7,7 @@ const component = "orderqueue"
 
 // migrations are the schema's versions, in their order.
 func migrations() []string {
-	return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction+outdatedFunction)}
+	return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction+submitFunction+outdatedFunction)}
 }
 
 // schemaV2 goes with the fields that a gateway of version 1 would drop from
