@@ -112,7 +112,8 @@ func tasksMissingFrom(ctx context.Context, db *bun.DB, other string) (ids []stri
 	if _, err := db.DB.ExecContext(ctx, "ATTACH ? AS other", other); err != nil {
 		return nil, err
 	}
-	err = db.NewRaw("SELECT task_id FROM main.tasks WHERE task_id NOT IN (SELECT task_id FROM other.tasks) ORDER BY seq").Scan(ctx, &ids)
+	kept := db.NewSelect().Table("other.tasks").Column("task_id")
+	err = db.NewSelect().Table("main.tasks").Column("task_id").Where("task_id NOT IN (?)", kept).Order("seq").Scan(ctx, &ids)
 	return ids, err
 }
 
@@ -124,7 +125,8 @@ func tasksMissingFrom(ctx context.Context, db *bun.DB, other string) (ids []stri
 // database gave out, so that a reader who kept a cursor misses no new event.
 func (s *Store) MarkRestored(ctx context.Context) error {
 	err := sqldb.Write(ctx, s.db, component, func(ctx context.Context, tx bun.Tx) error {
-		_, err := tx.ExecContext(ctx, "UPDATE queue_state SET event_floor = ?0 WHERE event_floor < ?0", time.Now().UnixMicro())
+		floor := time.Now().UnixMicro()
+		_, err := tx.NewUpdate().Table("queue_state").Set("event_floor = ?", floor).Where("event_floor < ?", floor).Exec(ctx)
 		return err
 	})
 	if err != nil {
