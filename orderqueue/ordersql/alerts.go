@@ -1,6 +1,11 @@
 package ordersql
 
-import "github.com/orderonce/orderonce/orderqueue"
+import (
+	"database/sql/driver"
+	"slices"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
 
 func (r reader) Alerts(q orderqueue.AlertQuery) (page orderqueue.Page[orderqueue.Alert], err error) {
 	var w where
@@ -36,6 +41,26 @@ func (r reader) Alerts(q orderqueue.AlertQuery) (page orderqueue.Page[orderqueue
 	return page, err
 }
 
+// Alerts spares most reports their savepoint on SQLite. They end any alert about
+// their task after they have saved it, and there is seldom one.
+func (t *txn) Alerts(q orderqueue.AlertQuery) (orderqueue.Page[orderqueue.Alert], error) {
+	pending := slices.ContainsFunc(t.pending, func(w write) bool { return w.query == putAlert })
+	if t.postgres || t.failure != nil || pending || q.Subject == "" || q.All && !q.Lasting {
+		return t.reader.Alerts(q)
+	}
+	found := false
+	err := t.check(t.runner.Query("SELECT id FROM queue_alerts INDEXED BY idx_queue_alerts_subject WHERE subject = ? AND ended_at IS NULL LIMIT 1",
+		[]any{q.Subject}, func([]driver.Value) { found = true }))
+	if !found || err != nil {
+		return orderqueue.Page[orderqueue.Alert]{}, err
+	}
+	return t.reader.Alerts(q)
+}
+
+const putAlert = `INSERT INTO queue_alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+	kind = excluded.kind, subject = excluded.subject, cause = excluded.cause, message = excluded.message,
+	raised_at = excluded.raised_at, acked_at = excluded.acked_at, ended_at = excluded.ended_at`
+
 func (t *txn) PutAlert(a orderqueue.Alert) (int64, error) {
 	if a.ID == 0 {
 		last, err := t.number("SELECT max(id) FROM (SELECT max(id) AS id FROM queue_alerts UNION ALL SELECT pruned_alert FROM queue_state) AS used")
@@ -44,9 +69,6 @@ func (t *txn) PutAlert(a orderqueue.Alert) (int64, error) {
 		}
 		a.ID = last + 1
 	}
-	t.exec(`INSERT INTO queue_alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
-		kind = excluded.kind, subject = excluded.subject, cause = excluded.cause, message = excluded.message,
-		raised_at = excluded.raised_at, acked_at = excluded.acked_at, ended_at = excluded.ended_at`,
-		a.ID, string(a.Kind), a.Subject, a.Cause, a.Message, nullTime(a.RaisedAt), nullTime(a.AckedAt), nullTime(a.EndedAt))
+	t.exec(putAlert, a.ID, string(a.Kind), a.Subject, a.Cause, a.Message, nullTime(a.RaisedAt), nullTime(a.AckedAt), nullTime(a.EndedAt))
 	return a.ID, t.failure
 }

@@ -135,7 +135,7 @@ func (b *batchTxn) Alerts(q orderqueue.AlertQuery) (orderqueue.Page[orderqueue.A
 }
 
 func (b *batchTxn) PutAlert(a orderqueue.Alert) (int64, error) {
-	delete(b.noAlerts, a.Subject)
+	b.noAlerts[a.Subject] = false // and not unknown, which a later update would guess at
 	return b.txn.PutAlert(a)
 }
 
@@ -169,17 +169,16 @@ func (b *batchTxn) checkFree(id string) error {
 }
 
 // putTask saves a task, which if it is new must have a free id, and keeps what is known true.
-func (b *batchTxn) putTask(task, before *orderqueue.Record) (seq int64, err error) {
-	r, old := *task, before
+func (b *batchTxn) putTask(task, before *orderqueue.Record) (int64, error) {
+	r, old := new(*task), before
 	if before == nil {
 		b.absent, old = r.ID, &orderqueue.Record{}
 	}
 	b.touched = true
-	if r.Seq, err = b.txn.PutTask(task, before); err != nil {
+	if _, err := b.keepTask(r, before); err != nil {
 		return 0, err
 	}
-	r.Damage = ""
-	b.tasks[r.ID] = &knownTask{record: &r}
+	b.tasks[r.ID] = &knownTask{record: r}
 	for _, claim := range r.Claims() {
 		b.claims[claim] = true
 	}
@@ -190,7 +189,7 @@ func (b *batchTxn) putTask(task, before *orderqueue.Record) (seq int64, err erro
 		b.noneStale = false
 		clear(b.stale)
 	}
-	b.moveInLineup(&r, old)
+	b.moveInLineup(r, old)
 	return r.Seq, nil
 }
 

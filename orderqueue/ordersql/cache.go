@@ -72,7 +72,7 @@ func (t *txn) loadActive() error {
 }
 
 // cacheTask takes in a task that is active, or was.
-func (t *txn) cacheTask(r orderqueue.Record, before *orderqueue.Record) {
+func (t *txn) cacheTask(r, before *orderqueue.Record) {
 	t.cacheEdits++
 	c := t.cache
 	if before != nil && before.Damage != "" {
@@ -84,7 +84,7 @@ func (t *txn) cacheTask(r orderqueue.Record, before *orderqueue.Record) {
 		if c.records == nil {
 			c.records = map[string]*orderqueue.Record{}
 		}
-		c.records[r.ID] = &r
+		c.records[r.ID] = r
 	}
 	if c.lanes == nil {
 		return

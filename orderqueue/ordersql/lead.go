@@ -10,6 +10,9 @@ import (
 	"github.com/orderonce/orderonce/internal/storehint"
 )
 
+// writesPerUpdate is a usual number, with its share of the counts.
+const writesPerUpdate = 5
+
 // round is one transaction of a leader's.
 type round struct {
 	// updates has the leader's own first, and then each that has started.
@@ -103,6 +106,7 @@ func (w *writer) tryPostgres(ctx context.Context, r *round) error {
 		_, callers := w.lineLength()
 		g, hints := &w.guesser, w.hints(r.updates[0])
 		g.begin(callers)
+		s.pending = make([]write, 0, writesPerUpdate*len(hints))
 
 		b := g.resume(s, &w.cache, hints, opening)
 		guessing, fits := b != nil, func(u *update) bool { return b.canGuess(u.hint) }

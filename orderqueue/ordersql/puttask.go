@@ -20,9 +20,14 @@ var (
 )
 
 func (t *txn) PutTask(task, before *orderqueue.Record) (int64, error) {
-	r := *task
+	return t.keepTask(new(*task), before)
+}
+
+// keepTask is PutTask for a record that is the store's own. It gives r its Seq,
+// and the caches share r from then on.
+func (t *txn) keepTask(r, before *orderqueue.Record) (int64, error) {
 	r.Damage = ""
-	risky, err := t.mayBeRefused(&r, before)
+	risky, err := t.mayBeRefused(r, before)
 	if err != nil {
 		return 0, err
 	}
@@ -31,18 +36,18 @@ func (t *txn) PutTask(task, before *orderqueue.Record) (int64, error) {
 	if before == nil {
 		t.lastTask++
 		r.Seq, old = t.lastTask, &orderqueue.Record{}
-		values := columns(&r)
-		values[colIntent], values[colRecord] = string(r.Intent), t.encode(remainder{Record: &r})
+		values := columns(r)
+		values[colIntent], values[colRecord] = string(r.Intent), t.encode(remainder{Record: r})
 		t.put(newTasks, values[:]...)
 	} else {
 		r.Seq = before.Seq
-		t.updateTask(&r, before)
+		t.updateTask(r, before)
 	}
 	t.putKeys(claimRows, "task_claims WHERE claim_id", r.Seq, r.Claims(), old.Claims())
-	t.putKeys(orderRows, "task_orders WHERE site_order_id", r.Seq, orderNumbers(&r), orderNumbers(old))
-	t.putReports(&r, old)
-	t.moveHead(&r, old)
-	t.moveCount(&r, before)
+	t.putKeys(orderRows, "task_orders WHERE site_order_id", r.Seq, orderNumbers(r), orderNumbers(old))
+	t.putReports(r, old)
+	t.moveHead(r, old)
+	t.moveCount(r, before)
 	if r.Status.Active() || old.Status.Active() || old.Damage != "" {
 		t.cacheTask(r, before)
 	}
