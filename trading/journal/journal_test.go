@@ -217,3 +217,16 @@ func TestOnlyTheOwnerMayReadIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEntryIsFoundUnderTheVeryBytesOfItsID(t *testing.T) {
+	j := open(t, newPath(t))
+	ids := []string{"a", "a\x00b", "a\xff", "a'?"}
+	for i, id := range ids {
+		check(t, j.Commit(t.Context(), trading.Change{Entries: []trading.Entry{{TaskID: id, SiteOrderID: fmt.Sprint(i)}}}))
+	}
+	for i, id := range ids {
+		if got, _, err := j.Entry(t.Context(), id); err != nil || got.SiteOrderID != fmt.Sprint(i) {
+			t.Errorf("%q has the entry %+v, %v", id, got, err)
+		}
+	}
+}

@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/schema"
+
 	"github.com/orderonce/orderonce/evidence"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/trading"
@@ -14,7 +17,7 @@ import (
 
 // Header returns the header, or the zero one in a new journal.
 func (j *Journal) Header(ctx context.Context) (trading.Header, error) {
-	headers, err := read[trading.Header](ctx, j, "header", "SELECT id, record FROM journal_header")
+	headers, err := read[trading.Header](ctx, "header", j.records("journal_header", "id"))
 	if len(headers) == 0 {
 		return trading.Header{}, err
 	}
@@ -23,7 +26,7 @@ func (j *Journal) Header(ctx context.Context) (trading.Header, error) {
 
 // Entry returns a task's entry, and whether there is one.
 func (j *Journal) Entry(ctx context.Context, taskID string) (trading.Entry, bool, error) {
-	entries, err := read[trading.Entry](ctx, j, "order", "SELECT task_id, record FROM orders WHERE task_id = ?", taskID)
+	entries, err := read[trading.Entry](ctx, "order", j.orders().Where("task_id = ?", exact(taskID)))
 	if len(entries) == 0 {
 		return trading.Entry{}, false, err
 	}
@@ -33,16 +36,16 @@ func (j *Journal) Entry(ctx context.Context, taskID string) (trading.Entry, bool
 // Entries returns the entries that are open, or were updated at since or later.
 func (j *Journal) Entries(ctx context.Context, since time.Time) ([]trading.Entry, error) {
 	// The plus keeps SQLite from scanning years of orders to save itself a sort.
-	entries, err := read[trading.Entry](ctx, j, "order",
-		"SELECT task_id, record FROM orders WHERE open = 1 OR updated_at >= ? ORDER BY +task_id", sqldb.FormatTime(since))
+	entries, err := read[trading.Entry](ctx, "order",
+		j.orders().Where("open = 1 OR updated_at >= ?", sqldb.FormatTime(since)).OrderExpr("+task_id"))
 	// The column stops at microseconds.
 	return slices.DeleteFunc(entries, func(e trading.Entry) bool { return !e.Open && e.UpdatedAt.Before(since) }), err
 }
 
 // Transitions returns a task's transitions, oldest first.
 func (j *Journal) Transitions(ctx context.Context, taskID string) ([]trading.Transition, error) {
-	return read[trading.Transition](ctx, j, "transition",
-		"SELECT task_id || '/' || seq, record FROM transitions WHERE task_id = ? ORDER BY seq", taskID)
+	return read[trading.Transition](ctx, "transition",
+		j.records("transitions", "task_id || '/' || seq").Where("task_id = ?", exact(taskID)).Order("seq"))
 }
 
 // Evidence returns the records of a task's saved steps, oldest first, for
@@ -68,38 +71,38 @@ func (j *Journal) Evidence(ctx context.Context, taskID string) ([]evidence.Recor
 
 // Outbox returns every message, oldest first.
 func (j *Journal) Outbox(ctx context.Context) ([]trading.Message, error) {
-	return read[trading.Message](ctx, j, "message", "SELECT seq, record FROM outbox ORDER BY seq")
+	return read[trading.Message](ctx, "message", j.records("outbox", "seq").Order("seq"))
 }
 
 // Orphans returns every orphan, by order number.
 func (j *Journal) Orphans(ctx context.Context) ([]trading.Orphan, error) {
-	return read[trading.Orphan](ctx, j, "orphan", "SELECT order_number, record FROM orphans ORDER BY order_number")
+	return read[trading.Orphan](ctx, "orphan", j.records("orphans", "order_number").Order("order_number"))
 }
 
-// read decodes a query's rows of key and record. A damaged row fails the whole
-// read, because a row left out might be the marker that forbids a second press.
-func read[Record any](ctx context.Context, j *Journal, kind, query string, args ...any) ([]Record, error) {
-	rows, err := j.db.DB.QueryContext(ctx, query, args...)
-	if err != nil {
+// records selects a table's records, each with the key that names it in an error.
+func (j *Journal) records(table, key string) *bun.SelectQuery {
+	return j.db.NewSelect().Table(table).ColumnExpr(key).Column("record")
+}
+
+func (j *Journal) orders() *bun.SelectQuery { return j.records("orders", "task_id") }
+
+// exact is text for a query. As a string, bun would refuse a NUL and change invalid UTF-8.
+func exact(text string) schema.QueryAppender { return bun.SafeQuery("CAST(? AS TEXT)", []byte(text)) }
+
+// read decodes the records. A damaged row fails the whole read, because a row
+// left out might be the marker that forbids a second press.
+func read[Record any](ctx context.Context, kind string, query *bun.SelectQuery) ([]Record, error) {
+	var keys, texts []string
+	if err := query.Scan(ctx, &keys, &texts); err != nil {
 		return nil, fmt.Errorf("journal: read: %w", err)
 	}
-	defer rows.Close()
 	var records []Record
-	for rows.Next() {
-		var key string
-		var data []byte
+	for i, text := range texts {
 		var record Record
-		err = rows.Scan(&key, &data)
-		if err == nil {
-			err = json.Unmarshal(data, &record)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("journal: %s %s is damaged: %w", kind, key, err)
+		if err := json.Unmarshal([]byte(text), &record); err != nil {
+			return nil, fmt.Errorf("journal: %s %s is damaged: %w", kind, keys[i], err)
 		}
 		records = append(records, record)
-	}
-	if err := rows.Err(); err != nil {
-		return nil, fmt.Errorf("journal: read: %w", err)
 	}
 	return records, nil
 }
