@@ -222,7 +222,9 @@ func TestAnEntryIsFoundUnderTheVeryBytesOfItsID(t *testing.T) {
 	j := open(t, newPath(t))
 	ids := []string{"a", "a\x00b", "a\xff", "a'?"}
 	for i, id := range ids {
-		check(t, j.Commit(t.Context(), trading.Change{Entries: []trading.Entry{{TaskID: id, SiteOrderID: fmt.Sprint(i)}}}))
+		change := entry(id)
+		change.Entries[0].SiteOrderID = fmt.Sprint(i)
+		check(t, j.Commit(t.Context(), change))
 	}
 	for i, id := range ids {
 		if got, _, err := j.Entry(t.Context(), id); err != nil || got.SiteOrderID != fmt.Sprint(i) {
