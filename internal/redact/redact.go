@@ -12,7 +12,7 @@ const redacted = "REDACTED"
 var (
 	// No list of secret names is complete, so a query keeps only the values
 	// that are known to be harmless.
-	plainParameter = regexp.MustCompile(`(?i)^(page|p|act|step|units|quantity|qty|route|(order|shop|item|product|variant)[_-]?(id|no|number))$`)
+	plainParameter = regexp.MustCompile(`(?i)^((main_)?page|p|act|action|controller|step|units|quantity|qty|route|(order|shop|item|product|variant)s?[_-]?(id|no|number))$`)
 	parameterName  = regexp.MustCompile(`^[A-Za-z_][\w.\[\]-]{0,31}$`)
 
 	// opaqueRun matches what no word or order number looks like: a JSON web

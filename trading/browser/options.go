@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,15 @@ type question struct {
 type offeredValue struct {
 	Value, Label string
 	Chosen       bool
+}
+
+// labels returns the choices as a person sees them.
+func (q question) labels() []string {
+	var labels []string
+	for _, o := range q.Choices {
+		labels = append(labels, cmp.Or(o.Label, o.Value))
+	}
+	return labels
 }
 
 // chosenAnswer is a question's name, and the chosen labels as a cart shows them.
@@ -162,7 +172,7 @@ func (t *tab) checkAnswered(ctx context.Context, plan Plan, options map[string][
 	for _, q := range slices.Concat(axes, asked) {
 		switch {
 		case q.Unanswered && len(q.Valid) > 0:
-			return fmt.Errorf("%w: the item needs the option %q, one of %q", trading.ErrInvalidIntent, q.Name, q.Valid)
+			return fmt.Errorf("%w: the item needs the option %q, one of %q", trading.ErrInvalidIntent, q.Name, q.labels())
 		case q.Unanswered:
 			return fmt.Errorf("%w: the item needs the option %q", trading.ErrInvalidIntent, q.Name)
 		}

@@ -66,6 +66,11 @@ func (s *Site) rehearse(ctx context.Context, shop trading.Shop, try func(*rehear
 	// is signed out, because every page would then fail.
 	err := shop.Ready(ctx)
 	log.add(err)
+	if err != nil && s.cfg.Headless {
+		log.update(func() {
+			log.addNote("The browser had no window. Some shops take such a browser for a crawler, and give it no session. If you did sign in, try with a window.")
+		})
+	}
 	if err == nil || errors.Is(err, trading.ErrNotUnderstood) {
 		try(log)
 	}

@@ -229,7 +229,7 @@ func (s *Site) Ready(ctx context.Context) error {
 	return s.read(ctx, func(ctx context.Context, t *tab) error {
 		return t.reach(ctx, p.account, func(v view) error {
 			if p.signedIn != nil && !v.shows(p.signedIn) {
-				return notYet("the page does not look as %s says", p.signedIn[0].at)
+				return notYet("the page at %s does not look as %s says", publicURL(v.url), p.signedIn[0].at)
 			}
 			return nil
 		}, p.signedIn)

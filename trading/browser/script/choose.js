@@ -31,6 +31,15 @@ function namesOf(control, area, amongOthers) {
   return [...bare, ...shown, control.name].filter(Boolean);
 }
 
+// groupKeyOf is the same for the radio buttons or checkboxes of one question. Checkboxes
+// may each have their own value at the end of their name, as in extras[36].
+function groupKeyOf(control, area) {
+  const {name, value, type} = control, ownPart = `[${value}]`;
+  if (!name) return `caption ${captionOf(control, area, true)}`;
+  if (type === 'checkbox' && name.endsWith(ownPart)) return `list ${name.slice(0, -ownPart.length)} ${captionOf(control, area, true)}`;
+  return `name ${name}`;
+}
+
 // groupsIn returns the questions that an area asks. One with no choices takes free text.
 function groupsIn(area) {
   const groups = new Map();
@@ -43,8 +52,7 @@ function groupsIn(area) {
     if (control.matches('[type=radio], [type=checkbox]')) {
       const target = [control, ...control.labels].find(isVisible);
       const labels = [...[...control.labels].map(textOf), control.getAttribute('aria-label')];
-      const key = control.name ? `name ${control.name}` : `caption ${captionOf(control, area, true)}`;
-      if (target) groupFor(key, control, true).choices.push({target, value: control.value, labels, disabled, chosen: control.checked});
+      if (target) groupFor(groupKeyOf(control, area), control, true).choices.push({target, value: control.value, labels, disabled, chosen: control.checked});
     } else if (!isVisible(control)) {
       continue;
     } else if (control.matches('select')) {
@@ -62,7 +70,8 @@ function groupsIn(area) {
   return [...groups.values()];
 }
 
-const nameOfChoice = choice => choice.value ?? squeeze(choice.labels.find(Boolean));
+const labelOf = choice => squeeze(choice.labels.find(Boolean));
+const nameOfChoice = choice => choice.value ?? labelOf(choice);
 
 const isChosen = choice => Boolean(choice.chosen || choice.option?.selected);
 const takesSeveral = control => control.matches('[type=checkbox], [role=checkbox], select[multiple]');
@@ -109,7 +118,9 @@ function choose({area, name, value, kind, never, off}) {
   if (!matching.length && choices.length === 1 && takesSeveral(groups[0].control) && /^(yes|no)$/i.test(value)) {
     [matching, off] = [choices, off || /no/i.test(value)];
   }
-  if (!matching.length) return {problem: 'value', valid: choices.filter(choice => !choice.disabled).map(nameOfChoice)};
+  // An option's value is often a number that only the shop knows.
+  const offered = choice => kind === 'option' && labelOf(choice) || nameOfChoice(choice);
+  if (!matching.length) return {problem: 'value', valid: choices.filter(choice => !choice.disabled).map(offered)};
   if (matching.length > 1) return {problem: 'count', count: matching.length};
   const [choice] = matching;
   if (off && !isChosen(choice)) return {done: true};
@@ -129,7 +140,7 @@ function questions(area) {
     multiple: takesSeveral(control),
     required: control.matches('[required], [aria-required=true]'),
     text: choices ? null : control.value,
-    choices: choices?.map(choice => ({value: nameOfChoice(choice), label: squeeze(choice.labels.find(Boolean)), chosen: isChosen(choice), disabled: choice.disabled})),
+    choices: choices?.map(choice => ({value: nameOfChoice(choice), label: labelOf(choice), chosen: isChosen(choice), disabled: choice.disabled})),
   }));
 }
 

@@ -22,12 +22,12 @@ function textOf(element) {
   return shadows().composed.has(element) ? drawnText(element, new Map()) : squeeze(element.innerText ?? element.textContent);
 }
 
-// drawnText is innerText through shadow roots, with other text in place of some elements.
+// drawnText is innerText through shadow roots, with other text in place of some nodes.
 function drawnText(element, replaced) {
   const around = new Set([...replaced.keys()].flatMap(ancestorsOf));
   const inside = node => childrenOf(node).map(walk).join('');
   const walk = node => {
-    if (node instanceof Text) return node.data;
+    if (node instanceof Text) return replaced.get(node) ?? node.data;
     if (!(node instanceof HTMLElement)) return '';
     const {display, visibility} = getComputedStyle(node), gap = /^inline|^contents/.test(display) && !node.matches('br') ? '' : ' ';
     if (display === 'none' || visibility === 'hidden') return '';
@@ -64,26 +64,27 @@ const withoutColon = text => text.replace(/\s*[:：]$/, '');
 const failed = new Map();
 
 // find returns what a locator finds under root. Its frame has been entered already.
-function find(locator, root = document, hiddenToo = false) {
+// With bareText, the value of a label may be a text node.
+function find(locator, root = document, {hiddenToo = false, bareText = false} = {}) {
   if (locator.frame && root !== document) throw new Error(`${locator.place}: a part of a row is in the row's frame, and cannot name one`);
-  const found = search(locator, root, {hiddenToo});
+  const found = search(locator, root, {hiddenToo, bareText});
   if (found.length !== 1) failed.set(locator.place, {locator, root});
   return found;
 }
 
 // search goes into shadow roots for a role, and otherwise if nothing outside them
 // matches. The guard asks for everything, hidden or not.
-function search(locator, root, {hiddenToo = false, everywhere = false} = {}) {
+function search(locator, root, {hiddenToo = false, everywhere = false, bareText = false} = {}) {
   if (locator.within) {
     const {within, ...rest} = locator, how = {hiddenToo, everywhere};
-    return [...new Set(search(within, root, how).flatMap(area => search(rest, area, how)))];
+    return [...new Set(search(within, root, how).flatMap(area => search(rest, area, {...how, bareText})))];
   }
-  const outside = locator.role ? [] : matching(locator, root, hiddenToo, false);
+  const outside = locator.role ? [] : matching(locator, root, {hiddenToo, bareText});
   const goesOn = locator.role || shadows().roots.length && (everywhere || !outside.length);
-  return goesOn ? [...new Set([...outside, ...matching(locator, root, hiddenToo, true)])] : outside;
+  return goesOn ? [...new Set([...outside, ...matching(locator, root, {hiddenToo, bareText, deep: true})])] : outside;
 }
 
-function matching(locator, root, hiddenToo, deep) {
+function matching(locator, root, {hiddenToo, bareText, deep = false}) {
   const shown = element => hiddenToo || isVisible(element);
   const {css, role, name, ariaLabel, classPrefix, text, contains, label, place} = locator;
   const described = css || role || ariaLabel || classPrefix || text || contains;
@@ -102,13 +103,15 @@ function matching(locator, root, hiddenToo, deep) {
   if (!label) return found;
   const labels = innermost(select('', root, {deep}).filter(element =>
     mayHold(element, withoutColon(label)) && withoutColon(textOf(element)) === withoutColon(label) && shown(element) && (hiddenToo || shownText(element))));
-  return [...new Set(labels.flatMap(element => valuesAfter(element, found, root, shown)))];
+  return [...new Set(labels.flatMap(element => valuesAfter(element, found, root, shown, bareText && !found)))];
 }
 
 // valuesAfter looks no further than the first text after the label, so that a
 // value that is missing is never replaced by a number from another row.
-function valuesAfter(label, candidates, root, shown) {
+function valuesAfter(label, candidates, root, shown, bareText = false) {
   for (let from = label; from !== root && parentOf(from); from = parentOf(from)) {
+    const bare = bareText && bareValueAfter(from);
+    if (bare) return [bare];
     const siblings = elementsIn(parentOf(from)), after = siblings.slice(siblings.indexOf(from) + 1);
     const next = after.find(sibling => shown(sibling) && textOf(sibling));
     // A label's cell beside an empty one: the row ends here.
@@ -121,6 +124,36 @@ function valuesAfter(label, candidates, root, shown) {
     return candidates.filter(candidate => encloses(cell, candidate) || encloses(next, candidate));
   }
   return [];
+}
+
+const endsInColon = node => /[:：]$/.test(squeeze(node.textContent));
+
+// restOfLine returns the nodes that follow one, up to a line break or the next label.
+function restOfLine(node) {
+  const siblings = childrenOf(parentOf(node)), after = siblings.slice(siblings.indexOf(node) + 1);
+  const end = after.findIndex(next => next instanceof Element &&
+    (next.matches('br') || !/^(inline|contents|none)/.test(getComputedStyle(next).display) || isVisible(next) && endsInColon(next)));
+  return end < 0 ? after : after.slice(0, end);
+}
+
+// bareValueAfter returns the text node with which a label's value begins, if no element
+// holds that value, as in "<b>Total:</b> $5.00". Other text there is a note or a sign.
+function bareValueAfter(label) {
+  const [first, ...others] = restOfLine(label).filter(node => node instanceof Text ? squeeze(node.data) : node instanceof Element && isVisible(node));
+  if (!(first instanceof Text)) return null;
+  const words = squeeze(first.data).replace(/[(（][^)）]*[)）]/g, '');
+  const afterColon = endsInColon(label) || /^[:：]/.test(words);
+  const isValue = /\p{Nd}/u.test(words) ? afterColon || /[\p{Sc}円]/u.test(words) : afterColon && /\p{L}/u.test(words) && !others.length;
+  return isValue && !endsInColon(first) ? first : null;
+}
+
+// readBareValue reads all the rest of the line, so that raised cents or a second amount
+// are seen and refused.
+function readBareValue(first, query) {
+  const parent = parentOf(first), line = [first, ...restOfLine(first)];
+  const others = childrenOf(parent).filter(node => !line.includes(node)).map(node => [node, ' ']);
+  const text = drawnText(parent, new Map([...replacedIn(parent, query), ...others]));
+  return {text: text.replace(/^[:：]\s*/, ''), control: false, beside: query.beside ? besideOf(first) : undefined};
 }
 
 // valueOf gives a guard what a person sees in a select: its value may stay while its text changes.
@@ -154,8 +187,10 @@ function replacedIn(element, {attribute, amount, without}) {
 }
 
 function read(query, root = document, forGuard = false) {
-  const elements = query.find ? find(query.find, root, query.attribute && root !== document) : [root === document ? document.body : root];
+  const how = {hiddenToo: Boolean(query.attribute) && root !== document, bareText: !query.attribute && !query.each};
+  const elements = query.find ? find(query.find, root, how) : [root === document ? document.body : root];
   return elements.flatMap(element => {
+    if (element instanceof Text) return readBareValue(element, query);
     if (query.each) {
       return {each: Object.fromEntries(Object.entries(query.each).map(([name, inner]) => [name, read(inner, query.find ? element : root, forGuard)]))};
     }

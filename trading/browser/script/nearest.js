@@ -25,7 +25,7 @@ function resembling(locator, root) {
   });
   const best = scored.filter(({element, score}) => score >= 0.4 && isVisible(element)).sort((a, b) => b.score - a.score).map(({element}) => element);
   if (!locator.label) return best;
-  return best.slice(0, mostCandidates).flatMap(label => valuesAfter(label, null, root, isVisible));
+  return [...new Set(best.slice(0, mostCandidates).flatMap(label => valuesAfter(label, null, root, isVisible)))];
 }
 
 function pathTo(element) {
