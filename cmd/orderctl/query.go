@@ -145,7 +145,8 @@ func (s *screen) showOrders(orders []trading.Order) {
 		for _, line := range o.Lines {
 			items = join("; ", items, join(" ", cmp.Or(line.Title, line.ItemURL), line.VariantID, when(line.Quantity > 0, fmt.Sprint("x", line.Quantity))))
 		}
-		return []string{o.Number, s.time(o.PlacedAt), string(o.State), amounts.cell(total(o)), o.ShopName, items}
+		placed := when(o.DateOnly, "the day from ") + s.time(o.PlacedAt)
+		return []string{o.Number, placed, string(o.State), amounts.cell(total(o)), o.ShopName, items}
 	}))
 }
 
