@@ -1,8 +1,10 @@
 package orderqueue_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	. "github.com/orderonce/orderonce/orderqueue" //nolint:revive // the scenarios read like the protocol without the prefix
@@ -127,4 +129,16 @@ func TestAGoneWorkerIsPrunedUnlessItHasAnAlertOrATask(t *testing.T) {
 		left += w.WorkerID + " "
 	}
 	equal(s, "the workers", left, "holder live missed ")
+}
+
+func TestRunAppliesTheRetentionByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t, Config{Retention: Retention{RedactAfter: time.Minute}})
+		s.ended("t", delivered("A-1"))
+		s.pass(time.Hour)
+		ctx, stop := context.WithCancel(t.Context())
+		go func() { time.Sleep(time.Minute); stop() }()
+		s.ok(s.q.Run(ctx))
+		s.hasText("t", false)
+	})
 }
