@@ -67,7 +67,7 @@ func TestAWrongOrMissingOptionIsAnsweredWithLabels(t *testing.T) {
 	wantError(t, err, trading.ErrInvalidIntent, `one of ["Green" "Blue"]`)
 
 	rig.page("GET /item", `<h1>お茶</h1><div id="options">`+fmt.Sprintf(colours, "")+`</div>`)
-	_, err = rig.open(t).tab.answer(t.Context(), written(t, `"#options"`), optionChoice, Choice{"Colour", "Red"})
+	_, err = rig.open(t).answer(t.Context(), written(t, `"#options"`), optionChoice, Choice{"Colour", "Red"})
 	wantError(t, err, trading.ErrInvalidIntent, `it offers ["Green" "Blue"]`)
 }
 
