@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// alarm remembers when the next scheduled task or look is due, so that a lease
-// call finds it on time without asking the store at every call.
+// alarm holds the time at which the next scheduled task or second look is due. With
+// it, a lease call finds that task on time without asking the store at every call.
 type alarm struct {
 	mu sync.Mutex
 	// at is never further than the horizon from setAt, since another process may add tasks.
@@ -23,8 +23,8 @@ func (a *alarm) expect(at time.Time) {
 	}
 }
 
-// reset moves the alarm to the horizon. Unless forced, it does so only if the
-// alarm has rung, or the clock has stepped back. It reports whether it did.
+// reset sets the alarm to now plus the horizon. Unless forced, it does so only if the
+// alarm's time has come, or the clock has stepped back. It reports whether it did.
 func (a *alarm) reset(now time.Time, horizon time.Duration, forced bool) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -42,10 +42,11 @@ func (a *alarm) left(now time.Time) time.Duration {
 	return max(a.at.Sub(now), 10*time.Millisecond)
 }
 
-// horizon is longer than a sweep's pause, so that beside Run an idle alarm never rings.
+// horizon is how far ahead the alarm is set at most. It is longer than the pause
+// between sweeps, so the alarm of an idle queue never fires while Run is running.
 func (c *Config) horizon() time.Duration { return 2 * c.sweepEvery() }
 
-// wakeDue queues what has become due, if the alarm has rung.
+// wakeDue queues what has become due, if the alarm's time has come.
 func (q *Queue) wakeDue(ctx context.Context) error {
 	if !q.alarm.reset(q.now(), q.cfg.horizon(), false) {
 		return nil
@@ -53,7 +54,7 @@ func (q *Queue) wakeDue(ctx context.Context) error {
 	return q.lookAhead(ctx)
 }
 
-// lookAhead catches up, and sets the alarm for what is due within the horizon.
+// lookAhead applies what is due now, and sets the alarm for what is due within the horizon.
 func (q *Queue) lookAhead(ctx context.Context) error {
 	var soon []Record
 	err := q.view(ctx, func(r Reader) (err error) {

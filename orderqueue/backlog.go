@@ -6,9 +6,10 @@ import (
 	"time"
 )
 
-// backlog finds a task that nobody takes. Old tasks that were sent back stand
-// first in the queue and have not waited long, and an outage can leave thousands.
-// So it remembers what a long search found, for as long as that must hold.
+// backlog finds a task that has been queued for too long. The search can be slow: old
+// tasks that were requeued come first but have not waited long, and an outage can
+// leave thousands. So the result of a long search is reused for as long as it is sure
+// to be right.
 type backlog struct {
 	mu   sync.Mutex
 	last backlogSearch
@@ -48,7 +49,8 @@ func (b *backlog) overdue(r Reader, now, cutoff time.Time) (string, error) {
 	return search.overdue, nil
 }
 
-// searchBacklog reads the queued tasks, oldest first, as far as one is overdue or none can be.
+// searchBacklog reads the queued tasks, oldest first, until one is overdue or no later
+// one can be.
 func searchBacklog(r Reader, now, cutoff time.Time) (backlogSearch, error) {
 	search := backlogSearch{at: now, earliest: now}
 	query := withStatus(StatusQueued)
@@ -74,7 +76,8 @@ func searchBacklog(r Reader, now, cutoff time.Time) (backlogSearch, error) {
 	}
 }
 
-// queuedBefore counts the wait of a task that was sent back only from then.
+// queuedBefore reports whether the task has been queued since before cutoff. The wait
+// of a requeued task starts at its requeue.
 func (r *Record) queuedBefore(cutoff time.Time) bool {
 	return r.Status == StatusQueued && r.UpdatedAt.Before(cutoff)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/orderonce/orderonce/internal/ids"
 )
 
-// mostEventsSince is how far behind a bookmark may be. Beyond it, the whole list is cheaper.
-const mostEventsSince = 4000
+// maxEventsSince is how far behind a bookmark may be. Beyond it, the whole list is cheaper.
+const maxEventsSince = 4000
 
 // Bookmark names the place in the gateway's log at which the lease was given, for
 // [WorkerTaskFilter.ChangedAfter]. It is empty if the gateway is too old to have one.
@@ -42,7 +42,8 @@ func changedAfter(r Reader, bookmark string, query TaskQuery) (records []Record,
 	var changed []string
 	for read, filter := 0, (EventFilter{After: after, Limit: defaultLimit}); ; {
 		events, err := r.Events(filter)
-		if read += len(events); read > mostEventsSince || err != nil {
+		read += len(events)
+		if read > maxEventsSince || err != nil {
 			return nil, false, err
 		}
 		for _, e := range events {

@@ -67,19 +67,19 @@ type Config struct {
 	// Without CrossRates, such an order has a settled amount only in its own currency.
 	CrossRates func(currency string) map[string]string
 
-	// Now is the clock that judges every expiry. The default is time.Now, or the
-	// clock of a [Shared] store. When the default jumps forward, the jump does not
-	// count towards SettleTime. A clock that is given here is taken at its word.
+	// Now is the clock that judges every expiry. The default is time.Now, or the clock of
+	// a [Shared] store. When the default jumps forward, the jump does not count towards
+	// SettleTime. The jumps of a clock that is given here do count.
 	Now func() time.Time
 
 	// Logger gets each event and each failed sweep. By default nothing is logged.
 	Logger *slog.Logger
 
-	// Retention says how long things are kept. By default, for good.
+	// Retention says how long things are kept. By default, for ever.
 	Retention Retention
 
-	// steps is the clock behind the default Now.
-	steps *steppingClock
+	// jumps is the clock behind the default Now.
+	jumps *steppingClock
 }
 
 func (c Config) withDefaults(store Store) (Config, error) {
@@ -99,11 +99,11 @@ func (c Config) withDefaults(store Store) (Config, error) {
 		c.Retention.check(),
 	)
 	if c.Now == nil {
-		c.steps = &steppingClock{read: time.Now}
+		c.jumps = &steppingClock{read: time.Now}
 		if shared, ok := store.(Shared); ok {
-			c.steps.read = shared.Now
+			c.jumps.read = shared.Now
 		}
-		c.Now = c.steps.now
+		c.Now = c.jumps.now
 	}
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c, err
@@ -117,7 +117,8 @@ func setDefault[T int | time.Duration](name string, field *T, value T) error {
 	return nil
 }
 
-// sweepEvery keeps pace with the shortest time in use.
+// sweepEvery is the pause between sweeps: a quarter of the shortest configured time,
+// from 10 ms to 2 s.
 func (c *Config) sweepEvery() time.Duration {
 	shortest := min(c.LeaseTTL, c.SettleTime, c.OfflineAfter, c.UnclaimedAfter, cmp.Or(c.OrderTTL, c.LeaseTTL))
 	return min(max(shortest/4, 10*time.Millisecond), 2*time.Second)

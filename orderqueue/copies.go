@@ -5,10 +5,10 @@ import (
 	"sync"
 )
 
-// OnRedact has remove called with the tasks that this queue is about to redact,
-// so that copies of their text in other tables go too. The tasks still have their
-// text. An error stops the redaction, and remove must be safe to repeat. If a task
-// changes just then, it is not redacted after all.
+// OnRedact registers a function that deletes copies of tasks' text from other tables.
+// The queue calls it just before it redacts those tasks, so they still have their
+// text. An error stops the redaction, and remove must be safe to repeat. A task that
+// changes at that moment is not redacted after all.
 //
 // Packages webhook and clientapi call it for their own tables.
 func (q *Queue) OnRedact(remove func(ctx context.Context, tasks []Task) error) {

@@ -35,8 +35,8 @@ type custody struct {
 	// AlertAt is when a needs_human or task_stale alert that was held back is due.
 	AlertAt time.Time `json:"alert_at,omitzero"`
 
-	// Warnings are those that were heard since the last release, and Covered
-	// those that a release or an abandon took into account.
+	// Warnings are those received since the last release. Covered are those that a release
+	// or an abandon took into account.
 	Warnings []warning `json:"warnings,omitzero"`
 	Covered  []warning `json:"covered,omitzero"`
 	// Abandoned is true from an abandon until the next round.
@@ -47,7 +47,7 @@ type custody struct {
 	DecidedOn *int `json:"decided_on,omitzero"`
 	// LateOrder is true when an order has turned up that the last decision did not know of.
 	LateOrder bool `json:"late_order,omitzero"`
-	// Confirmed is set while the task is succeeded on a person's word.
+	// Confirmed is set while the task is succeeded because a person decided so.
 	Confirmed *confirmation `json:"confirmed,omitzero"`
 	Withdrawn []withdrawal  `json:"withdrawn,omitzero"`
 	// CrossRates are those of [Config.CrossRates] at the submit.
@@ -65,14 +65,14 @@ type custody struct {
 type holder struct {
 	Worker string `json:"worker"`
 	Claim  string `json:"claim,omitzero"`
-	// Suspect is true when the lease got the permit, had no claim or said that it
+	// MayHaveSubmitted is true when the lease got the permit, had no claim or said that it
 	// may have submitted, until a release.
-	Suspect bool `json:"suspect,omitzero"`
+	MayHaveSubmitted bool `json:"suspect,omitzero"`
 	// PermitRequest is the request id that was granted.
 	PermitRequest string `json:"permit_request,omitzero"`
 	// TooLate is true when the permit was refused because the task had expired.
 	TooLate bool `json:"too_late,omitzero"`
-	// Ordered is true when this holder gave news of an order.
+	// Ordered is true when this holder reported an order.
 	Ordered bool `json:"ordered,omitzero"`
 	// FinalAt is when the holder first said that it had stopped for good.
 	FinalAt time.Time `json:"final_at,omitzero"`
@@ -86,12 +86,12 @@ type holder struct {
 	Account string `json:"account,omitzero"`
 	// BeganAt is set for a lease that began after a first look.
 	BeganAt time.Time `json:"began_at,omitzero"`
-	// EndedAt is set when a Suspect lease ends without a final report.
+	// EndedAt is set when a lease that may have submitted ends without a final report.
 	EndedAt time.Time `json:"ended_at,omitzero"`
-	// Unheard is true when the policy released the task although this lease had
-	// the permit and never said that it had stopped.
-	Unheard bool `json:"unheard,omitzero"`
-	// StepTaken is true when a report of this lease has said so.
+	// ReleasedUnreported is true when ReleaseAbsent released the task, although this lease had the
+	// permit and never reported that it had stopped.
+	ReleasedUnreported bool `json:"unheard,omitzero"`
+	// StepTaken is true when a report of this lease has set [Report.StepTaken].
 	StepTaken bool `json:"step_taken,omitzero"`
 }
 

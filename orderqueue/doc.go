@@ -41,7 +41,7 @@
 // and waits for a worker that recovers it or for a person.
 //
 //   - A task's irreversible step is permitted at most once, unless it is released
-//     in a recorded decision: a person's, the handler's own word that the step had
+//     in a recorded decision: a person's, the handler's own report that the step had
 //     no effect, or that of ReleaseAbsent, which is off by default.
 //   - One task at a time is active in a lane; see [Scope].
 //   - What was acknowledged survives a crash, given a durable [Store].

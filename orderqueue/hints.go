@@ -11,7 +11,7 @@ import (
 // function must not build on what an earlier run left in its variables.
 
 func (q *Queue) hintSubmit(ctx context.Context, id string, generated bool) context.Context {
-	return storehint.With(ctx, &storehint.Hint{Task: id, Submit: true, Generated: generated, Waiters: waiters{q}, Repeatable: true})
+	return storehint.With(ctx, &storehint.Hint{Task: id, Submit: true, Generated: generated, Waiters: queueWaker{q}, Repeatable: true})
 }
 
 func hintLease(ctx context.Context, req *LeaseRequest) context.Context {
@@ -42,17 +42,17 @@ func hintLastTry(ctx context.Context) context.Context {
 	return storehint.With(ctx, &hint)
 }
 
-// waiters are a queue's waiting calls.
-type waiters struct{ q *Queue }
+// queueWaker are a queue's waiting calls.
+type queueWaker struct{ q *Queue }
 
-func (w waiters) Wake() { w.q.wakeAll() }
+func (w queueWaker) Wake() { w.q.wakeAll() }
 
-// resubmit answers a submit whose id has a task. An inbox cannot change that
-// task, so what time has done to it is shown, and saved by a later call.
+// resubmit answers a submit whose id has a task. A submit through an inbox cannot
+// change that task. So any expiry is shown in the answer, and saved by a later call.
 func (t *txn) resubmit(record *Record, content string) (*draft, error) {
 	if _, inbox := t.Tx.(storehint.Inbox); inbox {
 		d := newDraft(*record, t.cfg, t.now)
-		d.passTime()
+		d.applyTime()
 		return d, d.resubmit(content)
 	}
 	return t.applyTo(record, func(d *draft) error { return d.resubmit(content) })

@@ -16,11 +16,11 @@ type Hold struct {
 	Reason string `json:"reason,omitzero"`
 }
 
-// Approval lifts a [Hold].
+// Approval is a person's permission to run a task that has a [Hold].
 type Approval struct {
 	TaskID string `json:"task_id,omitzero"`
-	// Actor is who approves. The queue takes the name on trust, and compares it
-	// with the requester's whatever their case and spacing. Required.
+	// Actor is who approves. The queue does not verify the name. It compares it with the
+	// requester's, ignoring case and spacing. Required.
 	Actor string `json:"actor"`
 	Note  string `json:"note,omitzero"`
 	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
@@ -30,7 +30,7 @@ type Approval struct {
 // Approve lets a held task run. It returns [ErrNotAllowed] for the requester, and
 // for a task that is not held. The approver may repeat the call.
 func (q *Queue) Approve(ctx context.Context, a Approval) (Task, error) {
-	a.Actor, a.Note = mendLabel(a.Actor), strings.TrimSpace(scrub(a.Note, maxDetail))
+	a.Actor, a.Note = cleanLabel(a.Actor), strings.TrimSpace(scrub(a.Note, maxDetail))
 	if err := cmp.Or(ids.Check("task_id", a.TaskID), notNegative("revision", a.Revision)); err != nil {
 		return Task{}, err
 	}
@@ -47,7 +47,7 @@ func (r *Request) prepareHold() error {
 	if r.Hold == nil {
 		return nil
 	}
-	r.Hold = &Hold{RequestedBy: mendLabel(r.Hold.RequestedBy), Reason: strings.TrimSpace(scrub(r.Hold.Reason, maxDetail))}
+	r.Hold = &Hold{RequestedBy: cleanLabel(r.Hold.RequestedBy), Reason: strings.TrimSpace(scrub(r.Hold.Reason, maxDetail))}
 	if r.Hold.RequestedBy == "" {
 		return invalid("hold.requested_by: is required")
 	}

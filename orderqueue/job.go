@@ -13,12 +13,12 @@ import (
 )
 
 var (
-	errSpent     = errors.New("orderqueue: Once may be called only once, and only while the handler runs")
+	errOnceUsed  = errors.New("orderqueue: Once may be called only once, and only while the handler runs")
 	errHandBuilt = errors.New("orderqueue: this Job did not come from Work; to test a handler, use package worktest")
 	errNoStep    = errors.New("orderqueue: Once was given a nil function")
 )
 
-// Job is a task in the hands of a [Work] handler.
+// Job is a task that a [Work] handler is running.
 type Job struct {
 	Task
 
@@ -34,11 +34,11 @@ type Job struct {
 
 	mu       sync.Mutex // held for all of Once
 	deadline time.Time
-	spent    bool  // Once was called, or the handler has returned
-	step     *step // what came of Once
+	onceUsed bool  // Once was called, or the handler has returned
+	step     *step // the outcome of Once
 }
 
-// step is what came of a call of Once.
+// step is the outcome of a call of Once.
 type step struct {
 	// started is true if the function was called. If not, failure says why.
 	started bool
@@ -74,10 +74,10 @@ func (j *Job) Once(ctx context.Context, do func(ctx context.Context) (Result, er
 		return j.skip(ctx)
 	}
 	defer j.mu.Unlock()
-	if j.spent {
+	if j.onceUsed {
 		return j.skip(ctx)
 	}
-	j.spent = true
+	j.onceUsed = true
 	if j.dryRun {
 		j.step = &step{}
 		return nil
@@ -87,7 +87,7 @@ func (j *Job) Once(ctx context.Context, do func(ctx context.Context) (Result, er
 	if asked, ok := ctx.Deadline(); ok && asked.Before(deadline) {
 		deadline = asked
 	}
-	detached, cancel := j.bound(context.WithoutCancel(ctx), deadline)
+	detached, cancel := j.withLease(context.WithoutCancel(ctx), deadline)
 	defer cancel()
 	if err := j.permit(ctx); err != nil {
 		j.step = &step{failure: failureOf(err)}
@@ -119,28 +119,28 @@ func (j *Job) permit(ctx context.Context) error {
 func (j *Job) skip(ctx context.Context) error {
 	j.skipped.Store(true)
 	j.worker.cfg.Logger.ErrorContext(ctx, "Once was called again, and its step was not taken", "task", j.claim.TaskID)
-	return errSpent
+	return errOnceUsed
 }
 
 // close waits for a Once that the handler left running, and lets no other start.
 func (j *Job) close() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.spent = true
+	j.onceUsed = true
 }
 
-// bound returns a context that also ends with the lease and at the deadline.
-func (j *Job) bound(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+// withLease returns a context that also ends with the lease and at the deadline.
+func (j *Job) withLease(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	stop := context.AfterFunc(j.tenure.Context(), cancel)
 	return ctx, func() { stop(); cancel() }
 }
 
-// within calls fn with a context that ends at a shutdown, with the lease, or after
+// callWithTimeout calls fn with a context that ends at a shutdown, with the lease, or after
 // the timeout. It returns that context's error too.
-func (j *Job) within(ctx context.Context, fn func(context.Context) error) (f failure, cut error) {
+func (j *Job) callWithTimeout(ctx context.Context, fn func(context.Context) error) (f failure, ctxErr error) {
 	w := j.worker
-	ctx, cancel := j.bound(ctx, time.Now().Add(w.cfg.Timeout))
+	ctx, cancel := j.withLease(ctx, time.Now().Add(w.cfg.Timeout))
 	defer cancel()
 	defer context.AfterFunc(w.halt, cancel)()
 	// Code that ignores its context must still let go of the lease.

@@ -15,11 +15,11 @@ import (
 // From [WorkConfig.Verify], it means that the other system does not show the effect.
 var ErrNoEffect = errors.New("no effect")
 
-// Retry wraps err so that the task is scheduled to run again after a while, and
-// frees its lane meanwhile. The task fails when [WorkConfig.MaxAttempts] are spent.
+// Retry wraps err so that the task runs again after the given time. Its lane is free
+// meanwhile. The task fails once it has used [WorkConfig.MaxAttempts].
 //
-// A handler returns it before [Job.Once]. Once that has the permit, it counts only
-// if the step's error wraps [ErrNoEffect]: any other error there is still doubt.
+// Return it from a handler before [Job.Once]. After Once has the permit, it works only
+// if the step's error wraps [ErrNoEffect]. Any other error leaves the task in doubt.
 func Retry(err error, after time.Duration) error {
 	if err == nil {
 		err = errors.New("the handler asked for a retry")
@@ -62,7 +62,7 @@ type failure struct {
 }
 
 // failureOf is the only place that calls the methods of a user's error. They can
-// panic, as those of a nil pointer do; such an error then claims nothing.
+// panic, as those of a nil pointer do; such an error then counts as a plain failure.
 func failureOf(err error) failure {
 	if err == nil {
 		return failure{}

@@ -48,14 +48,14 @@ func (j *Job) run(ctx context.Context) verdict {
 
 // attempt calls the handler.
 func (j *Job) attempt(ctx context.Context, handle handlerFunc) verdict {
-	returned, cut := j.within(ctx, func(ctx context.Context) error {
+	returned, ctxErr := j.callWithTimeout(ctx, func(ctx context.Context) error {
 		defer j.close()
 		j.deadline, _ = ctx.Deadline()
 		return handle(ctx, j)
 	})
 	switch {
 	case j.step == nil:
-		return j.withoutOnce(returned, cut)
+		return j.withoutOnce(returned, ctxErr)
 	case !j.step.started && j.step.err == nil: // a dry run
 		return j.withoutOnce(returned, nil)
 	case !j.step.started:
@@ -77,32 +77,33 @@ func wraps(err, target error) (is bool) {
 	return is
 }
 
-// withoutOnce judges a handler that never called Once. cut is why its context had ended, if it had.
-func (j *Job) withoutOnce(f failure, cut error) verdict {
-	if f.err == nil && cut == nil {
-		return untouched(StatusSucceeded, f)
+// withoutOnce gives the verdict on a handler that never called Once. ctxErr is its
+// context's error.
+func (j *Job) withoutOnce(f failure, ctxErr error) verdict {
+	if f.err == nil && ctxErr == nil {
+		return notStarted(StatusSucceeded, f)
 	}
 	if f.err == nil {
-		f = failureOf(fmt.Errorf("the handler returned before Once: %w", cut)) // it may only have given up
+		f = failureOf(fmt.Errorf("the handler returned before Once: %w", ctxErr)) // it may only have given up
 	}
 	switch {
 	case f.retry != nil:
-		return untouched(StatusFailed, f).retried(f.retry.after)
+		return notStarted(StatusFailed, f).retried(f.retry.after)
 	case j.tenure.Live() != nil:
 		return verdict{err: f.err} // the error may only be the lost lease; stale says that
 	case j.worker.halt.Err() != nil:
 		f.text = "not started, as the worker shut down: " + f.text
-		v := untouched(StatusNeedsHuman, f)
+		v := notStarted(StatusNeedsHuman, f)
 		v.GiveBack = j.worker.cfg.Recover
 		return v
 	}
-	return untouched(StatusFailed, f)
+	return notStarted(StatusFailed, f)
 }
 
-// withoutPermit judges a Once that did not start its step.
+// withoutPermit gives the verdict on a Once that did not start its step.
 func (j *Job) withoutPermit(f failure) verdict {
 	f.text = "not started: " + f.text
-	v := untouched(StatusNeedsHuman, f)
+	v := notStarted(StatusNeedsHuman, f)
 	switch {
 	case !j.worker.cfg.Recover, errors.Is(f.err, ErrPermitRefused):
 		return v
@@ -113,7 +114,7 @@ func (j *Job) withoutPermit(f failure) verdict {
 	return v.retried(j.backoff())
 }
 
-// afterStep judges a step that was taken.
+// afterStep gives the verdict on a step that was taken.
 func (j *Job) afterStep(returned failure) verdict {
 	s := j.step
 	switch {
@@ -129,7 +130,7 @@ func (j *Job) afterStep(returned failure) verdict {
 	v := withResult(StatusFailed, Result{Data: s.result.Data})
 	v.err, v.ErrorCode, v.NoOrder = s.err, cmp.Or(s.code, returned.code), true
 	v.note(s.text)
-	if ref := mendLabel(s.result.Ref); ref != "" {
+	if ref := cleanLabel(s.result.Ref); ref != "" {
 		v.note("its reference is " + ref)
 	}
 	if retry := cmp.Or(s.retry, returned.retry); retry != nil {
@@ -138,7 +139,8 @@ func (j *Job) afterStep(returned failure) verdict {
 	return v
 }
 
-// look asks Verify about a job in doubt. doubt is the verdict that stands without it.
+// look asks Verify about a job in doubt. doubt is the verdict if Verify does not find
+// the effect.
 func (j *Job) look(ctx context.Context, doubt verdict) verdict {
 	w := j.worker
 	doubt.Look = LookSkipped
@@ -147,11 +149,11 @@ func (j *Job) look(ctx context.Context, doubt verdict) verdict {
 	}
 	if doubt.SiteOrderID != "" {
 		// A crash during the look must not lose the Ref. If this fails, the verdict has it too.
-		_, _ = w.tell(ctx, Report{Claim: j.claim, State: StateNeedsHuman, Facts: Facts{SiteOrderID: doubt.SiteOrderID}})
+		_, _ = w.tryReport(ctx, Report{Claim: j.claim, State: StateNeedsHuman, Facts: Facts{SiteOrderID: doubt.SiteOrderID}})
 		j.SiteOrderID = doubt.SiteOrderID
 	}
 	var result Result
-	f, _ := j.within(ctx, func(ctx context.Context) (err error) { result, err = w.cfg.Verify(ctx, j); return err })
+	f, _ := j.callWithTimeout(ctx, func(ctx context.Context) (err error) { result, err = w.cfg.Verify(ctx, j); return err })
 	if f.err == nil {
 		found := withResult(StatusSucceeded, result)
 		found.err, found.SiteOrderID = doubt.err, cmp.Or(found.SiteOrderID, doubt.SiteOrderID)
@@ -160,7 +162,7 @@ func (j *Job) look(ctx context.Context, doubt verdict) verdict {
 	}
 
 	doubt.err, doubt.ErrorCode = errors.Join(doubt.err, f.err), cmp.Or(f.code, doubt.ErrorCode)
-	ref := mendLabel(result.Ref)
+	ref := cleanLabel(result.Ref)
 	if ref != "" {
 		doubt.SuspectOrders = []string{ref}
 	}
@@ -177,7 +179,7 @@ func (j *Job) look(ctx context.Context, doubt verdict) verdict {
 
 // passOn leaves a job that this worker cannot start to another, or to a later time.
 func (j *Job) passOn(cause error, spendsAttempt bool) verdict {
-	v := untouched(StatusNeedsHuman, failureOf(fmt.Errorf("not started: %w", cause)))
+	v := notStarted(StatusNeedsHuman, failureOf(fmt.Errorf("not started: %w", cause)))
 	switch {
 	case j.inDoubt() && j.worker.cfg.Verify != nil:
 		v.Look = LookSkipped
@@ -194,14 +196,14 @@ func (j *Job) backoff() time.Duration {
 	return (&wait.Backoff{First: time.Second, Max: 10 * time.Minute}).After(j.Attempts + 1)
 }
 
-// untouched is the verdict on a job that did not start its irreversible step.
-func untouched(outcome Status, f failure) verdict {
+// notStarted is the verdict on a job that did not start its irreversible step.
+func notStarted(outcome Status, f failure) verdict {
 	return verdict{Report{Outcome: outcome, NoOrder: true, Facts: Facts{ErrorCode: f.code, Detail: f.text}}, f.err}
 }
 
 // withResult leaves out what the gateway would refuse, as the report must arrive.
 func withResult(outcome Status, result Result) verdict {
-	v := verdict{Report: Report{Outcome: outcome, Facts: Facts{SiteOrderID: mendLabel(result.Ref)}}}
+	v := verdict{Report: Report{Outcome: outcome, Facts: Facts{SiteOrderID: cleanLabel(result.Ref)}}}
 	if err := result.Amount.check("Result.Amount"); err != nil {
 		v.note("Result.Amount was dropped: it is negative, or has no ISO 4217 currency")
 	} else {

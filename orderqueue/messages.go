@@ -37,12 +37,12 @@ type LeaseRequest struct {
 	Verify bool
 }
 
-// Lease is a task in a worker's hands.
+// Lease is a task that a worker holds.
 type Lease struct {
 	Task
 	// TTLSeconds is how long a renewal or a grant keeps the lease alive.
 	TTLSeconds float64 `json:"lease_ttl_seconds"`
-	// Scope is the gateway's.
+	// Scope is the gateway's [Config.Scope]. It is empty from an older gateway.
 	Scope Scope `json:"scope,omitzero"`
 }
 
@@ -64,7 +64,7 @@ type Renewal struct {
 	CancelRequested bool      `json:"cancel_requested"`
 }
 
-// PermitRequest asks for leave to do the irreversible step.
+// PermitRequest asks for permission to take the irreversible step.
 type PermitRequest struct {
 	Claim
 	// RequestID must live only in the worker's memory: the same id gets the same
@@ -106,40 +106,43 @@ type Report struct {
 	SuspectDetails []Suspect `json:"suspect_details,omitzero" wire:"sparse"`
 	// Accepted says that the shop showed its "done" page. It implies MayHaveSubmitted.
 	Accepted bool `json:"accepted,omitzero" wire:"sparse"`
-	// MayHaveSubmitted raises the task's flag. False changes nothing.
+	// MayHaveSubmitted sets [Task.MayHaveSubmitted]. False changes nothing.
 	MayHaveSubmitted bool `json:"may_have_submitted,omitzero" wire:"sparse"`
 	// Shipments replaces the task's list, unless it is nil. The first 50 are kept.
 	Shipments []Shipment `json:"shipments,omitzero" wire:"sparse"`
-	// Reopens is [Task.Reopens] as the worker last saw it. It tells a new report
-	// of an order number that a person took back from an old one.
+	// Reopens is [Task.Reopens] as the worker last saw it. If a person has reopened the
+	// task since, the order number that they took back is ignored in this report.
 	Reopens int `json:"reopens,omitzero" wire:"sparse"`
 
-	// Retry sends the task back, and spends one of its MaxAttempts (10 by
-	// default). GiveBack does so and spends none. Each needs a ClaimID, NoOrder,
-	// and the Outcome failed or needs_human for a gateway that does not know it.
+	// Retry requeues the task, and uses one of its MaxAttempts (10 by default). GiveBack
+	// requeues it and uses none. Each needs a ClaimID and NoOrder. Each also needs the
+	// Outcome failed or needs_human, which an older gateway applies instead.
 	Retry    bool `json:"retry,omitzero" wire:"sparse"`
 	GiveBack bool `json:"give_back,omitzero" wire:"sparse"`
-	// AfterSeconds is how long the task is then scheduled: ten years at most.
+	// AfterSeconds is how long the requeued task waits: ten years at most.
 	AfterSeconds float64 `json:"after_seconds,omitzero" wire:"sparse"`
-	MaxAttempts  int     `json:"max_attempts,omitzero" wire:"sparse"`
-	// Look says that the worker did not find the effect of a task in doubt. It
-	// needs a ClaimID and the Outcome needs_human, which the gateway puts off
-	// until a second look.
+	// MaxAttempts is the limit for Retry and ReleaseAbsent.
+	MaxAttempts int `json:"max_attempts,omitzero" wire:"sparse"`
+	// Look says that the worker did not find the effect of a task in doubt. It needs a
+	// ClaimID and the Outcome needs_human, which the gateway delays until a second look.
 	Look Look `json:"look,omitzero" wire:"sparse"`
-	// ReleaseAbsent asks that LookAbsent, at the second look, be a release and a Retry.
+	// ReleaseAbsent asks the gateway to release and retry the task if this is the second
+	// look and Look is LookAbsent.
 	ReleaseAbsent bool `json:"release_absent,omitzero" wire:"sparse"`
-	// StepTaken says, in a final report, that this lease had the permit and used it.
-	// It matters only if the gateway has lost or released that permit. Doubt then
-	// raises the task's flag, and a second permit raises AlertDuplicateOrder.
+	// StepTaken says, in a final report, that this lease had the permit and used it. It
+	// matters only if the gateway has lost or released that permit. An unsure outcome then
+	// sets [Task.MayHaveSubmitted]. If another lease had a permit too, it raises
+	// AlertDuplicateOrder.
 	StepTaken bool `json:"step_taken,omitzero" wire:"sparse"`
 	// StepSkipped raises AlertStepSkipped.
 	StepSkipped bool `json:"step_skipped,omitzero" wire:"sparse"`
 }
 
-// Look is what came of looking for a task's effect, when it was not found.
+// Look is the result of a look that did not find a task's effect. A look is a worker's
+// check, in the other system, of a task in doubt; see [WorkConfig.Verify].
 type Look string
 
-// The ways not to find an effect.
+// The results of a look.
 const (
 	// LookAbsent means that the other system answered, and does not have it.
 	LookAbsent Look = "absent"
@@ -160,75 +163,6 @@ type Ack struct {
 	Status Status `json:"status"`
 	// Late is true when the report's lease was over.
 	Late bool `json:"late"`
-}
-
-// Decision is what a person decides about a task.
-type Decision string
-
-// The decisions.
-const (
-	// DecisionRetry queues the task again. It is refused when anything may have been bought.
-	DecisionRetry Decision = "retry"
-	// DecisionNotOrdered is a release: the person has checked that there is no
-	// order, and allows one more submit.
-	DecisionNotOrdered Decision = "not_ordered"
-	// DecisionOrdered makes the task succeeded.
-	DecisionOrdered Decision = "ordered"
-	// DecisionAbandon makes the task failed: the person confirms that no live order is left.
-	DecisionAbandon Decision = "abandon"
-	// DecisionReopen takes back a person's DecisionOrdered, with the number and
-	// the amount that it gave. The task needs a person again.
-	DecisionReopen Decision = "reopen"
-)
-
-// Resolution is a person's decision on a stale, needs_human, failed or expired
-// task, or the reopening of one that a person made succeeded.
-type Resolution struct {
-	TaskID   string   `json:"task_id,omitzero"`
-	Decision Decision `json:"decision"`
-	// LeaseCount is the count that the person saw, so that a repeated click
-	// cannot hit a later attempt.
-	LeaseCount int `json:"lease_count"`
-	// Actor and Note record who decided, and why. Both are required.
-	Actor string `json:"actor"`
-	Note  string `json:"note"`
-	// Force takes a decision although a submit may still be under way, or
-	// names an order that belongs to another task.
-	Force bool `json:"force,omitzero"`
-
-	// SiteOrderID and PayableYen go with DecisionOrdered. With DecisionAbandon,
-	// SiteOrderID names the order that the person saw.
-	SiteOrderID string `json:"site_order_id,omitzero"`
-	PayableYen  *int64 `json:"payable_yen,omitzero"`
-
-	// ApprovedTotalYen, Account and ExpiresAt go with DecisionRetry and DecisionNotOrdered.
-	ApprovedTotalYen *int64    `json:"approved_total_yen,omitzero"`
-	Account          string    `json:"account,omitzero"`
-	ExpiresAt        time.Time `json:"expires_at,omitzero"`
-
-	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
-	Revision int64 `json:"revision,omitzero" wire:"sparse"`
-	// Payable and ApprovedTotal are PayableYen and ApprovedTotalYen in any
-	// currency. Give either form, or both if they agree.
-	Payable       Money `json:"payable,omitzero" wire:"sparse"`
-	ApprovedTotal Money `json:"approved_total,omitzero" wire:"sparse"`
-}
-
-// Cancellation asks to withdraw a task.
-type Cancellation struct {
-	TaskID string `json:"task_id,omitzero"`
-	// Revision, unless it is 0, is the [Task.Revision] that the person saw.
-	Revision int64 `json:"revision,omitzero" wire:"sparse"`
-	// Actor, which is optional, records who cancelled.
-	Actor string `json:"actor,omitzero" wire:"sparse"`
-}
-
-// Choice is a decision that the rules allow now.
-type Choice struct {
-	Decision   Decision `json:"decision"`
-	NeedsForce bool     `json:"needs_force"`
-	// SettlesAt is when force will no longer be needed, if waiting is enough.
-	SettlesAt time.Time `json:"settles_at,omitzero"`
 }
 
 // Pause stops new leases.
@@ -258,8 +192,8 @@ type Worker struct {
 	// LastSeenSeconds and Offline are worked out at each read.
 	LastSeenSeconds float64 `json:"last_seen_seconds"`
 	Offline         bool    `json:"offline"`
-	// SignedOff is true from [Queue.SignOff] until the worker's next call. It is
-	// then Offline too, with no alert.
+	// SignedOff is true from [Queue.SignOff] until the worker's next call. A worker that
+	// has signed off is Offline, but raises no alert.
 	SignedOff bool `json:"signed_off,omitzero"`
 }
 
@@ -280,44 +214,4 @@ type WorkerTaskFilter struct {
 	// MaxBytes is as in [Filter].
 	MaxBytes int
 	Paging
-}
-
-// Health is the gateway's state at a glance.
-type Health struct {
-	// Status is HealthDegraded while any alert is open.
-	Status HealthStatus `json:"status"`
-	Queued int          `json:"queued"`
-	// Alerts holds the newest 50 open alerts, and OpenAlerts counts them all.
-	Alerts     []Alert `json:"alerts"`
-	OpenAlerts int     `json:"open_alerts"`
-
-	// The rest is detail that HTTP gives only for a token.
-	Tasks          map[Status]int `json:"tasks,omitzero"`
-	OldestQueuedAt time.Time      `json:"oldest_queued_at,omitzero"`
-	Active         []ActiveTask   `json:"active,omitzero"`
-	Workers        []Worker       `json:"workers,omitzero"`
-	Pauses         []Pause        `json:"pauses,omitzero"`
-	// WorkersLeftOut counts the offline workers that are not in Workers, which has
-	// all that are online and the 50 others that were last heard from.
-	WorkersLeftOut int `json:"workers_left_out,omitzero"`
-}
-
-// HealthStatus is ok or degraded.
-type HealthStatus string
-
-// The two healths.
-const (
-	HealthOK       HealthStatus = "ok"
-	HealthDegraded HealthStatus = "degraded"
-)
-
-// ActiveTask is a leased or running task, in brief.
-type ActiveTask struct {
-	TaskID         string    `json:"task_id"`
-	Site           string    `json:"site"`
-	Account        string    `json:"account,omitzero"`
-	WorkerID       string    `json:"worker_id"`
-	LeaseExpiresAt time.Time `json:"lease_expires_at"`
-	// Handover is true while a reclaim waits for its worker's next poll.
-	Handover bool `json:"handover,omitzero"`
 }

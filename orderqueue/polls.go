@@ -1,21 +1,19 @@
 package orderqueue
 
 import (
-	"context"
 	"slices"
 	"sync"
-	"time"
 )
 
 // polls are the lease calls that wait. A change does not wake them all: one of
 // them, the dispatcher, reads the store once and wakes those that it has work for.
 type polls struct {
-	summon chan struct{} // whoever receives from it is the dispatcher
+	dispatcherCall chan struct{} // whoever receives from it is the dispatcher
 
 	mu          sync.Mutex
 	waiting     []*poll // longest waiting first
 	changes     uint64
-	dispatching bool // a dispatcher is summoned or at work
+	dispatching bool // a dispatcher has been called or is running
 }
 
 type poll struct {
@@ -23,7 +21,7 @@ type poll struct {
 	offer chan struct{} // closed when the poll should try again
 }
 
-func newPolls() *polls { return &polls{summon: make(chan struct{}, 1)} }
+func newPolls() *polls { return &polls{dispatcherCall: make(chan struct{}, 1)} }
 
 // version is read before a try, so that join can tell whether the try missed a change.
 func (ps *polls) version() uint64 {
@@ -43,7 +41,7 @@ func (ps *polls) noteChange() {
 func (ps *polls) callDispatcher() {
 	if !ps.dispatching && len(ps.waiting) > 0 {
 		ps.dispatching = true
-		ps.summon <- struct{}{}
+		ps.dispatcherCall <- struct{}{}
 	}
 }
 
@@ -94,8 +92,9 @@ func (ps *polls) wakeFirst(route Route) {
 	})
 }
 
-// wakeClaim wakes the repeats of a call that has got its lease. The worker may
-// be listening to one of those, and have given up on the first.
+// wakeClaim wakes the other polls with this claim id, which repeat a call that has got
+// its lease. The worker may have given up on the first call, and be waiting for a
+// repeat.
 func (ps *polls) wakeClaim(claimID string) {
 	if claimID != "" {
 		ps.wake(func(p *poll) bool { return p.req.ClaimID == claimID })
@@ -108,97 +107,12 @@ func (ps *polls) snapshot() ([]*poll, uint64) {
 	return slices.Clone(ps.waiting), ps.changes
 }
 
-// dismissDispatcher summons another if the dispatcher gave up or has missed a change.
-func (ps *polls) dismissDispatcher(seen uint64, gaveUp bool) {
+// endDispatch summons another if the dispatcher gave up or has missed a change.
+func (ps *polls) endDispatch(seen uint64, gaveUp bool) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	ps.dispatching = false
 	if gaveUp || seen != ps.changes {
 		ps.callDispatcher()
 	}
-}
-
-// awaitOffer reports whether there is reason to try again before the timeout.
-func (q *Queue) awaitOffer(ctx context.Context, req *LeaseRequest, seen uint64, timeout <-chan time.Time) bool {
-	p := q.polls.join(req, seen)
-	for ctx.Err() == nil {
-		select {
-		case <-p.offer:
-			return true
-		case <-q.polls.summon:
-			q.dispatch(ctx)
-		case <-time.After(q.alarm.left(q.now())):
-			_ = q.wakeDue(ctx) // if the store fails, the alarm rings again
-		case <-timeout:
-			q.polls.leave(p)
-			return false
-		case <-ctx.Done():
-		}
-	}
-	q.polls.leave(p)
-	return false
-}
-
-// dispatch wakes one poll for each task that can start. If the store fails, the
-// next sweep notes a change again.
-func (q *Queue) dispatch(ctx context.Context) {
-	waiting, seen := q.polls.snapshot()
-	chosen := make(map[*poll]bool)
-	var err error
-	if len(waiting) == 1 {
-		chosen[waiting[0]] = true // its own try costs no more than a look
-	} else if len(waiting) > 1 {
-		// An Update and not a View: it must wait for a caller's open transaction,
-		// whose SubmitIn has stirred the polls before its commit.
-		err = q.update(hintMatch(ctx, waiting), q.store, func(t *txn) error { return t.match(waiting, chosen) })
-	}
-	q.polls.wake(func(p *poll) bool { return chosen[p] })
-	q.polls.dismissDispatcher(seen, err != nil && ctx.Err() != nil)
-}
-
-// match pairs waiting polls with what they could get.
-func (t *txn) match(waiting []*poll, chosen map[*poll]bool) error {
-	clear(chosen)
-	active, err := t.live()
-	if err != nil {
-		return err
-	}
-	for _, a := range active {
-		if !a.Handover {
-			continue
-		}
-		for _, p := range waiting {
-			if p.req.WorkerID == a.WorkerID && p.req.ClaimID != "" {
-				chosen[p] = true
-			}
-		}
-	}
-	pauses, err := t.Pauses()
-	traffic := newTraffic(t.cfg.Scope, active, pauses)
-	if err != nil || traffic.standstill() {
-		return err
-	}
-
-	if err := t.matchStale(waiting, chosen, traffic); err != nil {
-		return err
-	}
-	requests := make([]*LeaseRequest, len(waiting))
-	for i, p := range waiting {
-		requests[i] = p.req
-	}
-	for head, err := range t.Heads(accountsFor(requests...)) {
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(waiting, func(p *poll) bool { return traffic.admits(p.req, head.Route) && !chosen[p] })
-		if i < 0 {
-			continue
-		}
-		chosen[waiting[i]] = true
-		traffic.occupy(head.TaskID, head.Site, accountOf(head.Account, waiting[i].req.Account))
-		if traffic.standstill() || len(chosen) == len(waiting) {
-			break
-		}
-	}
-	return nil
 }

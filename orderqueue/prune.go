@@ -4,25 +4,24 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/orderonce/orderonce/internal/coded"
 )
 
-// Each kind of row is searched for without the write lock, and judged again in
-// the transaction that deletes it.
+// Old rows are searched for without the write lock, and checked again in the
+// transaction that deletes them.
 
 // pruneBatch is how many rows one transaction deletes at most.
 const pruneBatch = 100
 
-// pruneRows deletes those of the rows that may go. mayGo is asked twice for each.
-func pruneRows[T any](ctx context.Context, q *Queue, rows []T, mayGo func(Reader, []T) ([]T, error), remove func(*txn, Eraser, []T) error) error {
+// pruneRows deletes the rows that deletable returns. It calls it before the
+// transaction, and again inside it.
+func pruneRows[T any](ctx context.Context, q *Queue, rows []T, deletable func(Reader, []T) ([]T, error), remove func(*txn, Eraser, []T) error) error {
 	for batch := range slices.Chunk(rows, pruneBatch) {
-		err := q.view(ctx, func(r Reader) (err error) { batch, err = mayGo(r, batch); return err })
+		err := q.view(ctx, func(r Reader) (err error) { batch, err = deletable(r, batch); return err })
 		if err == nil && len(batch) > 0 {
 			err = q.update(ctx, q.store, func(t *txn) error {
 				eraser, err := t.eraser()
 				if err == nil {
-					batch, err = mayGo(t, batch)
+					batch, err = deletable(t, batch)
 				}
 				if err != nil || len(batch) == 0 {
 					return err
@@ -37,14 +36,14 @@ func pruneRows[T any](ctx context.Context, q *Queue, rows []T, mayGo func(Reader
 	return nil
 }
 
-// restedSince reports whether the task is at rest and last changed before cutoff.
-// So is one that does not exist, which an alert can name.
-func (q *Queue) restedSince(r Reader, taskID string, cutoff time.Time) (bool, error) {
+// closedSince reports whether the task is closed and last changed before cutoff. It is
+// also true for a task that does not exist, which an alert can name.
+func (q *Queue) closedSince(r Reader, taskID string, cutoff time.Time) (bool, error) {
 	record, found, err := r.Task(taskID)
 	if !found || err != nil {
 		return err == nil, err
 	}
-	_, err = atRest(r, record, &q.cfg, q.now())
+	_, err = closedTask(r, record, &q.cfg, q.now())
 	if refusalIn(err) != nil {
 		return false, nil
 	}
@@ -55,7 +54,7 @@ func (q *Queue) restedSince(r Reader, taskID string, cutoff time.Time) (bool, er
 // one that is left shows whether any are gone.
 func (q *Queue) pruneEvents(ctx context.Context, cutoff time.Time) error {
 	kept := map[string]bool{}
-	mayGo := func(r Reader, events []Event) (old []Event, err error) {
+	deletable := func(r Reader, events []Event) (old []Event, err error) {
 		judged := map[string]bool{"": true}
 		for _, e := range events {
 			if e.TaskID == "" && e.Data.Alert != nil {
@@ -68,12 +67,12 @@ func (q *Queue) pruneEvents(ctx context.Context, cutoff time.Time) error {
 				}
 			}
 			if !judged[e.TaskID] && !kept[e.TaskID] {
-				rested, err := q.restedSince(r, e.TaskID, cutoff)
+				closed, err := q.closedSince(r, e.TaskID, cutoff)
 				if err != nil {
 					return nil, err
 				}
 				judged[e.TaskID] = true
-				if !rested {
+				if !closed {
 					kept[e.TaskID] = true
 				}
 			}
@@ -93,7 +92,7 @@ func (q *Queue) pruneEvents(ctx context.Context, cutoff time.Time) error {
 			events = events[:i]
 		}
 		if err == nil {
-			err = pruneRows(ctx, q, events, mayGo, remove)
+			err = pruneRows(ctx, q, events, deletable, remove)
 		}
 		if len(events) < filter.Limit || err != nil {
 			return err
@@ -124,16 +123,16 @@ func (q *Queue) leadsToEvents(a Alert) bool {
 }
 
 func (q *Queue) pruneAlerts(ctx context.Context, cutoff time.Time) error {
-	mayGo := func(r Reader, alerts []Alert) (old []Alert, err error) {
+	deletable := func(r Reader, alerts []Alert) (old []Alert, err error) {
 		for _, a := range alerts {
-			rested := a.closedBefore(cutoff) && !q.leadsToEvents(a)
-			if rested && a.TaskID() != "" {
-				rested, err = q.restedSince(r, a.TaskID(), cutoff)
+			closed := a.closedBefore(cutoff) && !q.leadsToEvents(a)
+			if closed && a.TaskID() != "" {
+				closed, err = q.closedSince(r, a.TaskID(), cutoff)
 			}
 			if err != nil {
 				return nil, err
 			}
-			if rested {
+			if closed {
 				old = append(old, a)
 			}
 		}
@@ -146,7 +145,7 @@ func (q *Queue) pruneAlerts(ctx context.Context, cutoff time.Time) error {
 		var page Page[Alert]
 		err := q.viewToErase(ctx, func(r EraserReader) (err error) { page, err = r.Alerts(query); return err })
 		if err == nil {
-			err = pruneRows(ctx, q, page.Items, mayGo, remove)
+			err = pruneRows(ctx, q, page.Items, deletable, remove)
 		}
 		if len(page.Items) < query.Limit || err != nil {
 			return err
@@ -178,7 +177,7 @@ func (q *Queue) pruneWorkers(ctx context.Context, cutoff time.Time) error {
 	if err != nil {
 		return err
 	}
-	mayGo := func(r Reader, workerIDs []string) (gone []string, err error) {
+	deletable := func(r Reader, workerIDs []string) (gone []string, err error) {
 		for _, id := range workerIDs {
 			w, _, err := findWorker(r, id)
 			if err != nil {
@@ -194,7 +193,7 @@ func (q *Queue) pruneWorkers(ctx context.Context, cutoff time.Time) error {
 		}
 		return gone, nil
 	}
-	return pruneRows(ctx, q, silent, mayGo, (*txn).deleteWorkers)
+	return pruneRows(ctx, q, silent, deletable, (*txn).deleteWorkers)
 }
 
 func (t *txn) deleteWorkers(eraser Eraser, workerIDs []string) error {
@@ -209,38 +208,4 @@ func (t *txn) deleteWorkers(eraser Eraser, workerIDs []string) error {
 		}
 	}
 	return nil
-}
-
-// prunedAfter returns the store's PrunedThrough if the reader lacks an event that
-// was pruned, and otherwise 0. events are those that f has found. Unless f asks
-// only for what is left, the error says so.
-func prunedAfter(r Reader, f EventFilter, events []Event) (int64, error) {
-	if n := len(events); n > 0 && events[n-1].Seq-f.After == int64(n) {
-		return 0, nil // there is no gap
-	}
-	pruned, err := prunedThrough(r)
-	if pruned <= f.After || err != nil {
-		return 0, err
-	}
-	if f.TaskID != "" {
-		whole, err := hasAllAfter(r, f)
-		if whole || err != nil {
-			return 0, err
-		}
-	}
-	if f.SkipPruned || f.TaskID != "" && f.After == 0 {
-		return pruned, nil
-	}
-	return 0, coded.New(coded.EventsPruned,
-		"after: events after %d have been pruned, up to %d; read the tasks again, and go on with skip_pruned or from after=%[2]d", f.After, pruned)
-}
-
-// hasAllAfter reports whether none of the task's events after f.After was pruned.
-func hasAllAfter(r Reader, f EventFilter) (bool, error) {
-	oldest, err := r.Events(EventFilter{TaskID: f.TaskID, Limit: 1})
-	if err != nil || len(oldest) > 0 && (oldest[0].Type == EventSubmitted || oldest[0].Seq <= f.After) {
-		return err == nil, err
-	}
-	_, found, err := r.Task(f.TaskID)
-	return !found, err
 }

@@ -16,23 +16,23 @@ import (
 
 // Queue applies the rules to a [Store]. It is safe for concurrent use.
 //
-// Expiry is judged at every call. Run [Queue.Run] as well, so that events and
-// alerts come on time when nobody calls.
+// Every call applies the expiries that are due. Run [Queue.Run] as well, so that
+// events and alerts come on time when nobody calls.
 type Queue struct {
 	store Store
 	cfg   Config
 
-	polls    *polls
-	readers  *readers
-	waiting  gauge
-	pending  gauge
-	sweeper  *periodic.Runner
-	alarm    alarm
-	searches vainSearches
-	backlog  backlog
-	sweptAt  atomic.Int64 // by cfg.Now, in microseconds
-	copies   copies
-	ageing   ageing
+	polls          *polls
+	readers        *readers
+	waiting        limiter
+	pending        limiter
+	sweeper        *periodic.Runner
+	alarm          alarm
+	searches       emptySearches
+	backlog        backlog
+	sweptAt        atomic.Int64 // by cfg.Now, in microseconds
+	copies         copies
+	redactProgress redactProgress
 }
 
 // New returns a queue on store. It starts nothing and does not touch the store.
@@ -47,7 +47,7 @@ func New(store Store, cfg Config) (*Queue, error) {
 	q := &Queue{store: store, cfg: cfg, polls: newPolls(), readers: newReaders()}
 	q.waiting.limit, q.waiting.what = int64(cfg.MaxWaiting), "calls are waiting"
 	q.pending.limit, q.pending.what = int64(cfg.MaxPending), "writes are pending"
-	q.ageing.running = wait.NewLock()
+	q.redactProgress.running = wait.NewLock()
 	q.sweeper, err = periodic.New(periodic.Config{Logger: cfg.Logger}, q.jobs()...)
 	return q, err
 }
@@ -139,7 +139,7 @@ func (q *Queue) CancelWith(ctx context.Context, c Cancellation) (Task, error) {
 	if err := cmp.Or(ids.Check("task_id", c.TaskID), notNegative("revision", c.Revision)); err != nil {
 		return Task{}, err
 	}
-	c.Actor = mendLabel(c.Actor)
+	c.Actor = cleanLabel(c.Actor)
 	return q.change(ctx, func(t *txn) (*draft, error) {
 		return t.apply(c.TaskID, func(d *draft) error { return d.cancel(c) })
 	})
@@ -184,14 +184,14 @@ func (q *Queue) change(ctx context.Context, fn func(*txn) (*draft, error)) (Task
 	return d.detached(), nil
 }
 
-// gauge turns callers away past a limit.
-type gauge struct {
+// limiter counts calls, and refuses those over a limit with ErrBusy.
+type limiter struct {
 	count atomic.Int64
 	limit int64
 	what  string
 }
 
-func (g *gauge) enter() error {
+func (g *limiter) enter() error {
 	if g.count.Add(1) <= g.limit {
 		return nil
 	}
@@ -201,4 +201,4 @@ func (g *gauge) enter() error {
 	return busy
 }
 
-func (g *gauge) leave() { g.count.Add(-1) }
+func (g *limiter) leave() { g.count.Add(-1) }

@@ -11,7 +11,8 @@ func (q *Queue) Alerts(ctx context.Context, f AlertFilter) (page Page[Alert], er
 	if err := f.prepare(); err != nil {
 		return page, err
 	}
-	if f.Subject = scrub(f.Subject, maxLabel); f.Kind != "" {
+	f.Subject = scrub(f.Subject, maxLabel)
+	if f.Kind != "" {
 		if err := checkKind(f.Kind); err != nil {
 			return page, err
 		}
@@ -20,7 +21,7 @@ func (q *Queue) Alerts(ctx context.Context, f AlertFilter) (page Page[Alert], er
 		return page, err
 	}
 	err = q.view(ctx, func(r Reader) (err error) { page, err = r.Alerts(AlertQuery{AlertFilter: f}); return err })
-	page.Items = own(page.Items)
+	page.Items = copyOf(page.Items)
 	return page, err
 }
 
@@ -55,7 +56,8 @@ func (q *Queue) Acknowledge(ctx context.Context, id int64) (alert Alert, err err
 		if len(found.Items) == 0 {
 			return missing
 		}
-		if alert = found.Items[0]; !alert.Open() {
+		alert = found.Items[0]
+		if !alert.Open() {
 			return nil
 		}
 		alert.AckedAt = t.now
@@ -64,15 +66,15 @@ func (q *Queue) Acknowledge(ctx context.Context, id int64) (alert Alert, err err
 	return alert, err
 }
 
-// lasting returns the alerts whose cause has not ended, acknowledged or not.
-func (t *txn) lasting(kind AlertKind, subject string) ([]Alert, error) {
+// unendedAlerts returns the alerts whose cause has not ended, even if they are acknowledged.
+func (t *txn) unendedAlerts(kind AlertKind, subject string) ([]Alert, error) {
 	page, err := t.Alerts(AlertQuery{AlertFilter: AlertFilter{Kind: kind, Subject: subject, All: true}, Lasting: true})
 	return page.Items, err
 }
 
-// notify keeps to one alert for one cause.
+// notify raises, updates or ends an alert. One cause has at most one alert.
 func (t *txn) notify(n Notice) (Alert, error) {
-	lasting, err := t.lasting(n.Kind, n.Subject)
+	lasting, err := t.unendedAlerts(n.Kind, n.Subject)
 	if err != nil {
 		return Alert{}, err
 	}
@@ -111,7 +113,8 @@ func (t *txn) endAlert(a *Alert) error {
 
 // putAlert saves a, sets its ID, and logs the event if there is one.
 func (t *txn) putAlert(a *Alert, event EventType) (err error) {
-	if a.ID, err = t.PutAlert(*a); err == nil && event != "" {
+	a.ID, err = t.PutAlert(*a)
+	if err == nil && event != "" {
 		t.events = append(t.events, Event{Type: event, TaskID: a.TaskID(), At: t.now, Data: EventData{Alert: new(*a)}})
 	}
 	return err

@@ -3,7 +3,6 @@ package orderqueue
 import (
 	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/ids"
@@ -44,7 +43,7 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 		if err != nil {
 			return err
 		}
-		page.Items = own(withinBytes(events, f.MaxBytes, (*Event).size))
+		page.Items = copyOf(withinBytes(events, f.MaxBytes, (*Event).size))
 		return nil
 	})
 	for i, e := range page.Items {
@@ -68,64 +67,4 @@ func (q *Queue) eventsOrWait(ctx context.Context, f EventFilter, timeout <-chan 
 	case <-ctx.Done():
 	}
 	return page, false, ctx.Err()
-}
-
-// readers are the calls that wait for an event: of one task, or under "" of any.
-type readers struct {
-	mu     sync.Mutex
-	byTask map[string]*bell
-}
-
-type bell struct {
-	rung      chan struct{}
-	listeners int
-}
-
-func newReaders() *readers { return &readers{byTask: make(map[string]*bell)} }
-
-// watch returns a channel that closes at the task's next event, and a function
-// to call when done with it.
-func (rs *readers) watch(taskID string) (<-chan struct{}, func()) {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	b := rs.byTask[taskID]
-	if b == nil {
-		b = &bell{rung: make(chan struct{})}
-		rs.byTask[taskID] = b
-	}
-	b.listeners++
-	return b.rung, func() {
-		rs.mu.Lock()
-		defer rs.mu.Unlock()
-		if b.listeners--; b.listeners == 0 && rs.byTask[taskID] == b {
-			delete(rs.byTask, taskID)
-		}
-	}
-}
-
-func (rs *readers) wake(events []Event) {
-	if len(events) == 0 {
-		return
-	}
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	rs.ring("")
-	for i := range events {
-		rs.ring(events[i].TaskID)
-	}
-}
-
-func (rs *readers) wakeAll() {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	for taskID := range rs.byTask {
-		rs.ring(taskID)
-	}
-}
-
-func (rs *readers) ring(taskID string) {
-	if b := rs.byTask[taskID]; b != nil {
-		close(b.rung)
-		delete(rs.byTask, taskID)
-	}
 }

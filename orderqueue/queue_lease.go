@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
-	"github.com/orderonce/orderonce/internal/ids"
 )
 
 // Lease returns the next task that the worker may take, or nil if there is none
@@ -33,7 +32,8 @@ func (q *Queue) Lease(ctx context.Context, req LeaseRequest) (*Lease, error) {
 	defer timeout.Stop()
 	for q.awaitOffer(ctx, &req, seen, timeout.C) {
 		seen = q.polls.version()
-		if lease, err = q.tryLease(ctx, &req); err != nil {
+		lease, err = q.tryLease(ctx, &req)
+		if err != nil {
 			q.polls.noteChange() // the offer goes to someone else
 		}
 		if lease != nil || err != nil {
@@ -64,7 +64,7 @@ func (q *Queue) tryLease(ctx context.Context, req *LeaseRequest) (*Lease, error)
 }
 
 func (t *txn) lease(req *LeaseRequest) (*draft, error) {
-	active, err := t.live()
+	active, err := t.liveLeases()
 	if err != nil {
 		return nil, err
 	}
@@ -80,13 +80,13 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	traffic := newTraffic(t.cfg.Scope, active, pauses)
-	if d, err := t.recover(req, traffic); d != nil || err != nil {
+	lanes := newLaneState(t.cfg.Scope, active, pauses)
+	if d, err := t.recover(req, lanes); d != nil || err != nil {
 		return d, err
 	}
 	var passed []string
-	for !traffic.standstill() {
-		id, err := t.next(req, traffic, passed)
+	for !lanes.allBlocked() {
+		id, err := t.next(req, lanes, passed)
 		if id == "" || err != nil {
 			return nil, err
 		}
@@ -111,9 +111,9 @@ func (t *txn) lease(req *LeaseRequest) (*draft, error) {
 }
 
 // next returns the id of the first queued task that the worker may start.
-func (t *txn) next(req *LeaseRequest, traffic traffic, passed []string) (string, error) {
+func (t *txn) next(req *LeaseRequest, lanes laneState, passed []string) (string, error) {
 	for head, err := range t.Heads(accountsFor(req)) {
-		if err != nil || traffic.admits(req, head.Route) && !slices.Contains(passed, head.TaskID) {
+		if err != nil || lanes.admits(req, head.Route) && !slices.Contains(passed, head.TaskID) {
 			return head.TaskID, err
 		}
 	}
@@ -135,8 +135,8 @@ func accountsFor(requests ...*LeaseRequest) []string {
 	return accounts
 }
 
-// live ends the leases that have run out, and returns the others.
-func (t *txn) live() ([]ActiveTask, error) {
+// liveLeases ends the leases that have run out, and returns the others.
+func (t *txn) liveLeases() ([]ActiveTask, error) {
 	active, err := t.Active()
 	if err != nil || !t.cfg.anyDue(active, t.now) {
 		return active, err
@@ -172,7 +172,7 @@ func (t *txn) claimed(c Claim) (*draft, error) {
 		if c.TaskID != "" && c.TaskID != d.ID {
 			return coded.New(coded.LeaseInvalid, "claim_id: was used for task %s", d.ID)
 		}
-		return d.holds(c)
+		return d.checkHolder(c)
 	})
 }
 
@@ -182,7 +182,7 @@ func (t *txn) handOver(req *LeaseRequest, active []ActiveTask) (*draft, error) {
 			continue
 		}
 		// The task may be about to take the worker's account, and with it another lane.
-		holding := newTraffic(t.cfg.Scope, active, nil).holder(a.Site, accountOf(a.Account, req.Account))
+		holding := newLaneState(t.cfg.Scope, active, nil).holder(a.Site, accountOf(a.Account, req.Account))
 		if holding != "" && holding != a.TaskID {
 			continue
 		}
@@ -204,12 +204,13 @@ func (q *Queue) Reclaim(ctx context.Context, c Claim) (*Lease, error) {
 	}
 	var d *draft
 	err := q.update(ctx, q.store, func(t *txn) error {
-		active, err := t.live()
+		active, err := t.liveLeases()
 		if err != nil {
 			return err
 		}
 		if c.ClaimID != "" {
-			if d, err = t.claimed(c); d != nil || err != nil {
+			d, err = t.claimed(c)
+			if d != nil || err != nil {
 				return err
 			}
 		}
@@ -218,7 +219,7 @@ func (q *Queue) Reclaim(ctx context.Context, c Claim) (*Lease, error) {
 			return err
 		}
 		d, err = t.apply(c.TaskID, func(d *draft) error {
-			return d.reclaim(c, worker, newTraffic(t.cfg.Scope, active, nil))
+			return d.reclaim(c, worker, newLaneState(t.cfg.Scope, active, nil))
 		})
 		return err
 	})
@@ -227,70 +228,4 @@ func (q *Queue) Reclaim(ctx context.Context, c Claim) (*Lease, error) {
 	}
 	q.polls.wakeClaim(c.ClaimID)
 	return d.asLease(), nil
-}
-
-// Renew extends a live lease, or returns [ErrLeaseLost].
-func (q *Queue) Renew(ctx context.Context, c Claim) (Renewal, error) {
-	if err := c.check(); err != nil {
-		return Renewal{}, err
-	}
-	d, err := q.asHolder(ctx, c, func(d *draft, _ Worker) error { return d.renew(c) })
-	if err != nil {
-		return Renewal{}, err
-	}
-	return Renewal{LeaseExpiresAt: d.LeaseExpiresAt, CancelRequested: d.CancelRequested}, nil
-}
-
-// Permit grants the task's one press, just before it is made. It returns
-// [ErrLeaseLost] without a live lease, and otherwise refuses with [ErrPermitRefused].
-func (q *Queue) Permit(ctx context.Context, req PermitRequest) (Grant, error) {
-	if err := req.check(); err != nil {
-		return Grant{}, err
-	}
-	if err := ids.Check("request_id", req.RequestID); err != nil {
-		return Grant{}, err
-	}
-	d, err := q.asHolder(ctx, req.Claim, func(d *draft, _ Worker) error { return d.permit(req) })
-	if err != nil {
-		return Grant{}, err
-	}
-	return Grant{GrantedAt: d.PermitGrantedAt, LeaseExpiresAt: d.LeaseExpiresAt}, nil
-}
-
-// Report records what a worker did or saw. One that has a claim is kept even
-// when its lease is over.
-func (q *Queue) Report(ctx context.Context, r Report) (Ack, error) {
-	digest, err := r.prepare()
-	if err != nil {
-		return Ack{}, err
-	}
-	var late bool
-	d, err := q.asHolder(hintReport(ctx, &r), r.Claim, func(d *draft, w Worker) (err error) {
-		late, err = d.report(r, digest, w)
-		return err
-	})
-	if err != nil {
-		return Ack{}, err
-	}
-	return Ack{Status: d.Status, Late: late}, nil
-}
-
-// asHolder runs a worker's command on a task, and counts it as a heartbeat.
-func (q *Queue) asHolder(ctx context.Context, c Claim, rule func(*draft, Worker) error) (d *draft, err error) {
-	err = q.update(hintHolder(ctx, c), q.store, func(t *txn) error {
-		worker, known, err := findWorker(t, c.WorkerID)
-		if err != nil {
-			return err
-		}
-		var refusal error
-		d, refusal = t.apply(c.TaskID, func(d *draft) error { return rule(d, worker) })
-		if coded.Transient(refusal) || refusal != nil && !known {
-			return refusal // a mistyped id must not become a worker that goes offline
-		}
-		if err := t.seen(worker, false); err != nil {
-			return err
-		}
-		return refusal
-	})
-	return d, err
 }

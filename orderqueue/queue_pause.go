@@ -29,14 +29,14 @@ func (t *txn) setPause(account string, paused bool) error {
 	if err != nil || paused == (i >= 0) {
 		return err
 	}
-	t.stirred = true
+	t.wakePolls = true
 	if paused {
 		pause := Pause{Account: account, Since: t.now}
 		t.emit(EventPaused, EventData{Pause: &pause})
-		return t.PutPauses(append(own(pauses), pause))
+		return t.PutPauses(append(copyOf(pauses), pause))
 	}
 	t.emit(EventResumed, EventData{Pause: new(pauses[i])})
-	return t.PutPauses(slices.Delete(own(pauses), i, i+1))
+	return t.PutPauses(slices.Delete(copyOf(pauses), i, i+1))
 }
 
 // MarkRestored makes a store that came from a backup safe to serve. Call it
@@ -58,7 +58,8 @@ func (q *Queue) MarkRestored(ctx context.Context) error {
 				return err
 			}
 			for i := range records {
-				// No time passes first: a lease that lapsed in the backup may have ended otherwise.
+				// Do not apply expiry first: a lease that had run out in the backup may have ended in
+				// another way.
 				d := newDraft(records[i], t.cfg, t.now)
 				d.restore()
 				if err := t.save(d, &records[i]); err != nil {

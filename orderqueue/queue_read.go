@@ -3,7 +3,6 @@ package orderqueue
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/ids"
@@ -25,13 +24,14 @@ func (q *Queue) Get(ctx context.Context, id string) (Task, error) {
 			return err
 		}
 		d = newDraft(record, &q.cfg, q.now())
-		if d.passTime(); d.Status == StatusQueued {
+		d.applyTime()
+		if d.Status == StatusQueued {
 			waitingFor, err = q.obstacle(r, d.Head().Route)
 		}
 		return err
 	})
 	if err == nil && (d.changed || d.Damage != "") {
-		// What was judged must also be stored, or a renewal could still undo it.
+		// An expiry that is shown must also be stored, or a renewal could still undo it.
 		err = q.update(ctx, q.store, func(t *txn) (err error) { d, err = t.apply(id, nil); return err })
 	}
 	if err != nil {
@@ -55,7 +55,7 @@ func (q *Queue) obstacle(r Reader, route Route) (*Obstacle, error) {
 	now := q.now()
 	active = slices.DeleteFunc(slices.Clone(active), func(a ActiveTask) bool { return !now.Before(a.LeaseExpiresAt) })
 	workers, err := q.workers(r)
-	return newTraffic(q.cfg.Scope, active, pauses).obstacle(route, workers), err
+	return newLaneState(q.cfg.Scope, active, pauses).obstacle(route, workers), err
 }
 
 // List returns the tasks that match, newest first.
@@ -81,7 +81,8 @@ func (q *Queue) list(ctx context.Context, query TaskQuery, bookmark string) (Pag
 			records, total = paged(changed, query.Paging, func(r Record) int64 { return r.Seq }), len(changed)
 			return err
 		}
-		if records, err = r.Tasks(query); err == nil && !query.NoTotal {
+		records, err = r.Tasks(query)
+		if err == nil && !query.NoTotal {
 			total, err = r.CountTasks(query)
 		}
 		return err
@@ -104,8 +105,8 @@ func (q *Queue) list(ctx context.Context, query TaskQuery, bookmark string) (Pag
 	return page, nil
 }
 
-// Wait returns the task once it has ended or is stale: in either case no worker
-// is on it. It waits on while [Task.AwaitsWorker] is set, and until ctx ends.
+// Wait returns the task once it has ended or is stale: in either case no worker is on
+// it. It keeps waiting while [Task.AwaitsWorker] is set, and until ctx ends.
 func (q *Queue) Wait(ctx context.Context, id string) (Task, error) {
 	for {
 		changed, done := q.readers.watch(id)
@@ -119,75 +120,14 @@ func (q *Queue) Wait(ctx context.Context, id string) (Task, error) {
 		case <-time.After(q.cfg.sweepEvery()): // an expiry wakes nobody unless Run is running
 		case <-ctx.Done():
 		}
-		if done(); ctx.Err() != nil {
+		done()
+		if ctx.Err() != nil {
 			return task, ctx.Err()
 		}
 	}
 }
 
-// Health reports the gateway's state. It returns an error only when the store
-// fails, which for a [WriteChecker] includes one that can be read and not written.
-func (q *Queue) Health(ctx context.Context) (Health, error) {
-	if checker, ok := q.store.(WriteChecker); ok {
-		if err := checker.CheckWrites(ctx); err != nil {
-			return Health{}, storeError(ctx, err)
-		}
-	}
-	if err := q.sweepIfDue(ctx); err != nil {
-		return Health{}, err
-	}
-	h := Health{Status: HealthOK, Tasks: make(map[Status]int)}
-	err := q.view(ctx, func(r Reader) (err error) {
-		for _, status := range Statuses() {
-			if h.Tasks[status], err = r.CountTasks(withStatus(status)); err != nil {
-				return err
-			}
-		}
-		oldest, err := oldestQueued(r)
-		if err != nil {
-			return err
-		}
-		alerts, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Paging: Paging{Limit: defaultLimit}}})
-		if err != nil {
-			return err
-		}
-		active, err := r.Active()
-		if err != nil {
-			return err
-		}
-		pauses, err := r.Pauses()
-		if err != nil {
-			return err
-		}
-		h.Queued, h.OldestQueuedAt = h.Tasks[StatusQueued], latest(oldest.CreatedAt, oldest.NotBefore, oldest.ApprovedAt)
-		h.Alerts, h.OpenAlerts = own(alerts.Items), alerts.Total
-		h.Active, h.Pauses = own(active), own(pauses)
-		h.Workers, err = q.workers(r)
-		return err
-	})
-	if err != nil {
-		return Health{}, err
-	}
-	h.Workers, h.WorkersLeftOut = recentWorkers(h.Workers)
-	slices.SortFunc(h.Active, func(a, b ActiveTask) int { return strings.Compare(a.TaskID, b.TaskID) })
-	if h.OpenAlerts > 0 {
-		h.Status = HealthDegraded
-	}
-	return h, nil
-}
-
 func withStatus(statuses ...Status) TaskQuery { return TaskQuery{Filter: Filter{Statuses: statuses}} }
 
-// oldestQueued returns a zero record when nothing is queued.
-func oldestQueued(r Reader) (Record, error) {
-	query := withStatus(StatusQueued)
-	query.OldestFirst, query.Limit = true, 1
-	records, err := r.Tasks(query)
-	if len(records) == 0 {
-		return Record{}, err
-	}
-	return records[0].unpacked(), err
-}
-
-// own copies a store's slice for a caller. It is never nil, so it is [] in JSON.
-func own[T any](items []T) []T { return append([]T{}, items...) }
+// copyOf copies a store's slice for a caller. It is never nil, so it is [] in JSON.
+func copyOf[T any](items []T) []T { return append([]T{}, items...) }

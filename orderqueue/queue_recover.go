@@ -8,8 +8,8 @@ import (
 )
 
 // recover leases the oldest stale task that the worker may recover, if there is one.
-func (t *txn) recover(req *LeaseRequest, traffic traffic) (*draft, error) {
-	if !t.asksForStale(req) || traffic.standstill() {
+func (t *txn) recover(req *LeaseRequest, lanes laneState) (*draft, error) {
+	if !t.asksForStale(req) || lanes.allBlocked() {
 		return nil, nil
 	}
 	read, fitting := 0, 0
@@ -22,7 +22,7 @@ func (t *txn) recover(req *LeaseRequest, traffic traffic) (*draft, error) {
 			continue
 		}
 		fitting++
-		if !traffic.admits(req, record.Head().Route) {
+		if !lanes.admits(req, record.Head().Route) {
 			continue
 		}
 		d, err := t.apply(record.ID, func(d *draft) error {
@@ -45,10 +45,10 @@ func (t *txn) asksForStale(req *LeaseRequest) bool {
 	return (req.Recover || req.Verify) && !t.searches.recent(req, t.now, t.cfg.sweepEvery())
 }
 
-// vainSearches remembers when a worker last read many stale tasks and could take
-// none, so that it reads them once for each sweep and not at each lease. An outage
-// at a bank can leave thousands that wait for their second look.
-type vainSearches struct {
+// emptySearches remembers when a worker last read many stale tasks and could take none.
+// That worker then searches once for each sweep, and not at each lease. An outage at a
+// bank can leave thousands of tasks that wait for their second look.
+type emptySearches struct {
 	mu sync.Mutex
 	at map[LeaseRequest]time.Time
 }
@@ -58,7 +58,7 @@ func searchOf(req LeaseRequest) LeaseRequest {
 	return req
 }
 
-func (s *vainSearches) note(req *LeaseRequest, now time.Time, lasts time.Duration) {
+func (s *emptySearches) note(req *LeaseRequest, now time.Time, lasts time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.at == nil {
@@ -68,7 +68,7 @@ func (s *vainSearches) note(req *LeaseRequest, now time.Time, lasts time.Duratio
 	s.at[searchOf(*req)] = now
 }
 
-func (s *vainSearches) recent(req *LeaseRequest, now time.Time, lasts time.Duration) bool {
+func (s *emptySearches) recent(req *LeaseRequest, now time.Time, lasts time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at, found := s.at[searchOf(*req)]
@@ -103,7 +103,7 @@ func (t *txn) stale(requests ...*LeaseRequest) iter.Seq2[*Record, error] {
 }
 
 // matchStale pairs waiting polls with the stale tasks that they could recover.
-func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, traffic traffic) error {
+func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, lanes laneState) error {
 	var requests []*LeaseRequest
 	for _, p := range waiting {
 		if t.asksForStale(p.req) {
@@ -118,9 +118,9 @@ func (t *txn) matchStale(waiting []*poll, chosen map[*poll]bool, traffic traffic
 			return err
 		}
 		for _, p := range waiting {
-			if !chosen[p] && record.recoverableBy(p.req, t.now) && traffic.admits(p.req, record.Head().Route) {
+			if !chosen[p] && record.recoverableBy(p.req, t.now) && lanes.admits(p.req, record.Head().Route) {
 				chosen[p] = true
-				traffic.occupy(record.ID, record.Site, accountOf(record.Account, p.req.Account))
+				lanes.occupy(record.ID, record.Site, accountOf(record.Account, p.req.Account))
 				break
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/coded"
-	"github.com/orderonce/orderonce/internal/ids"
 )
 
 const (
@@ -17,80 +16,30 @@ const (
 	maxReasons  = 100
 )
 
-// Redaction selects the tasks to redact: one by its id, or those that match
-// Account and UpdatedBefore, of which one is enough.
-type Redaction struct {
-	TaskID  string `json:"task_id,omitzero"`
-	Account string `json:"account,omitzero"`
-	// UpdatedBefore selects the tasks whose last change was before it.
-	UpdatedBefore time.Time `json:"updated_before,omitzero"`
-	// Actor, which is optional, records who asked.
-	Actor string `json:"actor,omitzero"`
-	// Limit, unless it is 0, is how many tasks the call looks at: 500 at most.
-	// Before is then the Next of the call before.
-	Limit  int   `json:"limit,omitzero"`
-	Before int64 `json:"before,omitzero"`
-}
-
-// Redacted says what a [Redaction] did.
-type Redacted struct {
-	// Count is how many tasks were redacted. It leaves out those that were already,
-	// unless one was named by its id.
-	Count int `json:"count"`
-	// Left counts the selected tasks that are open or in doubt, and keep their text.
-	// Reasons says why, for the first 100.
-	Left    int      `json:"left"`
-	Reasons []string `json:"reasons,omitzero"`
-	// Next is 0 when no task remains to be looked at.
-	Next int64 `json:"next,omitzero"`
-}
-
-// add returns the sum of r and the result of the next call.
-func (r Redacted) add(next Redacted) Redacted {
-	reasons := slices.Concat(r.Reasons, next.Reasons)
-	return Redacted{Count: r.Count + next.Count, Left: r.Left + next.Left, Reasons: reasons[:min(len(reasons), maxReasons)], Next: next.Next}
-}
-
-func (r *Redaction) prepare() error {
-	r.Actor = mendLabel(r.Actor)
-	several := r.Account != "" || !r.UpdatedBefore.IsZero()
-	switch {
-	case r.TaskID == "" && !several:
-		return invalid("task_id: is required, or else account or updated_before")
-	case r.TaskID != "" && several:
-		return invalid("task_id: does not go with account or updated_before")
-	}
-	r.Limit = min(r.Limit, maxLimit)
-	return cmp.Or(
-		optional(ids.Check, "task_id", r.TaskID), checkOneAccount(r.Account), checkTime("updated_before", &r.UpdatedBefore),
-		notNegative("limit", r.Limit), notNegative("before", r.Before),
-	)
-}
-
-// Redact removes for good the intent, metadata, result, details, notes and
-// shipments of tasks, also from their events and alerts. Ids, statuses, order
-// numbers and amounts stay. A repeated submit still finds the task, a late order
-// still calls a person, and the task never runs again.
+// Redact permanently removes the intent, metadata, result, details, notes and
+// shipments of tasks, also from their events and alerts. Ids, statuses, order numbers
+// and amounts stay. A repeated submit still finds the task, a late order still calls a
+// person, and the task never runs again.
 //
 // A task that is open, in doubt or has an open alert is left as it is. For one
 // that is named by its id, that is [ErrNotAllowed]. Repeating the call is
 // harmless, and finishes the work of one that failed.
-func (q *Queue) Redact(ctx context.Context, r Redaction) (Redacted, error) {
+func (q *Queue) Redact(ctx context.Context, r Redaction) (RedactionResult, error) {
 	if err := r.prepare(); err != nil {
-		return Redacted{}, err
+		return RedactionResult{}, err
 	}
 	if err := q.catchUp(ctx); err != nil {
-		return Redacted{}, err
+		return RedactionResult{}, err
 	}
 	if r.TaskID != "" {
 		count, left, err := q.redact(ctx, r, []string{r.TaskID})
 		if err == nil && len(left) > 0 {
 			err = left[0].why
 		}
-		return Redacted{Count: count}, err
+		return RedactionResult{Count: count}, err
 	}
 
-	var sum Redacted
+	var sum RedactionResult
 	query := TaskQuery{Filter: Filter{Account: r.Account, Paging: Paging{Limit: cmp.Or(r.Limit, maxLimit), Before: r.Before}}}
 	for {
 		selected, next, err := q.withText(ctx, query, r.UpdatedBefore)
@@ -98,7 +47,7 @@ func (q *Queue) Redact(ctx context.Context, r Redaction) (Redacted, error) {
 			return sum, err
 		}
 		count, left, err := q.redact(ctx, r, selected)
-		page := Redacted{Count: count, Left: len(left), Next: next}
+		page := RedactionResult{Count: count, Left: len(left), Next: next}
 		for _, task := range left {
 			page.Reasons = append(page.Reasons, task.why.Msg)
 		}
@@ -144,15 +93,15 @@ type leftTask struct {
 	why *Error
 }
 
-// candidate is a task that was at rest when it was read.
+// candidate is a task that was closed when it was read.
 type candidate struct {
 	Task
-	// orphanEvents told of its order before the order was known to be the task's.
+	// orphanEvents describe its order, from before the order was known to be the task's.
 	orphanEvents []Event
 }
 
-// redact has the copies removed first. After a crash in between, the task is then
-// still to be redacted, and a repeat does both.
+// redact removes the copies first. After a crash between the two steps the task is not
+// yet redacted, so a repeat does both.
 func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (count int, left []leftTask, err error) {
 	var candidates []candidate
 	for batch := range slices.Chunk(taskIDs, redactBatch) {
@@ -208,17 +157,17 @@ func refusalIn(err error) *Error {
 	return nil
 }
 
-// atRest returns the task, with a refusal if it is open or in doubt.
-func atRest(r Reader, record Record, cfg *Config, now time.Time) (*draft, error) {
+// closedTask returns the task, with a refusal if it is open or in doubt.
+func closedTask(r Reader, record Record, cfg *Config, now time.Time) (*draft, error) {
 	d := newDraft(record, cfg, now)
-	if err := d.checkAtRest(nil); err != nil {
+	if err := d.checkClosed(nil); err != nil {
 		return d, err
 	}
 	open, err := r.Alerts(AlertQuery{AlertFilter: AlertFilter{Subject: d.ID}})
 	if err != nil {
 		return d, err
 	}
-	return d, d.checkAtRest(slices.DeleteFunc(own(open.Items), func(a Alert) bool { return a.TaskID() == "" }))
+	return d, d.checkClosed(slices.DeleteFunc(copyOf(open.Items), func(a Alert) bool { return a.TaskID() == "" }))
 }
 
 func (q *Queue) candidate(r EraserReader, id string) (c candidate, err error) {
@@ -226,7 +175,7 @@ func (q *Queue) candidate(r EraserReader, id string) (c candidate, err error) {
 	if err != nil {
 		return c, err
 	}
-	d, err := atRest(r, record, &q.cfg, q.now())
+	d, err := closedTask(r, record, &q.cfg, q.now())
 	if err != nil {
 		return c, err
 	}
@@ -257,7 +206,7 @@ func (t *txn) redact(eraser Eraser, c *candidate, actor string) error {
 	if err != nil {
 		return err
 	}
-	d, err := atRest(t, record, t.cfg, t.now)
+	d, err := closedTask(t, record, t.cfg, t.now)
 	if err != nil {
 		return err
 	}
@@ -292,7 +241,7 @@ func (t *txn) redactAlerts(task *Task) error {
 		return err
 	}
 	page, err := t.Alerts(AlertQuery{AlertFilter: AlertFilter{Subject: task.ID, All: true}})
-	alerts = append(alerts, slices.DeleteFunc(own(page.Items), func(a Alert) bool { return a.TaskID() == "" })...)
+	alerts = append(alerts, slices.DeleteFunc(copyOf(page.Items), func(a Alert) bool { return a.TaskID() == "" })...)
 	for i := 0; i < len(alerts) && err == nil; i++ {
 		alerts[i].Message = redactedMessage
 		_, err = t.PutAlert(alerts[i])

@@ -18,7 +18,8 @@ func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) 
 	}
 	var worker Worker
 	err := q.update(ctx, q.store, func(t *txn) (err error) {
-		if worker, _, err = findWorker(t, reg.WorkerID); err != nil {
+		worker, _, err = findWorker(t, reg.WorkerID)
+		if err != nil {
 			return err
 		}
 		if err := t.checkAccount(worker, reg.Account); err != nil {
@@ -37,7 +38,7 @@ func (q *Queue) Register(ctx context.Context, reg Registration) (Worker, error) 
 		}
 		reg.Name = cmp.Or(reg.Name, worker.Name)
 		worker.Registration = reg
-		err = t.seen(worker, true)
+		err = t.saveLastSeen(worker, true)
 		worker.LastSeenAt, worker.Sites = t.now, slices.Clone(reg.Sites)
 		return err
 	})
@@ -80,7 +81,7 @@ func (q *Queue) Workers(ctx context.Context) (workers []Worker, err error) {
 
 func (q *Queue) workers(r Reader) ([]Worker, error) {
 	stored, err := r.Workers("")
-	workers, now := own(stored), q.now()
+	workers, now := copyOf(stored), q.now()
 	for i := range workers {
 		w := &workers[i]
 		silence := max(now.Sub(w.LastSeenAt), 0)
@@ -105,8 +106,8 @@ func recentWorkers(all []Worker) (recent []Worker, leftOut int) {
 	return recent, len(offline) - defaultLimit
 }
 
-// WorkerTasks returns the open and recent tasks of a worker's account, newest
-// first. From them a worker learns of decisions, and which orders are spoken for.
+// WorkerTasks returns the open and recent tasks of a worker's account, newest first.
+// From them a worker learns of decisions, and which orders already belong to a task.
 func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task], error) {
 	if err := cmp.Or(ids.Check("worker_id", f.WorkerID), checkTime("since", &f.Since), notNegative("max_bytes", f.MaxBytes), f.prepare()); err != nil {
 		return Page[Task]{}, err
@@ -114,7 +115,8 @@ func (q *Queue) WorkerTasks(ctx context.Context, f WorkerTaskFilter) (Page[Task]
 	var worker Worker
 	err := q.view(ctx, func(r Reader) (err error) {
 		var known bool
-		if worker, known, err = findWorker(r, f.WorkerID); err == nil && !known {
+		worker, known, err = findWorker(r, f.WorkerID)
+		if err == nil && !known {
 			err = coded.New(coded.NotFound, "worker_id: there is no worker %s; it must register first", f.WorkerID)
 		}
 		return err
@@ -162,15 +164,16 @@ func (t *txn) heartbeat(req *LeaseRequest) error {
 	account, mode := cmp.Or(req.Account, w.Account), cmp.Or(req.Mode, w.Mode)
 	newSite := req.Site != "" && !slices.Contains(w.Sites, req.Site) && (!known || len(w.Sites) > 0)
 	changed := newSite || account != w.Account || mode != w.Mode
-	if w.Account, w.Mode = account, mode; newSite {
+	w.Account, w.Mode = account, mode
+	if newSite {
 		w.Sites = append(slices.Clip(w.Sites), req.Site)
 	}
-	return t.seen(w, changed)
+	return t.saveLastSeen(w, changed)
 }
 
-// seen saves w as heard from now. A busy worker calls many times a second, and
+// saveLastSeen saves w as heard from now. A busy worker calls many times a second, and
 // one write in that time is enough.
-func (t *txn) seen(w Worker, changed bool) error {
+func (t *txn) saveLastSeen(w Worker, changed bool) error {
 	if w.NotReady == signedOff {
 		w.NotReady, changed = "", true
 	}

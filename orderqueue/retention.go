@@ -13,9 +13,9 @@ import (
 // ActorRetention is the actor that the log names for a redaction by [Retention.RedactAfter].
 const ActorRetention = "policy:retention"
 
-// Retention says how long things are kept. A zero field keeps them for good.
-// Nothing of a task that is open, in doubt or has an open alert is ever removed,
-// and no task is deleted: an id that was forgotten could be bought again.
+// Retention says how long things are kept. A zero field keeps them for ever. Nothing
+// of a task that is open, in doubt or has an open alert is ever removed, and no task
+// is deleted: an id that was forgotten could be bought again.
 type Retention struct {
 	// RedactAfter is how long after its last change a task is redacted; see [Queue.Redact].
 	RedactAfter time.Duration
@@ -59,10 +59,10 @@ func (q *Queue) jobs() []periodic.Job {
 
 // Prune applies [Config.Retention] once, in small transactions. [Queue.Run] repeats it.
 func (q *Queue) Prune(ctx context.Context) error {
-	if err := q.ageing.running.Lock(ctx); err != nil {
+	if err := q.redactProgress.running.Lock(ctx); err != nil {
 		return err
 	}
-	defer q.ageing.running.Unlock()
+	defer q.redactProgress.running.Unlock()
 	r := q.cfg.Retention
 	for _, step := range []struct {
 		keep time.Duration
@@ -78,8 +78,8 @@ func (q *Queue) Prune(ctx context.Context) error {
 	return nil
 }
 
-// ageing spares all but the first run of redactOld from reading every task.
-type ageing struct {
+// redactProgress records how far redactOld has come, so that only its first run reads every task.
+type redactProgress struct {
 	running wait.Lock
 	// Each task that last changed before doneUntil is redacted, or is in left.
 	doneUntil time.Time
@@ -88,8 +88,8 @@ type ageing struct {
 
 func (q *Queue) redactOld(ctx context.Context, cutoff time.Time) error {
 	query := TaskQuery{Filter: Filter{Paging: Paging{Limit: maxLimit}}}
-	if !q.ageing.doneUntil.IsZero() {
-		query.OpenOrUpdatedSince, query.CreatedUntil = q.ageing.doneUntil, cutoff
+	if !q.redactProgress.doneUntil.IsZero() {
+		query.OpenOrUpdatedSince, query.CreatedUntil = q.redactProgress.doneUntil, cutoff
 	}
 	var left []string
 	redact := func(taskIDs []string) error {
@@ -99,7 +99,7 @@ func (q *Queue) redactOld(ctx context.Context, cutoff time.Time) error {
 		}
 		return err
 	}
-	for taskIDs := range slices.Chunk(q.ageing.left, maxLimit) {
+	for taskIDs := range slices.Chunk(q.redactProgress.left, maxLimit) {
 		if err := redact(taskIDs); err != nil {
 			return err
 		}
@@ -115,6 +115,6 @@ func (q *Queue) redactOld(ctx context.Context, cutoff time.Time) error {
 		query.Before = next
 	}
 	slices.Sort(left)
-	q.ageing.doneUntil, q.ageing.left = cutoff, slices.Compact(left)
+	q.redactProgress.doneUntil, q.redactProgress.left = cutoff, slices.Compact(left)
 	return nil
 }

@@ -53,7 +53,7 @@ func (d *draft) endAlert(kind AlertKind, subject string) {
 	d.notices = append(d.notices, Notice{Kind: kind, Subject: subject, Ended: true})
 }
 
-// moveTo sets the status, and keeps the alerts of doubt in step with it.
+// moveTo sets the status, and raises or ends the task_stale and needs_human alerts to match.
 func (d *draft) moveTo(status Status) {
 	if status == d.Status {
 		return
@@ -79,18 +79,20 @@ func (d *draft) moveTo(status Status) {
 	switch {
 	case status == StatusStale:
 		d.noteStale()
-	case status == StatusNeedsHuman && d.maySettle():
+	case status == StatusNeedsHuman && d.mayClearByItself():
 		d.Custody.c.AlertAt = d.now.Add(d.cfg.SettleTime)
 	case status == StatusNeedsHuman:
-		d.callPerson()
+		d.raiseNeedsHuman()
 	}
 }
 
-// maySettle reports whether the task's doubt is of the kind that the worker
-// often clears up alone, once the site lists the order.
-func (d *draft) maySettle() bool { return d.ErrorCode == ReasonOutcomeUnknown && !d.OrderKnown() }
+// mayClearByItself reports whether the worker may clear up the task's doubt without a person,
+// once the site lists the order.
+func (d *draft) mayClearByItself() bool {
+	return d.ErrorCode == ReasonOutcomeUnknown && !d.OrderKnown()
+}
 
-func (d *draft) callPerson() {
+func (d *draft) raiseNeedsHuman() {
 	d.Custody.c.AlertAt = time.Time{}
 	why := "an order may exist"
 	switch {
@@ -103,12 +105,12 @@ func (d *draft) callPerson() {
 	case d.liveOrder():
 		why = "it has an order"
 	case d.likelyOrdered():
-		why = d.doubt()
+		why = d.describeDoubt()
 	case !d.MayHaveSubmitted:
 		why = "its worker gave no reason"
 	}
 	if slices.ContainsFunc(d.SuspectOrders, func(number string) bool { return !strings.Contains(why, number) }) {
-		why += "; " + d.doubt()
+		why += "; " + d.describeDoubt()
 	}
 	d.raise(AlertNeedsHuman, "", "needs a person: %s", why)
 }

@@ -1,13 +1,14 @@
 package orderqueue
 
-// An abandon says that no live order is left. The lease count does not show that
-// the person has seen an order which turned up late, so these rules ask for more.
+// The decision abandon says that no live order is left. The lease count does not prove
+// that the person has seen an order that was reported late, so these rules ask for
+// more proof.
 
-// noteLateOrder follows news of an order. It is late if a decision was taken on
-// this very lease, or if a lease of an earlier round brings it.
-func (d *draft) noteLateOrder(inCharge bool) {
+// noteLateOrder is called when a new order is reported. The order is late if a person
+// has already decided on this lease, or if the report is from an earlier round.
+func (d *draft) noteLateOrder(isLatest bool) {
 	c := &d.Custody.c
-	if c.DecidedOn != nil && *c.DecidedOn == d.LeaseCount || !inCharge && d.Round > 0 {
+	if c.DecidedOn != nil && *c.DecidedOn == d.LeaseCount || !isLatest && d.Round > 0 {
 		c.LateOrder = true
 	}
 }
@@ -32,16 +33,16 @@ func (d *draft) checkAbandon(r Resolution) error {
 		return d.refuse("has no order %s; abandon takes only the number of the task's own order", r.SiteOrderID)
 	case d.Custody.c.LateOrder && d.liveOrder() && !d.sawOrder(r):
 		return d.refuse("has an order%s that turned up after the last decision; to abandon it, give its site_order_id, the task's revision, or force",
-			numbered(d.newestOrder()))
+			numberInBrackets(d.newestOrder()))
 	}
 	return nil
 }
 
 func (d *draft) abandon(r Resolution) {
-	settled := d.Status == StatusFailed && !d.RecheckOrder // a repeat opens no new question
+	repeated := d.Status == StatusFailed && !d.RecheckOrder // a repeated abandon asks for no new check
 	d.coverWarnings()
 	d.Custody.c.Abandoned = true
 	d.moveTo(StatusFailed)
-	d.RecheckOrder = !settled && !d.sawOrder(r) && d.SiteOrderID != "" && !d.Custody.c.OrderCancelled
+	d.RecheckOrder = !repeated && !d.sawOrder(r) && d.SiteOrderID != "" && !d.Custody.c.OrderCancelled
 	d.endAlert(AlertPaymentDue, d.ID)
 }

@@ -6,15 +6,15 @@ func (d *draft) cancellable() (bool, error) {
 	case d.Status == StatusCancelled:
 		return false, nil
 	case d.OrderKnown():
-		return false, d.refuse("has an order%s, which only the shop can cancel", numbered(d.SiteOrderID))
+		return false, d.refuse("has an order%s, which only the shop can cancel", numberInBrackets(d.SiteOrderID))
 	case d.Status == StatusSucceeded:
 		return false, d.refuse("has succeeded")
 	case d.MayHaveSubmitted:
 		return false, d.refuse("may have been submitted, so it cannot be cancelled")
 	case d.likelyOrdered():
-		return false, d.refuse("cannot be cancelled, as %s", d.doubt())
+		return false, d.refuse("cannot be cancelled, as %s", d.describeDoubt())
 	}
-	return !d.Status.clean() && (!d.Status.Active() || !d.CancelRequested), nil
+	return !d.Status.endedWithoutOrder() && (!d.Status.Active() || !d.CancelRequested), nil
 }
 
 // cancel looks at the revision only if it would change the task, so that a
@@ -24,7 +24,7 @@ func (d *draft) cancel(c Cancellation) error {
 		return err
 	}
 	if c.Revision != 0 && c.Revision != d.Revision {
-		return d.movedOn(c.Revision)
+		return d.errRevisionChanged(c.Revision)
 	}
 	var data EventData
 	if c.Actor != "" {

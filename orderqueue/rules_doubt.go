@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// A report can bring three kinds of doubt: suspect orders, the word that the
-// shop accepted a press, and the word that a press may have happened. Each is
-// news unless the gateway had heard it, or a person's decision covered it.
+// A report can bring three kinds of doubt: suspect orders, Accepted (the shop said
+// that it took the order), and MayHaveSubmitted. A doubt is "news" unless the gateway
+// already had it, or a person's decision took it into account.
 
-// warning is a sender's word that it may have submitted.
+// warning records that a sender reported that it may have submitted.
 type warning struct {
 	// From names the lease, or the sender if the gateway has no record of one.
 	From     string `json:"from"`
@@ -31,10 +31,10 @@ func (d *draft) leaseOf(r *Report) int {
 	return -1
 }
 
-// noteDoubts takes in the doubts that r brings, and reports whether any is news.
-func (d *draft) noteDoubts(r *Report, inCharge bool) bool {
-	warned := d.noteWarning(r) // first, since the flag decides which suspects count
-	return d.noteSuspects(r, inCharge) || warned
+// noteDoubts records the doubts in r, and reports whether any is news.
+func (d *draft) noteDoubts(r *Report, isLatest bool) bool {
+	warned := d.noteWarning(r) // first, since MayHaveSubmitted decides which suspects count
+	return d.noteSuspects(r, isLatest) || warned
 }
 
 func (d *draft) warningOf(r *Report) warning {
@@ -52,7 +52,8 @@ func (d *draft) warningOf(r *Report) warning {
 func (d *draft) noteWarning(r *Report) (news bool) {
 	c, lease, w := &d.Custody.c, d.leaseOf(r), d.warningOf(r)
 	saidBefore := func(old warning) bool { return old.From == w.From && (old.Accepted || !w.Accepted) }
-	// Work raises no flag, as its permit has. But this gateway has lost the lease, and its permit too.
+	// Work does not set MayHaveSubmitted, because its permit has done that. But if the
+	// gateway has lost the lease, it has lost that permit too.
 	lostPermit := lease < 0 && r.ClaimID != "" && r.Outcome == StatusNeedsHuman && !r.NoOrder && !r.namesOrder()
 	if !r.MayHaveSubmitted && !r.Accepted && !lostPermit || slices.ContainsFunc(slices.Concat(c.Warnings, c.Covered), saidBefore) {
 		return false
@@ -64,31 +65,31 @@ func (d *draft) noteWarning(r *Report) (news bool) {
 	switch {
 	case lease < 0:
 		c.Unaccounted = true
-	case !c.Holders[lease].Suspect:
-		c.Holders[lease].Suspect = true
+	case !c.Holders[lease].MayHaveSubmitted:
+		c.Holders[lease].MayHaveSubmitted = true
 		c.Holders[lease].FinalAt = time.Time{} // the settle time counts from this news
 	}
 	return news
 }
 
-// noteSuspects replaces the list for a sender in charge. Any other sender can
-// only add to it, because it has not seen what the latest holder has. After an
-// abandon the list only grows, or two machines that disagree would undo every abandon.
-func (d *draft) noteSuspects(r *Report, inCharge bool) (news bool) {
+// noteSuspects replaces the list of suspect orders if the sender is the latest holder.
+// Any other sender can only add to it, because its view is older. After an abandon the
+// list only grows, or two machines that disagree would undo every abandon.
+func (d *draft) noteSuspects(r *Report, isLatest bool) (news bool) {
 	if r.SuspectOrders == nil {
 		return false
 	}
-	// A cleared order counts again after a further press, which may have revived it.
+	// A cleared order counts again after a further press, which may have made it a live order.
 	lease := d.leaseOf(r)
 	clearedCounts := d.MayHaveSubmitted && (lease < 0 || lease >= d.Custody.c.ReleasedLeases)
 	numbers := slices.DeleteFunc(slices.Clone(r.SuspectOrders), func(number string) bool {
 		return d.hasOrder(number) || !clearedCounts && slices.Contains(d.ClearedOrders, number)
 	})
 	news = slices.ContainsFunc(numbers, func(number string) bool { return !slices.Contains(d.SuspectOrders, number) })
-	if inCharge && (!d.Custody.c.Abandoned || r.namesOrder()) {
+	if isLatest && (!d.Custody.c.Abandoned || r.namesOrder()) {
 		d.setSuspects(numbers, r.SuspectDetails)
 	} else {
-		d.setSuspects(mendNumbers(slices.Concat(d.SuspectOrders, numbers)), slices.Concat(d.SuspectDetails, r.SuspectDetails))
+		d.setSuspects(cleanNumbers(slices.Concat(d.SuspectOrders, numbers)), slices.Concat(d.SuspectDetails, r.SuspectDetails))
 	}
 	return news
 }
@@ -102,11 +103,12 @@ func (d *draft) dropOwnSuspects() {
 	d.setSuspects(slices.DeleteFunc(slices.Clone(d.SuspectOrders), d.hasOrder), d.SuspectDetails)
 }
 
-// likelyOrdered reports whether the shop has shown something that points to an
-// order. No wait makes that go away.
+// likelyOrdered reports whether the shop has shown a sign of an order. Waiting does
+// not remove that doubt.
 func (d *draft) likelyOrdered() bool { return len(d.SuspectOrders) > 0 || d.Accepted }
 
-// doubtedByOthers reports whether there is doubt that the lease h cannot answer for.
+// doubtedByOthers reports whether there is a suspect order, or a warning from a sender
+// other than the lease h.
 func (d *draft) doubtedByOthers(h *holder) bool {
 	own := ""
 	for i := range d.Custody.c.Holders {
@@ -117,21 +119,21 @@ func (d *draft) doubtedByOthers(h *holder) bool {
 	return len(d.SuspectOrders) > 0 || slices.ContainsFunc(d.Custody.c.Warnings, func(w warning) bool { return w.From != own })
 }
 
-// coverWarnings notes what a person has decided in spite of, so that a resent
-// report does not undo the decision.
+// coverWarnings records the warnings that a person's decision took into account, so
+// that a resent report does not undo the decision.
 func (d *draft) coverWarnings() {
 	c := &d.Custody.c
 	covered := slices.Clone(c.Warnings)
 	for i, h := range c.Holders {
-		if h.Suspect || c.Unaccounted {
+		if h.MayHaveSubmitted || c.Unaccounted {
 			covered = append(covered, warning{From: leaseName(i)})
 		}
 	}
 	c.Covered = union(c.Covered, covered)
 }
 
-// doubt says in a few words what points to an order.
-func (d *draft) doubt() string {
+// describeDoubt says in a few words what points to an order.
+func (d *draft) describeDoubt() string {
 	switch {
 	case len(d.SuspectOrders) > 0:
 		return "these orders may be its own: " + strings.Join(d.SuspectOrders, ", ")

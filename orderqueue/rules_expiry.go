@@ -2,8 +2,9 @@ package orderqueue
 
 import "time"
 
-// passTime applies what the clock alone decides. It runs before every other rule.
-func (d *draft) passTime() {
+// applyTime applies the changes that depend only on time, such as expiry. It runs
+// before every other rule.
+func (d *draft) applyTime() {
 	d.quarantine()
 	switch {
 	case d.Status.Active() && d.UpdatedAt.After(d.now.Add(clockSlack)):
@@ -11,7 +12,7 @@ func (d *draft) passTime() {
 		d.LeaseExpiresAt, d.changed = d.now.Add(d.LeaseExpiresAt.Sub(d.UpdatedAt)), true
 	case d.Status.Active() && !d.now.Before(d.LeaseExpiresAt):
 		// Never back to queued: the worker may have bought, and only lost its link.
-		d.noteLapse()
+		d.noteLeaseExpired()
 		d.moveTo(d.unlessInDoubt(d.afterRefusal(StatusStale), false))
 		d.emit(d.statusEvent(), EventData{})
 	case d.Status.Waiting() && d.passed(d.ExpiresAt):
@@ -28,13 +29,14 @@ func (d *draft) passTime() {
 		d.alertStale()
 	case d.passed(d.Custody.c.AlertAt):
 		d.changed = true
-		d.callPerson()
+		d.raiseNeedsHuman()
 	}
 }
 
 func (d *draft) passed(deadline time.Time) bool { return !deadline.IsZero() && !d.now.Before(deadline) }
 
-// afterRefusal is the status at the end of a lease that was told not to press.
+// afterRefusal returns cancelled or expired for a lease that may not press for that
+// reason, and otherwise the given status.
 func (d *draft) afterRefusal(otherwise Status) Status {
 	switch {
 	case d.CancelRequested:
@@ -45,17 +47,18 @@ func (d *draft) afterRefusal(otherwise Status) Status {
 	return otherwise
 }
 
-// unlessInDoubt is the rule "no clean ending in doubt", for every move that no
-// person decided. cleared says that whoever may have submitted denies it.
+// unlessInDoubt returns needs_human in place of failed, cancelled or expired if an
+// order may exist. It applies to every change that no person decided. cleared means
+// that the lease which may have submitted has reported that it did not.
 func (d *draft) unlessInDoubt(status Status, cleared bool) Status {
-	if status.clean() && (d.liveOrder() || d.likelyOrdered() || d.MayHaveSubmitted && !cleared) {
+	if status.endedWithoutOrder() && (d.liveOrder() || d.likelyOrdered() || d.MayHaveSubmitted && !cleared) {
 		return StatusNeedsHuman
 	}
 	return status
 }
 
-// quarantine takes a row that could not be decoded out of the way of the others.
-// Nothing is known of who held it, so anything may have happened.
+// quarantine sets aside a task whose row could not be decoded, so that it blocks no
+// other. Its holders are unknown, so it may have been submitted.
 func (d *draft) quarantine() {
 	if d.Damage == "" {
 		return

@@ -41,7 +41,8 @@ func (req *LeaseRequest) fits(r Route) bool {
 	return req.Mode != ModeDryRun
 }
 
-// accountOf is the account that a task has in the hands of a worker that declares one.
+// accountOf returns the account that a task runs on: the one that it names, or else
+// the one that its worker declares.
 func accountOf(named, declared string) string {
 	if named != "" || declared == AnyAccount {
 		return named
@@ -49,44 +50,45 @@ func accountOf(named, declared string) string {
 	return declared
 }
 
-// traffic is what keeps queued tasks waiting. Lanes are worked out from the
-// active tasks and not read from the store, so they hold when the scope changes.
-type traffic struct {
+// laneState holds the busy lanes and the pauses, which keep queued tasks waiting. Lanes
+// are computed from the active tasks and not read from the store, so they stay right
+// when the scope changes.
+type laneState struct {
 	scope  Scope
 	busy   map[lane]string // the task that holds each
 	pauses []Pause
 }
 
-func newTraffic(scope Scope, active []ActiveTask, pauses []Pause) traffic {
-	t := traffic{scope, make(map[lane]string, len(active)), pauses}
+func newLaneState(scope Scope, active []ActiveTask, pauses []Pause) laneState {
+	t := laneState{scope, make(map[lane]string, len(active)), pauses}
 	for _, a := range active {
 		t.occupy(a.TaskID, a.Site, a.Account)
 	}
 	return t
 }
 
-func (t traffic) occupy(taskID, site, account string) { t.busy[t.scope.lane(site, account)] = taskID }
+func (t laneState) occupy(taskID, site, account string) { t.busy[t.scope.lane(site, account)] = taskID }
 
-func (t traffic) holder(site, account string) string { return t.busy[t.scope.lane(site, account)] }
+func (t laneState) holder(site, account string) string { return t.busy[t.scope.lane(site, account)] }
 
-func (t traffic) paused(account string) bool {
+func (t laneState) paused(account string) bool {
 	return slices.ContainsFunc(t.pauses, func(p Pause) bool { return p.Account == "" || p.Account == account })
 }
 
-// standstill reports whether no task at all can start.
-func (t traffic) standstill() bool {
+// allBlocked reports whether no task at all can start.
+func (t laneState) allBlocked() bool {
 	return t.paused("") || t.scope == ScopeGlobal && len(t.busy) > 0
 }
 
 // admits reports whether the worker may start the route's first task now.
-func (t traffic) admits(req *LeaseRequest, r Route) bool {
+func (t laneState) admits(req *LeaseRequest, r Route) bool {
 	account := accountOf(r.Account, req.Account)
 	return req.fits(r) && !t.paused(account) && t.holder(r.Site, account) == ""
 }
 
 // obstacle says what a task on the route waits for, or nil if it is only
 // waiting for its turn.
-func (t traffic) obstacle(r Route, workers []Worker) *Obstacle {
+func (t laneState) obstacle(r Route, workers []Worker) *Obstacle {
 	if o := t.blocks(r.Site, r.Account); o != nil {
 		return o
 	}
@@ -110,14 +112,15 @@ func (t traffic) obstacle(r Route, workers []Worker) *Obstacle {
 			}
 			continue
 		}
-		if found = t.blocks(r.Site, accountOf(r.Account, w.Account)); found == nil {
+		found = t.blocks(r.Site, accountOf(r.Account, w.Account))
+		if found == nil {
 			return nil
 		}
 	}
 	return found
 }
 
-func (t traffic) blocks(site, account string) *Obstacle {
+func (t laneState) blocks(site, account string) *Obstacle {
 	switch holder := t.holder(site, account); {
 	case t.paused(""):
 		return &Obstacle{Kind: ObstaclePaused, Message: "The gateway is paused."}

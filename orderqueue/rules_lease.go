@@ -6,21 +6,21 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 )
 
-// lease gives a queued task to a worker that traffic admits.
+// lease gives a queued task to a worker. The caller has checked lanes and pauses.
 func (d *draft) lease(req *LeaseRequest) {
 	d.begin(holder{Worker: req.WorkerID, Claim: req.ClaimID, Recovers: req.Recover}, req.Account)
 	d.emit(EventLeased, EventData{})
 }
 
 func (d *draft) begin(h holder, account string) {
-	h.Suspect = h.Claim == "" // it takes no permit, so nothing says when it submits
+	h.MayHaveSubmitted = h.Claim == "" // it takes no permit, so nothing says when it submits
 	h.Account = account
 	if !d.Custody.c.LookedAt.IsZero() {
 		h.BeganAt = d.now
 	}
 	d.Custody.c.Holders = append(d.Custody.c.Holders, h)
 	d.Custody.c.LastReport = ""
-	d.MayHaveSubmitted = d.MayHaveSubmitted || h.Suspect
+	d.MayHaveSubmitted = d.MayHaveSubmitted || h.MayHaveSubmitted
 	d.LeaseOwner = h.Worker
 	d.LeaseCount++
 	d.takeAccount(account)
@@ -42,8 +42,8 @@ func (d *draft) asLease() *Lease {
 	return &Lease{Task: d.detached(), TTLSeconds: d.cfg.LeaseTTL.Seconds(), Scope: d.cfg.Scope}
 }
 
-// holds refuses unless c names the task's live lease.
-func (d *draft) holds(c Claim) error {
+// checkHolder refuses unless c names the task's live lease.
+func (d *draft) checkHolder(c Claim) error {
 	switch {
 	case !d.Status.Active():
 		return coded.New(coded.LeaseInvalid, "the lease is over: task %s is %s", d.ID, d.Status)
@@ -56,7 +56,7 @@ func (d *draft) holds(c Claim) error {
 }
 
 func (d *draft) renew(c Claim) error {
-	if err := d.holds(c); err != nil {
+	if err := d.checkHolder(c); err != nil {
 		return err
 	}
 	d.noteUse()
@@ -73,7 +73,7 @@ func (d *draft) noteUse() {
 
 // reclaim gives a stale task to the worker that c names; w is what the gateway
 // knows of that worker.
-func (d *draft) reclaim(c Claim, w Worker, t traffic) error {
+func (d *draft) reclaim(c Claim, w Worker, t laneState) error {
 	account := accountOf(d.Account, w.Account)
 	switch holding := t.holder(d.Site, account); {
 	case d.Status != StatusStale:
@@ -99,10 +99,10 @@ func (d *draft) handOver(req *LeaseRequest) bool {
 	if !h.Handover || h.Worker != req.WorkerID || !req.fits(route) {
 		return false
 	}
-	h.Claim, h.Handover, h.Suspect = req.ClaimID, false, h.Used
+	h.Claim, h.Handover, h.MayHaveSubmitted = req.ClaimID, false, h.Used
 	h.Account, h.Recovers = req.Account, req.Recover
 	d.MayHaveSubmitted = d.Custody.c.Unaccounted ||
-		slices.ContainsFunc(d.Custody.c.Holders, func(h holder) bool { return h.Suspect })
+		slices.ContainsFunc(d.Custody.c.Holders, func(h holder) bool { return h.MayHaveSubmitted })
 	d.takeAccount(req.Account)
 	d.extend()
 	d.emit(EventLeased, EventData{})

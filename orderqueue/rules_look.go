@@ -5,10 +5,11 @@ import (
 	"time"
 )
 
-// A task in doubt gets two looks before a person is called: one at once, and one
-// after the settle time. Between them it is stale, so its lane is free.
+// A look is a worker's check of whether a task in doubt had its effect. A task gets
+// two looks before a person is called: one at once, and one after the settle time.
+// Between them it is stale, so its lane is free.
 
-// noteLook follows the last holder's word that it did not find the effect.
+// noteLook handles the latest holder's report that it did not find the effect.
 func (d *draft) noteLook(r *Report, h *holder) {
 	c := &d.Custody.c
 	if r.Look == LookSkipped {
@@ -16,13 +17,13 @@ func (d *draft) noteLook(r *Report, h *holder) {
 		return
 	}
 	c.LookedAt = cmp.Or(c.LookedAt, d.now)
-	settled := d.secondLookAt()
+	secondLook := d.secondLookAt()
 	switch {
-	case h.BeganAt.Before(settled):
-		d.awaitLook(settled)
+	case h.BeganAt.Before(secondLook):
+		d.awaitLook(secondLook)
 	case r.Look == LookAbsent && r.ReleaseAbsent && d.onlyThePermitIsInDoubt():
 		for i, held := range c.Holders {
-			c.Holders[i].Unheard = held.Unheard || held.Suspect && held.FinalAt.IsZero()
+			c.Holders[i].ReleasedUnreported = held.ReleasedUnreported || held.MayHaveSubmitted && held.FinalAt.IsZero()
 		}
 		d.releaseAndRetry(r, ActorReleaseAbsent, "worker "+r.WorkerID+" did not find its effect after the settle time")
 	default:
@@ -30,7 +31,7 @@ func (d *draft) noteLook(r *Report, h *holder) {
 	}
 }
 
-// skipLook leaves some time for a worker that can look to come, but not for ever.
+// skipLook waits for a worker that can look. After maxRecoveries skips it calls a person.
 func (d *draft) skipLook() {
 	d.Custody.c.Recoveries++
 	if d.Custody.c.Recoveries > maxRecoveries {
@@ -56,17 +57,17 @@ func (d *draft) awaitLook(at time.Time) {
 func (d *draft) secondLookAt() time.Time {
 	var last time.Time
 	for _, h := range d.Custody.c.Holders {
-		if h.Suspect {
+		if h.MayHaveSubmitted {
 			last = latest(last, cmp.Or(latest(h.FinalAt, h.EndedAt), d.Custody.c.LookedAt))
 		}
 	}
-	return storable(d.cfg.steps.after(cmp.Or(last, d.Custody.c.LookedAt), d.cfg.SettleTime))
+	return storable(d.cfg.jumps.after(cmp.Or(last, d.Custody.c.LookedAt), d.cfg.SettleTime))
 }
 
-// noteLapse keeps the end of a lease that has run out. A clock that jumped has
-// ended it early, and its holder may go on for the time that it had left.
-func (d *draft) noteLapse() {
-	if h := d.lastHolder(); h.Suspect {
-		h.EndedAt = d.cfg.steps.after(d.UpdatedAt, d.LeaseExpiresAt.Sub(d.UpdatedAt))
+// noteLeaseExpired records the end of a lease that has run out. If a jump of the clock ended
+// it early, its holder may still work for the time that it had left.
+func (d *draft) noteLeaseExpired() {
+	if h := d.lastHolder(); h.MayHaveSubmitted {
+		h.EndedAt = d.cfg.jumps.after(d.UpdatedAt, d.LeaseExpiresAt.Sub(d.UpdatedAt))
 	}
 }

@@ -7,33 +7,33 @@ import (
 
 func (r *Report) namesOrder() bool { return r.SiteOrderID != "" || r.State.Placed() }
 
-// record adds what r says to the task and its history, and reports whether that
-// is news: an order that the gateway did not know of, or thought was gone. A
-// report that is not in charge can add to what is known of an order, and no more.
-func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
+// record adds r's facts to the task and its history. It reports whether r has an order
+// that the gateway did not know of, or thought was gone. A report that is not from the
+// latest holder can only add details of an order.
+func (d *draft) record(r Report, isLatest, closes bool) (news bool) {
 	if d.isDuplicate(r.SiteOrderID) {
 		if closes {
 			d.ErrorCode, d.Detail = r.ErrorCode, r.Detail
 		}
 		return d.addDuplicate(r.SiteOrderID)
 	}
-	if r.effective(d.Mode) && !r.namesOrder() && !closes && d.Status != StatusSucceeded {
+	if r.saysStepDone(d.Mode) && !r.namesOrder() && !closes && d.Status != StatusSucceeded {
 		r.State = StateOrdered // a job that has no order numbers has still had its effect
 	}
-	if !inCharge && !r.namesOrder() {
+	if !isLatest && !r.namesOrder() {
 		return false
 	}
 
 	first := r.namesOrder() && !d.OrderKnown() || r.SiteOrderID != "" && d.SiteOrderID == ""
-	// An order that a person abandoned, and that goes on to be paid or shipped, was live after all.
-	// So was one that they abandoned without seeing it, if it still stands.
+	// An abandoned order is live after all if it is later paid or shipped. So is one that
+	// the person abandoned without seeing it, if its state has not changed.
 	stands := d.RecheckOrder && r.State == d.KnownState
-	revived := d.Status.clean() && r.State.Placed() && (r.State.After(d.KnownState) || stands)
+	revived := d.Status.endedWithoutOrder() && r.State.Placed() && (r.State.After(d.KnownState) || stands)
 
 	if closes || first && r.outcome() != "" {
 		d.ErrorCode, d.Detail = 0, "" // they described the doubt that this report ends
 	}
-	if closes || inCharge && !d.outdates(&r) {
+	if closes || isLatest && !d.isNewerThan(&r) {
 		d.Facts = r.or(d.Facts)
 		if r.Result != nil {
 			d.Result = r.Result
@@ -44,7 +44,7 @@ func (d *draft) record(r Report, inCharge, closes bool) (news bool) {
 	} else {
 		d.fillOrderFacts(&r)
 	}
-	d.writeRow(&r, inCharge)
+	d.writeRow(&r, isLatest)
 	d.advance(r.State)
 	if first {
 		d.noteOrder()
@@ -58,8 +58,8 @@ func (d *draft) isNews(r Report) bool {
 	return !d.isWithdrawn(&r) && trial.record(r, false, false) || trial.noteDoubts(&r, false)
 }
 
-// outdates reports whether the task has moved on since r was written.
-func (d *draft) outdates(r *Report) bool {
+// isNewerThan reports whether the task has newer information than r.
+func (d *draft) isNewerThan(r *Report) bool {
 	switch {
 	case r.State.After(StateInCart):
 		return d.KnownState.After(r.State)
@@ -142,7 +142,7 @@ func (d *draft) advance(state State) {
 	d.KnownState = state
 }
 
-// noteOrder follows the first news of an order, or of its number.
+// noteOrder is called for the first report of an order, or of its number.
 func (d *draft) noteOrder() {
 	d.OrderedAt = cmp.Or(d.OrderedAt, d.PermitGrantedAt, d.now)
 	if d.SiteOrderID != "" {
@@ -150,8 +150,9 @@ func (d *draft) noteOrder() {
 	}
 }
 
-// noteCancelling ends the order's life. A report without its number does so only
-// from a holder that reported the order: any other may mean its own attempt.
+// noteCancelling records that the task's order was cancelled. A report without the
+// order's number counts only from a holder that reported the order, because another
+// sender may mean its own attempt.
 func (d *draft) noteCancelling(r *Report, h *holder) {
 	sameOrder := r.SiteOrderID == d.SiteOrderID
 	if r.SiteOrderID == "" {
@@ -165,7 +166,7 @@ func (d *draft) noteCancelling(r *Report, h *holder) {
 // noteSecondEffect calls a person when, across a release, two holders each say
 // that they did the job, and there are not two numbers to compare.
 func (d *draft) noteSecondEffect(r *Report, h *holder) {
-	if h == nil || h.Ordered || d.Releases == 0 || !r.effective(d.Mode) || r.SiteOrderID != "" && d.SiteOrderID != "" {
+	if h == nil || h.Ordered || d.Releases == 0 || !r.saysStepDone(d.Mode) || r.SiteOrderID != "" && d.SiteOrderID != "" {
 		return
 	}
 	if slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.Ordered }) {

@@ -10,7 +10,7 @@ import (
 // permit grants the one press. A refusal for expiry is remembered, so that the
 // task becomes expired when the lease ends.
 func (d *draft) permit(req PermitRequest) error {
-	if err := d.holds(req.Claim); err != nil {
+	if err := d.checkHolder(req.Claim); err != nil {
 		return err
 	}
 	h := d.lastHolder()
@@ -27,7 +27,7 @@ func (d *draft) permit(req PermitRequest) error {
 		// holder's order has turned up since, there is still time to stop.
 		return refuse("it has an order already")
 	case d.doubtedByOthers(h):
-		return refuse(d.doubt())
+		return refuse(d.describeDoubt())
 	case h.PermitRequest == req.RequestID:
 		d.extend()
 		return nil
@@ -43,7 +43,7 @@ func (d *draft) permit(req PermitRequest) error {
 		h.TooLate, d.changed = true, true
 		return refuse("it expired at " + d.ExpiresAt.Format(time.RFC3339))
 	}
-	h.Suspect, h.PermitRequest = true, req.RequestID
+	h.MayHaveSubmitted, h.PermitRequest = true, req.RequestID
 	d.MayHaveSubmitted, d.PermitGrantedAt = true, d.now
 	d.extend()
 	d.emit(EventPermitted, EventData{})

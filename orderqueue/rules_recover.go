@@ -24,8 +24,8 @@ func (r *Record) recoverableBy(req *LeaseRequest, now time.Time) bool {
 	return req.fits(r.Head().Route)
 }
 
-// recover gives a stale task to a worker that asked for one. The flag stays as
-// it is, so a task that may have been submitted gets no permit.
+// recover gives a stale task to a worker that asked for one. MayHaveSubmitted does not
+// change, so a task that may have been submitted gets no permit.
 func (d *draft) recover(req *LeaseRequest) {
 	if d.VerifyAt.IsZero() {
 		d.Custody.c.Recoveries++

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// A redaction removes what a caller, a worker or a person wrote about a task. It
-// keeps all that the rules judge by: ids, digests, order numbers, amounts, times,
-// codes, and the names of accounts, workers and operators.
+// A redaction removes what a caller, a worker or a person wrote about a task. It keeps
+// all that the rules need: ids, digests, order numbers, amounts, times, codes, and the
+// names of accounts, workers and operators.
 
 // redactedMessage is the message of a redacted task's alerts.
 const redactedMessage = "The task is redacted, so the text of this alert is not kept."
@@ -22,20 +22,20 @@ func (t *Task) dueForRedaction(cutoff time.Time) bool {
 	return t.mayHoldText() && within(t.UpdatedAt, time.Time{}, cutoff)
 }
 
-// checkAtRest refuses a task that is open or in doubt. Nothing of such a task
+// checkClosed refuses a task that is open or in doubt. Nothing of such a task
 // may be redacted or pruned. openAlerts are those about it.
-func (d *draft) checkAtRest(openAlerts []Alert) error {
+func (d *draft) checkClosed(openAlerts []Alert) error {
 	settles := d.UpdatedAt.Add(d.cfg.SettleTime)
 	switch {
 	case d.Damage != "":
 		return d.refuse("has a row that cannot be decoded")
-	case d.Status != StatusSucceeded && !d.Status.clean():
+	case d.Status != StatusSucceeded && !d.Status.endedWithoutOrder():
 		return d.refuse("is %s", d.Status)
 	case d.Open && !d.assumedDelivered():
 		return d.refuse("has an order that is %s, and is neither delivered nor assumed to be", d.KnownState)
 	case d.RecheckOrder:
 		return d.refuse("has an order that its worker is to read again")
-	case d.Status.clean() && d.MayHaveSubmitted && d.now.Before(settles):
+	case d.Status.endedWithoutOrder() && d.MayHaveSubmitted && d.now.Before(settles):
 		return d.refuse("may have been submitted, and an order could show until %s", settles.Format(time.RFC3339))
 	case len(openAlerts) > 0:
 		return d.refuse("has the open alert %d (%s)", openAlerts[0].ID, openAlerts[0].Kind)

@@ -44,11 +44,12 @@ func (d *draft) confirm(r Resolution) {
 	d.moveTo(StatusSucceeded)
 }
 
-// noteOwnWord keeps a reopen from taking back a worker's word that it did the
-// job. Without a number, that word cannot be an echo of the person's.
-func (d *draft) noteOwnWord(r *Report) {
+// noteWorkerSuccess records that a worker reported success itself, so that a reopen does not
+// take it back. It applies to a report without an order number, which cannot be a copy
+// of the person's decision.
+func (d *draft) noteWorkerSuccess(r *Report) {
 	confirmed := d.Custody.c.Confirmed
-	if confirmed == nil || confirmed.HadOrder || r.SiteOrderID != "" || !r.namesOrder() && !r.effective(d.Mode) {
+	if confirmed == nil || confirmed.HadOrder || r.SiteOrderID != "" || !r.namesOrder() && !r.saysStepDone(d.Mode) {
 		return
 	}
 	kept := *confirmed

@@ -7,44 +7,44 @@ import (
 	"github.com/orderonce/orderonce/internal/coded"
 )
 
-// standing is how a report's sender stands to the task.
-type standing int
+// senderKind says how a report's sender is related to the task.
+type senderKind int
 
 const (
-	stranger    standing = iota // never held it
-	pastHolder                  // held it, and cannot prove which lease it speaks for
-	earlierHold                 // has a claim, known or not, other than the latest
-	lastHold                    // the latest lease, live or over, or a machine that replaces it
+	neverHeld      senderKind = iota // never held the task
+	unprovenHolder                   // held it, and cannot prove which lease it speaks for
+	oldClaim                         // has an old or unknown claim id
+	latestHolder                     // the latest lease, live or over, or a machine that replaces it
 )
 
 // sender returns the standing, and the lease that the report speaks for if that is known.
 // registered is the account that the gateway has for the sender.
-func (d *draft) sender(r *Report, registered string) (standing, *holder) {
+func (d *draft) sender(r *Report, registered string) (senderKind, *holder) {
 	holders, last := d.Custody.c.Holders, d.lastHolder()
 	if r.ClaimID != "" {
 		i := slices.IndexFunc(holders, func(h holder) bool { return h.Claim == r.ClaimID })
 		switch {
 		case i < 0:
-			return earlierHold, nil
+			return oldClaim, nil
 		case i < len(holders)-1:
-			return earlierHold, &holders[i]
+			return oldClaim, &holders[i]
 		case r.WorkerID != last.Worker:
-			return pastHolder, nil
+			return unprovenHolder, nil
 		}
-		return lastHold, last
+		return latestHolder, last
 	}
 	lease := d.leaseOf(r)
 	switch {
 	case lease >= 0 && otherAccount(holders[lease].Account, r.Account):
-		return stranger, nil // it only shares the holder's id
+		return neverHeld, nil // it only shares the holder's id
 	case r.WorkerID == d.LeaseOwner:
-		return lastHold, last
+		return latestHolder, last
 	case !d.Status.Active() && d.Account != "" && cmp.Or(r.Account, registered) == d.Account:
-		return lastHold, nil
+		return latestHolder, nil
 	case lease >= 0:
-		return pastHolder, nil
+		return unprovenHolder, nil
 	}
-	return stranger, nil
+	return neverHeld, nil
 }
 
 // outcome is the status that a final report asks for, or "" for any other report.
@@ -68,10 +68,10 @@ func (d *draft) report(r Report, digest string, w Worker) (late bool, err error)
 		r = r.withoutText()
 	}
 	from, h := d.sender(&r, w.Account)
-	late = from != lastHold || !d.Status.Active()
-	if from == stranger || from == pastHolder {
+	late = from != latestHolder || !d.Status.Active()
+	if from == neverHeld || from == unprovenHolder {
 		err = coded.New(coded.LeaseInvalid, "worker_id: %s does not hold task %s", r.WorkerID, d.ID)
-		if from == stranger || !d.isNews(r) {
+		if from == neverHeld || !d.isNews(r) {
 			return late, err
 		}
 		digest = "" // sent again once the task is not active, it may count in full
@@ -83,9 +83,9 @@ func (d *draft) report(r Report, digest string, w Worker) (late bool, err error)
 	if d.isWithdrawn(&r) {
 		counted = r.doubtsOnly()
 	}
-	d.noteUnheard(&counted, h)
-	// A requeued task is on a new round, which its last holder has no part in.
-	d.takeIn(&counted, h, from == lastHold && !d.Status.Waiting())
+	d.noteUncountedPermit(&counted, h)
+	// A requeued task is in a new round, which its last holder cannot change.
+	d.applyReport(&counted, h, from == latestHolder && !d.Status.Waiting())
 	if !late && d.Status.Active() {
 		d.moveTo(StatusRunning)
 	}
@@ -101,24 +101,24 @@ func (d *draft) report(r Report, digest string, w Worker) (late bool, err error)
 		d.raise(AlertStepSkipped, "", "has a handler that called Once twice. The second step was not taken: make it a task of its own.")
 	}
 	if d.Status.Waiting() {
-		d.passTime() // it may have expired during the attempt
+		d.applyTime() // it may have expired during the attempt
 	}
 	return late, err
 }
 
-// takeIn adds what r says to the task, and sets the status and alerts that follow.
-func (d *draft) takeIn(r *Report, h *holder, inCharge bool) {
-	closes := inCharge && d.closedBy(r)
+// applyReport adds r to the task, and sets the status and alerts that follow from it.
+func (d *draft) applyReport(r *Report, h *holder, isLatest bool) {
+	closes := isLatest && d.closedBy(r)
 	before, denied := d.Status, d.deniesOrder()
 	d.noteSecondEffect(r, h)
-	newOrder := d.record(*r, inCharge, closes)
+	newOrder := d.record(*r, isLatest, closes)
 	d.dropOwnSuspects()
-	newDoubt := d.noteDoubts(r, inCharge)
+	newDoubt := d.noteDoubts(r, isLatest)
 	d.noteSender(r, h)
-	d.noteOwnWord(r)
+	d.noteWorkerSuccess(r)
 	d.noteCancelling(r, h)
 	if newOrder {
-		d.noteLateOrder(inCharge)
+		d.noteLateOrder(isLatest)
 	}
 
 	switch {
@@ -131,33 +131,33 @@ func (d *draft) takeIn(r *Report, h *holder, inCharge bool) {
 	case newOrder && denied:
 		d.Detail = "an order was reported after the task was " + string(before)
 		d.moveTo(StatusNeedsHuman)
-		d.raise(AlertLateOrder, "", "was %s, but worker %s has reported an order%s.", before, r.WorkerID, numbered(r.SiteOrderID))
+		d.raise(AlertLateOrder, "", "was %s, but worker %s has reported an order%s.", before, r.WorkerID, numberInBrackets(r.SiteOrderID))
 	case newDoubt && denied:
-		d.Detail = scrub("it was "+string(before)+", but "+d.doubt(), maxDetail)
+		d.Detail = scrub("it was "+string(before)+", but "+d.describeDoubt(), maxDetail)
 		d.moveTo(StatusNeedsHuman)
-		d.callPerson()
+		d.raiseNeedsHuman()
 	case newDoubt && before == StatusSucceeded && d.leaseOf(r) >= 0 && d.leaseOf(r) < d.Custody.c.ReleasedLeases:
-		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, but %s.", d.doubt())
-	case before == StatusNeedsHuman && (newOrder || newDoubt || inCharge && r.outcome() != ""):
-		d.updateCall(newDoubt)
+		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, but %s.", d.describeDoubt())
+	case before == StatusNeedsHuman && (newOrder || newDoubt || isLatest && r.outcome() != ""):
+		d.updateNeedsHumanAlert(newDoubt)
 	}
 }
 
-// updateCall keeps a needs_human alert in step with the task, unless it is still
-// held back. With again, it also calls a person who has acknowledged it.
-func (d *draft) updateCall(again bool) {
-	if d.maySettle() && !d.Custody.c.AlertAt.IsZero() {
+// updateNeedsHumanAlert updates the needs_human alert, unless it is still delayed. With again, it
+// raises the alert anew even if a person has acknowledged it.
+func (d *draft) updateNeedsHumanAlert(again bool) {
+	if d.mayClearByItself() && !d.Custody.c.AlertAt.IsZero() {
 		return
 	}
 	if again {
 		d.endAlert(AlertNeedsHuman, d.ID)
 	}
-	d.callPerson()
+	d.raiseNeedsHuman()
 }
 
 // deniesOrder reports whether the status tells the caller that there is no order.
 func (d *draft) deniesOrder() bool {
-	return d.Status.Waiting() || d.Status.clean() || d.statusEvent() == EventRehearsed
+	return d.Status.Waiting() || d.Status.endedWithoutOrder() || d.statusEvent() == EventRehearsed
 }
 
 // closedBy reports whether a report from the last holder sets the status.
@@ -174,7 +174,7 @@ func (d *draft) ending(r *Report, h *holder) Status {
 	switch {
 	case status == StatusSucceeded && d.Mode == ModeDryRun && (d.OrderKnown() || d.doubtedByOthers(nil)):
 		return StatusNeedsHuman // "rehearsed" would hide it
-	case status == StatusSucceeded && (r.effective(d.Mode) || d.Status == StatusNeedsHuman):
+	case status == StatusSucceeded && (r.saysStepDone(d.Mode) || d.Status == StatusNeedsHuman):
 		return status
 	}
 	permitsOwn := h != nil && h.PermitRequest != "" && r.ClaimID != ""
@@ -183,8 +183,8 @@ func (d *draft) ending(r *Report, h *holder) Status {
 	return d.unlessInDoubt(d.afterRefusal(status), cleared)
 }
 
-// effective reports whether r says that the irreversible step was done.
-func (r *Report) effective(mode Mode) bool {
+// saysStepDone reports whether r says that the irreversible step was done.
+func (r *Report) saysStepDone(mode Mode) bool {
 	return r.outcome() == StatusSucceeded && mode == ModeLive && !r.NoOrder
 }
 
@@ -193,7 +193,7 @@ func (d *draft) noteSender(r *Report, h *holder) {
 	if h == nil {
 		return
 	}
-	h.Ordered = h.Ordered || r.namesOrder() || r.effective(d.Mode)
+	h.Ordered = h.Ordered || r.namesOrder() || r.saysStepDone(d.Mode)
 	if h == d.lastHolder() {
 		d.noteUse()
 	}
@@ -203,7 +203,7 @@ func (d *draft) noteSender(r *Report, h *holder) {
 	}
 }
 
-func numbered(orderNumber string) string {
+func numberInBrackets(orderNumber string) string {
 	if orderNumber == "" {
 		return ""
 	}

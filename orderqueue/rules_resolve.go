@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// choices lists the decisions that allows accepts.
+// choices lists the decisions that a person may take now.
 func (d *draft) choices() []Choice {
 	var choices []Choice
 	for _, decision := range []Decision{DecisionRetry, DecisionNotOrdered, DecisionOrdered, DecisionAbandon, DecisionReopen} {
@@ -29,7 +29,7 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 	case !slices.Contains([]Status{StatusStale, StatusNeedsHuman, StatusFailed, StatusExpired}, d.Status):
 		return choice, d.refuse("is %s; only a stale, needs_human, failed or expired task can be resolved", d.Status)
 	case requeues && d.OrderKnown():
-		return choice, d.refuse("has an order%s, so it cannot run again", numbered(d.SiteOrderID))
+		return choice, d.refuse("has an order%s, so it cannot run again", numberInBrackets(d.SiteOrderID))
 	case requeues && d.redacted():
 		return choice, d.refuse("is redacted, so it cannot run again")
 	case requeues && d.Damage != "":
@@ -37,7 +37,7 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 	case decision == DecisionRetry && d.MayHaveSubmitted:
 		return choice, d.refuse("may have been submitted; check the site, then decide ordered or not_ordered")
 	case decision == DecisionRetry && d.likelyOrdered():
-		return choice, d.refuse("cannot be retried, as %s; check the site, then decide ordered or not_ordered", d.doubt())
+		return choice, d.refuse("cannot be retried, as %s; check the site, then decide ordered or not_ordered", d.describeDoubt())
 	case decision == DecisionOrdered:
 		return choice, nil
 	case d.likelyOrdered():
@@ -47,7 +47,8 @@ func (d *draft) allows(decision Decision) (Choice, error) {
 		return choice, nil
 	}
 	settlesAt, sure := d.settlesAt()
-	if choice.NeedsForce = !sure || d.now.Before(settlesAt); choice.NeedsForce {
+	choice.NeedsForce = !sure || d.now.Before(settlesAt)
+	if choice.NeedsForce {
 		choice.SettlesAt = settlesAt
 	}
 	return choice, nil
@@ -60,13 +61,13 @@ func (d *draft) settlesAt() (at time.Time, sure bool) {
 		return time.Time{}, false
 	}
 	for _, h := range d.Custody.c.Holders {
-		if !h.Suspect {
+		if !h.MayHaveSubmitted {
 			continue
 		}
 		if h.FinalAt.IsZero() {
 			return time.Time{}, false
 		}
-		if settled := d.cfg.steps.after(h.FinalAt, d.cfg.SettleTime); settled.After(at) {
+		if settled := d.cfg.jumps.after(h.FinalAt, d.cfg.SettleTime); settled.After(at) {
 			at = settled
 		}
 	}
@@ -81,11 +82,11 @@ func (d *draft) checkDecision(r Resolution) error {
 	case r.LeaseCount != d.LeaseCount:
 		return d.refuse("has lease_count %d, not %d: look at it again", d.LeaseCount, r.LeaseCount)
 	case r.Revision != 0 && r.Revision != d.Revision:
-		return d.movedOn(r.Revision)
+		return d.errRevisionChanged(r.Revision)
 	case err != nil:
 		return err
 	case choice.NeedsForce && !r.Force && d.likelyOrdered():
-		return d.refuse("may have an order, as %s; %s needs force", d.doubt(), r.Decision)
+		return d.refuse("may have an order, as %s; %s needs force", d.describeDoubt(), r.Decision)
 	case choice.NeedsForce && !r.Force && choice.SettlesAt.IsZero():
 		return d.refuse("may still be ordered, as not every worker that held it has said that it stopped; %s needs force", r.Decision)
 	case choice.NeedsForce && !r.Force:
@@ -132,7 +133,7 @@ func (d *draft) release() {
 	d.Custody.c.Warnings, d.Custody.c.ReleasedLeases = nil, len(d.Custody.c.Holders)
 	d.forgetPermits()
 	for i := range d.Custody.c.Holders {
-		d.Custody.c.Holders[i].Suspect = false
+		d.Custody.c.Holders[i].MayHaveSubmitted = false
 	}
 	d.MayHaveSubmitted, d.Custody.c.Unaccounted = false, false
 	d.ClearedOrders = union(d.ClearedOrders, d.SuspectOrders)
@@ -149,7 +150,7 @@ func (d *draft) forgetPermits() {
 	}
 }
 
-// requeue is a person's new round.
+// requeue starts a new round after a person's decision.
 func (d *draft) requeue(r Resolution) {
 	if r.Account != "" && r.Account != d.Account || !r.ApprovedTotal.IsZero() {
 		d.ApprovedBy, d.ApprovedAt = "", time.Time{} // this is no longer what was approved
@@ -179,7 +180,7 @@ func (d *draft) newRound(r Resolution) {
 	d.moveTo(d.waitingStatus())
 }
 
-func (d *draft) movedOn(revision int64) error {
+func (d *draft) errRevisionChanged(revision int64) error {
 	return d.refuse("has revision %d, not %d: look at it again", d.Revision, revision)
 }
 
@@ -192,6 +193,6 @@ func (d *draft) restore() {
 	d.Revision = max(d.Revision, d.now.Unix()) // above any that the lost database gave out
 	d.Detail = "the gateway was restored from a backup in which it was " + string(d.Status) + "; it may have been ordered since"
 	d.moveTo(StatusNeedsHuman)
-	d.callPerson()
+	d.raiseNeedsHuman()
 	d.emit(EventNeedsHuman, EventData{})
 }

@@ -8,8 +8,9 @@ import (
 
 const defaultMaxAttempts = 10
 
-// retry follows the last holder's word that nothing happened, and that the task
-// should run again. That word covers the holder's own permit, and nothing else.
+// retry handles the latest holder's report that nothing happened, and that the task
+// should run again. That report clears the doubt from the holder's own permit, and no
+// other.
 func (d *draft) retry(r *Report, h *holder) {
 	switch {
 	case !d.inDoubt():
@@ -31,7 +32,7 @@ func (d *draft) onlyThePermitIsInDoubt() bool {
 		return false
 	}
 	for _, h := range c.Holders {
-		if h.Suspect && h.PermitRequest == "" {
+		if h.MayHaveSubmitted && h.PermitRequest == "" {
 			return false
 		}
 	}
@@ -42,7 +43,7 @@ func (d *draft) onlyThePermitIsInDoubt() bool {
 func (d *draft) releaseAndRetry(r *Report, actor, why string) {
 	covered := d.Custody.c.Covered
 	d.release()
-	d.Custody.c.Covered = covered // nobody has weighed a later warning, so it stays news
+	d.Custody.c.Covered = covered // no person has seen the newer warnings, so they stay news
 	d.nextAttempt(r)
 	d.emit(EventResolved, EventData{Resolution: &Resolution{
 		TaskID: d.ID, Decision: DecisionNotOrdered, LeaseCount: d.LeaseCount, Actor: actor, Note: why,

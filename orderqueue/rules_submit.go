@@ -24,7 +24,7 @@ func submitted(req Request, content string, rate *Settlement, cfg *Config, now t
 	if d.Status != StatusQueued {
 		d.emit(d.statusEvent(), EventData{})
 	}
-	d.passTime()
+	d.applyTime()
 	return d
 }
 

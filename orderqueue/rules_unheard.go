@@ -2,31 +2,32 @@ package orderqueue
 
 import "slices"
 
-// The gateway stops counting a permit when it is released, or when the database
-// loses it. Its holder may have taken the step all the same, and say so later.
+// The gateway stops counting a permit when the task is released, or when the database
+// loses it. Its holder may still have taken the step, and report that later.
 
-// noteUnheard follows the first final report of such a holder, unless it says that
-// its step had no effect. Doubt raises the flag; a success is news of an order anyway.
-func (d *draft) noteUnheard(r *Report, h *holder) {
+// noteUncountedPermit handles the first final report of such a holder, unless it says that its
+// step had no effect. An unsure outcome sets MayHaveSubmitted. A success already
+// counts as a new order.
+func (d *draft) noteUncountedPermit(r *Report, h *holder) {
 	if r.outcome() == "" {
 		return
 	}
 	unheard := r.StepTaken
 	if h != nil {
-		unheard = h.Unheard || r.StepTaken && !h.Suspect && !h.StepTaken
-		h.Unheard, h.StepTaken = false, h.StepTaken || r.StepTaken
+		unheard = h.ReleasedUnreported || r.StepTaken && !h.MayHaveSubmitted && !h.StepTaken
+		h.ReleasedUnreported, h.StepTaken = false, h.StepTaken || r.StepTaken
 	}
 	if !unheard || r.NoOrder {
 		return
 	}
-	if !r.effective(d.Mode) {
+	if !r.saysStepDone(d.Mode) {
 		if slices.Contains(d.Custody.c.Covered, d.warningOf(r)) {
 			return
 		}
 		r.MayHaveSubmitted = true
 	}
 	// One number for both leases proves nothing: Verify may have found this holder's effect.
-	permittedAgain := slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.Suspect })
+	permittedAgain := slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.MayHaveSubmitted })
 	if permittedAgain && !d.isDuplicate(r.SiteOrderID) {
 		d.raise(AlertDuplicateOrder, "", "may have been done twice: worker %s was at work on it, and another lease had the permit too.", r.WorkerID)
 	}

@@ -26,7 +26,7 @@ func (d *draft) approve(a Approval) error {
 	case samePerson(a.Actor, d.Hold.RequestedBy):
 		return d.refuse("was requested by %s, so someone else must approve it", d.Hold.RequestedBy)
 	case a.Revision != 0 && a.Revision != d.Revision:
-		return d.movedOn(a.Revision)
+		return d.errRevisionChanged(a.Revision)
 	}
 	d.ApprovedBy, d.ApprovedAt = a.Actor, d.now
 	d.moveTo(d.waitingStatus())

@@ -16,14 +16,14 @@ func (s Shipment) String() string { return strings.TrimSpace(s.Carrier + " " + s
 
 const maxShipments = 50
 
-// mendShipments drops blank and repeated parcels. Nil stays nil, and empty stays empty.
-func mendShipments(shipments []Shipment) []Shipment {
+// cleanShipments drops blank and repeated parcels. Nil stays nil, and empty stays empty.
+func cleanShipments(shipments []Shipment) []Shipment {
 	if shipments == nil {
 		return nil
 	}
 	kept := []Shipment{}
 	for _, s := range shipments {
-		s = Shipment{Carrier: mendLabel(s.Carrier), TrackingNumber: mendLabel(s.TrackingNumber)}
+		s = Shipment{Carrier: cleanLabel(s.Carrier), TrackingNumber: cleanLabel(s.TrackingNumber)}
 		if s != (Shipment{}) && len(kept) < maxShipments && !slices.Contains(kept, s) {
 			kept = append(kept, s)
 		}

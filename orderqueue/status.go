@@ -40,10 +40,12 @@ func (s Status) Active() bool { return s == StatusLeased || s == StatusRunning }
 
 // Ended reports whether the task has an outcome, needs_human included. A stale
 // task has none yet.
-func (s Status) Ended() bool { return s == StatusSucceeded || s == StatusNeedsHuman || s.clean() }
+func (s Status) Ended() bool {
+	return s == StatusSucceeded || s == StatusNeedsHuman || s.endedWithoutOrder()
+}
 
-// clean reports whether the status tells the caller that nothing was bought.
-func (s Status) clean() bool {
+// endedWithoutOrder reports whether the status tells the caller that nothing was bought.
+func (s Status) endedWithoutOrder() bool {
 	return s == StatusFailed || s == StatusCancelled || s == StatusExpired
 }
 

@@ -35,9 +35,8 @@ type Shared interface {
 	// [Config.Now].
 	Now() time.Time
 
-	// Watch calls changed soon after another gateway has appended events, until
-	// ctx ends. A call too many is harmless, and one too few is made up for by
-	// the next sweep.
+	// Watch calls changed soon after another gateway has appended events, until ctx ends.
+	// An extra call is harmless, and the next sweep makes up for a missed one.
 	Watch(ctx context.Context, changed func())
 }
 

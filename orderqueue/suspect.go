@@ -31,15 +31,15 @@ const (
 	maxSuspectDetails = 32 << 10
 )
 
-// mendNumbers drops blank and repeated order numbers. Nil stays nil, and
+// cleanNumbers drops blank and repeated order numbers. Nil stays nil, and
 // empty stays empty.
-func mendNumbers(numbers []string) []string {
+func cleanNumbers(numbers []string) []string {
 	if numbers == nil {
 		return nil
 	}
 	kept := []string{}
 	for _, number := range numbers {
-		number = mendLabel(number)
+		number = cleanLabel(number)
 		if number != "" && len(kept) < maxSuspects && !slices.Contains(kept, number) {
 			kept = append(kept, number)
 		}
@@ -47,18 +47,18 @@ func mendNumbers(numbers []string) []string {
 	return kept
 }
 
-func mendLabel(text string) string { return strings.TrimSpace(scrub(text, maxLabel)) }
+func cleanLabel(text string) string { return strings.TrimSpace(scrub(text, maxLabel)) }
 
-// detailsOf returns the first description of each of the numbers, mended, for
-// as long as there is room.
+// detailsOf returns the first description of each of the numbers, cleaned, up to the
+// size limit.
 func detailsOf(numbers []string, details []Suspect) (kept []Suspect) {
 	room := maxSuspectDetails
 	for _, number := range numbers {
-		i := slices.IndexFunc(details, func(s Suspect) bool { return mendLabel(s.Number) == number })
+		i := slices.IndexFunc(details, func(s Suspect) bool { return cleanLabel(s.Number) == number })
 		if i < 0 {
 			continue
 		}
-		suspect := details[i].mended()
+		suspect := details[i].cleaned()
 		encoded, err := json.Marshal(suspect)
 		if err == nil && len(encoded) <= room {
 			kept, room = append(kept, suspect), room-len(encoded)
@@ -67,9 +67,9 @@ func detailsOf(numbers []string, details []Suspect) (kept []Suspect) {
 	return kept
 }
 
-// mended leaves out what makes no sense, since the doubt itself must get through.
-func (s Suspect) mended() Suspect {
-	s.Number = mendLabel(s.Number)
+// cleaned drops invalid fields. It refuses nothing, because the doubt must reach the gateway.
+func (s Suspect) cleaned() Suspect {
+	s.Number = cleanLabel(s.Number)
 	if checkTime("placed_at", &s.PlacedAt) != nil {
 		s.PlacedAt = time.Time{}
 	}
@@ -79,11 +79,11 @@ func (s Suspect) mended() Suspect {
 	if s.Total.check("total") != nil {
 		s.Total = Money{}
 	}
-	s.Lines, s.Agrees, s.Differs = mendTexts(s.Lines), mendTexts(s.Agrees), mendTexts(s.Differs)
+	s.Lines, s.Agrees, s.Differs = cleanTexts(s.Lines), cleanTexts(s.Agrees), cleanTexts(s.Differs)
 	return s
 }
 
-func mendTexts(texts []string) (kept []string) {
+func cleanTexts(texts []string) (kept []string) {
 	for _, text := range texts[:min(len(texts), maxSuspectTexts)] {
 		kept = append(kept, scrub(text, maxSuspectText))
 	}

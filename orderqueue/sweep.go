@@ -56,16 +56,17 @@ func (q *Queue) sweepIfDue(ctx context.Context) error {
 	return q.Sweep(ctx)
 }
 
-// catchUp lets time pass for every task that it matters to. It looks before it
-// writes, so that reads seldom wait for the write lock. Each task is read again
-// in the transaction that changes it, so a renewal in between stands.
+// catchUp applies expiries and start times to every task that is due. It reads before
+// it writes, so that reads seldom wait for the write lock. Each task is read again in
+// the transaction that changes it, so a renewal in between is kept.
 func (q *Queue) catchUp(ctx context.Context) error {
 	const batch = 200 // so that a mass expiry does not hold up renewals
 	behind := false
 	err := q.view(ctx, func(r Reader) error {
 		now := q.now()
 		active, err := r.Active()
-		if behind = q.cfg.anyDue(active, now); behind || err != nil {
+		behind = q.cfg.anyDue(active, now)
+		if behind || err != nil {
 			return err
 		}
 		due, err := r.Tasks(dueBy(now, 1))
@@ -74,12 +75,12 @@ func (q *Queue) catchUp(ctx context.Context) error {
 	})
 	for behind && err == nil {
 		err = q.update(ctx, q.store, func(t *txn) error {
-			if _, err := t.live(); err != nil {
+			if _, err := t.liveLeases(); err != nil {
 				return err
 			}
 			due, err := t.Tasks(dueBy(t.now, batch))
 			behind = len(due) == batch
-			t.stirred = t.stirred || len(due) > 0 // a look may have become due
+			t.wakePolls = t.wakePolls || len(due) > 0 // a look may have become due
 			for i := 0; i < len(due) && err == nil; i++ {
 				// Saving works DueAt out anew, so even a damaged row is not due twice.
 				_, err = t.applyTo(&due[i], func(d *draft) error { d.changed = true; return nil })
@@ -108,7 +109,8 @@ func (q *Queue) checkAlerts(ctx context.Context) error {
 	)
 	err := q.view(ctx, func(r Reader) (err error) {
 		now := q.now()
-		if workers, err = q.cfg.workersToCheck(r, now, polling); err == nil {
+		workers, err = q.cfg.workersToCheck(r, now, polling)
+		if err == nil {
 			overdue, err = q.backlog.overdue(r, now, now.Add(-q.cfg.UnclaimedAfter))
 		}
 		return err
@@ -152,7 +154,7 @@ func (t *txn) checkWorker(id string, polling bool) error {
 	switch {
 	case !known || err != nil:
 	case polling && t.cfg.heartbeatDue(w, t.now):
-		err = t.seen(w, true)
+		err = t.saveLastSeen(w, true)
 	default:
 		_, err = t.notify(Notice{
 			Kind: AlertWorkerOffline, Subject: id, Ended: !t.cfg.silent(w, t.now),

@@ -69,8 +69,8 @@ type Task struct {
 	Status Status `json:"status"`
 	// Round counts the times that the task was sent back to the queue.
 	Round int `json:"round"`
-	// Releases counts the times that another submit was allowed: by a person,
-	// on a handler's word, or by [WorkConfig.ReleaseAbsent].
+	// Releases counts the times that another submit was allowed: by a person, by a handler
+	// that reported no effect, or by [WorkConfig.ReleaseAbsent].
 	Releases int `json:"releases"`
 	// LeaseOwner is the last holder. It outlives the lease.
 	LeaseOwner     string    `json:"lease_owner,omitzero"`
@@ -108,15 +108,16 @@ type Task struct {
 	Revision int64 `json:"revision,omitzero"`
 	// ApprovedTotal is ApprovedTotalYen in any currency. For yen both are set.
 	ApprovedTotal Money `json:"approved_total,omitzero"`
-	// SuspectOrders are orders on the account that may be this task's. While
-	// there are any, the task gets no permit and no clean ending.
+	// SuspectOrders are orders on the account that may be this task's. While there are
+	// any, the task gets no permit, and only a person can make it failed.
 	SuspectOrders []string `json:"suspect_orders,omitzero"`
 	// SuspectDetails describes some or all of SuspectOrders.
 	SuspectDetails []Suspect `json:"suspect_details,omitzero"`
 	// ClearedOrders are the suspects that the task had at each of its releases.
 	ClearedOrders []string `json:"cleared_orders,omitzero"`
 	// Accepted is true when, since the last release, the shop showed its "done" page.
-	Accepted  bool       `json:"accepted,omitzero"`
+	Accepted bool `json:"accepted,omitzero"`
+	// Shipments are the order's parcels, as last reported.
 	Shipments []Shipment `json:"shipments,omitzero"`
 	// Reopens counts the times that a person took back the decision ordered.
 	Reopens int `json:"reopens,omitzero"`
@@ -124,15 +125,18 @@ type Task struct {
 	// state, changed or not. A person has abandoned it, perhaps without seeing it.
 	RecheckOrder bool `json:"recheck_order,omitzero"`
 
+	// Kind is [Request.Kind].
 	Kind string `json:"kind,omitzero"`
-	// NotBefore is the submit's, or the time of the latest retry.
+	// NotBefore is the earliest start: [Request.NotBefore], or the time of the latest retry.
 	NotBefore time.Time `json:"not_before,omitzero"`
-	Hold      *Hold     `json:"hold,omitzero"`
-	// ApprovedBy is who lifted the Hold, or empty.
+	// Hold is [Request.Hold]. It stays set after the approval.
+	Hold *Hold `json:"hold,omitzero"`
+	// ApprovedBy and ApprovedAt say who approved the held task, and when. They are zero
+	// until then.
 	ApprovedBy string    `json:"approved_by,omitzero"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
-	// Attempts counts those that were spent towards [WorkConfig.MaxAttempts]. It
-	// is 0 during the first, and again after a person sends the task back.
+	// Attempts counts the attempts that were used, of [WorkConfig.MaxAttempts]. It is 0
+	// during the first, and again after a person sends the task back.
 	Attempts int `json:"attempts,omitzero"`
 	// VerifyAt is when a stale task is due for its next look; see [WorkConfig.Verify].
 	VerifyAt time.Time `json:"verify_at,omitzero"`
@@ -218,45 +222,6 @@ const (
 	ObstacleLaneBusy ObstacleKind = "lane_busy"
 	ObstacleNoWorker ObstacleKind = "no_worker"
 )
-
-// Filter selects tasks. A zero field selects all. Each Since is inclusive and
-// each Until is exclusive.
-type Filter struct {
-	// Statuses selects tasks in any of these.
-	Statuses []Status
-	Site     string
-	Account  string
-	// SiteOrderID matches a task's order number, or one of its duplicates.
-	SiteOrderID                string
-	CreatedSince, CreatedUntil time.Time
-	// OrderedSince and OrderedUntil select among the tasks that have an OrderedAt.
-	OrderedSince, OrderedUntil time.Time
-	// MaxBytes, unless it is 0, ends the page early, with the task that brings it to
-	// about this size. Only an empty page is then the end of the list. A store or
-	// an older gateway may ignore it.
-	MaxBytes int
-	// NoTotal spares the count: the page's Total is then not to be used. Set it for
-	// the later pages of a long list, since a count by date reads the whole range.
-	NoTotal bool
-	Paging
-}
-
-// Paging selects a part of a list. Lists are newest first.
-type Paging struct {
-	// Limit is 50 by default and 500 at most.
-	Limit  int
-	Offset int
-	// Before selects items older than the one with this Seq (for alerts, ID).
-	// Unlike Offset, it skips nothing while the list changes.
-	Before int64
-}
-
-// Page is a part of a list.
-type Page[T any] struct {
-	Items []T `json:"items"`
-	// Total counts all that match the filter, whatever the paging.
-	Total int `json:"total"`
-}
 
 // detached returns a copy that shares no memory with what a store keeps.
 func (r *Record) detached() Task {

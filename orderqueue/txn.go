@@ -17,15 +17,16 @@ type txn struct {
 	now time.Time
 
 	events []Event
-	// stirred is true when a waiting lease might now get a task.
-	stirred bool
+	// wakePolls is true when a waiting lease might now get a task.
+	wakePolls bool
 	// These are the queue's.
-	searches *vainSearches
+	searches *emptySearches
 	alarm    *alarm
 }
 
-// update runs fn in a transaction. A refusal is returned after a commit, since
-// an expiry, a heartbeat or news of an order stands even when the command does not.
+// update runs fn in a transaction. If a rule refuses, it still commits and then
+// returns the refusal: an expiry, a heartbeat or a reported order must be kept even
+// when the command is refused.
 func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) error {
 	var (
 		t       txn
@@ -33,7 +34,8 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 	)
 	run := func(tx Tx) error {
 		t = txn{Tx: tx, cfg: &q.cfg, now: q.now(), alarm: &q.alarm, searches: &q.searches}
-		if refusal = fn(&t); coded.Transient(refusal) {
+		refusal = fn(&t)
+		if coded.Transient(refusal) {
 			return refusal
 		}
 		if len(t.events) == 0 {
@@ -48,7 +50,7 @@ func (q *Queue) update(ctx context.Context, store Store, fn func(*txn) error) er
 	if err != nil {
 		return storeError(ctx, err)
 	}
-	if t.stirred {
+	if t.wakePolls {
 		q.polls.noteChange()
 	}
 	q.readers.wake(t.events)
@@ -104,7 +106,7 @@ func (t *txn) apply(id string, rule func(*draft) error) (*draft, error) {
 // whatever changed.
 func (t *txn) applyTo(record *Record, rule func(*draft) error) (*draft, error) {
 	d := newDraft(*record, t.cfg, t.now)
-	d.passTime()
+	d.applyTime()
 	var refusal error
 	if rule != nil {
 		refusal = rule(d)
@@ -117,14 +119,15 @@ func (t *txn) applyTo(record *Record, rule func(*draft) error) (*draft, error) {
 
 func (t *txn) save(d *draft, before *Record) (err error) {
 	if d.changed {
-		if d.Seq, err = t.PutTask(d.finished(), before); err != nil {
+		d.Seq, err = t.PutTask(d.finished(), before)
+		if err != nil {
 			return err
 		}
 		if at := d.startsAt(); at.After(t.now) {
 			t.alarm.expect(at)
 		}
 		t.events = append(t.events, d.events...)
-		t.stirred = t.stirred || before == nil || before.Status != d.Status && d.Status != StatusRunning
+		t.wakePolls = t.wakePolls || before == nil || before.Status != d.Status && d.Status != StatusRunning
 	}
 	for _, notice := range d.notices {
 		if _, err := t.notify(notice); err != nil {

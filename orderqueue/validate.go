@@ -26,8 +26,8 @@ const (
 	maxDetail   = 4 << 10
 	maxLabel    = 512
 
-	// longest caps a duration from outside, so that sums of them do not overflow.
-	longest = 10 * 365 * 24 * time.Hour
+	// maxDuration caps a duration from outside, so that sums of them do not overflow.
+	maxDuration = 10 * 365 * 24 * time.Hour
 
 	defaultLimit = 50
 	maxLimit     = 500
@@ -146,14 +146,15 @@ func (c Claim) check() error {
 	)
 }
 
-// prepare checks a report and returns its digest. Text is mended and not
-// refused, because "I bought it" is the last fact to drop.
+// prepare checks a report and returns its digest. Bad text is cleaned and not refused,
+// because a report of an order must not be lost.
 func (r *Report) prepare() (string, error) {
-	r.SiteOrderID, r.SuspectOrders, r.Shipments = mendLabel(r.SiteOrderID), mendNumbers(r.SuspectOrders), mendShipments(r.Shipments)
+	r.SiteOrderID, r.SuspectOrders, r.Shipments = cleanLabel(r.SiteOrderID), cleanNumbers(r.SuspectOrders), cleanShipments(r.Shipments)
 	r.SuspectDetails = detailsOf(r.SuspectOrders, r.SuspectDetails)
 	r.EvidenceRef, r.EvidenceSHA256 = scrub(r.EvidenceRef, maxDetail), scrub(r.EvidenceSHA256, maxLabel)
 	r.Account, r.Detail = scrub(r.Account, maxLabel), scrub(r.Detail, maxDetail)
-	if r.Result = bytes.TrimSpace(r.Result); len(r.Result) == 0 || string(r.Result) == "null" {
+	r.Result = bytes.TrimSpace(r.Result)
+	if len(r.Result) == 0 || string(r.Result) == "null" {
 		r.Result = nil
 	} else {
 		r.Result = jsontext.Scrub(r.Result)
@@ -207,7 +208,7 @@ func (r *Report) checkNextStep() error {
 	case r.AfterSeconds < 0 || math.IsNaN(r.AfterSeconds):
 		return invalid("after_seconds: must not be negative")
 	}
-	r.AfterSeconds = min(r.AfterSeconds, longest.Seconds())
+	r.AfterSeconds = min(r.AfterSeconds, maxDuration.Seconds())
 	return notNegative("max_attempts", r.MaxAttempts)
 }
 
@@ -225,8 +226,8 @@ func checkResult(result json.RawMessage) error {
 }
 
 func (r *Resolution) prepare() error {
-	r.Actor, r.Note = mendLabel(r.Actor), strings.TrimSpace(scrub(r.Note, maxDetail))
-	r.SiteOrderID = mendLabel(r.SiteOrderID)
+	r.Actor, r.Note = cleanLabel(r.Actor), strings.TrimSpace(scrub(r.Note, maxDetail))
+	r.SiteOrderID = cleanLabel(r.SiteOrderID)
 	requeues := r.Decision == DecisionRetry || r.Decision == DecisionNotOrdered
 	switch {
 	case !requeues && !slices.Contains([]Decision{DecisionOrdered, DecisionAbandon, DecisionReopen}, r.Decision):
@@ -286,7 +287,7 @@ func (f *Filter) prepare() error {
 		}
 	}
 	f.Statuses = slices.Compact(slices.Sorted(slices.Values(f.Statuses)))
-	f.SiteOrderID = mendLabel(f.SiteOrderID)
+	f.SiteOrderID = cleanLabel(f.SiteOrderID)
 	return cmp.Or(
 		optional(ids.CheckName, "site", f.Site),
 		optional(ids.CheckName, "account", f.Account),
@@ -321,7 +322,8 @@ func checkOneAccount(account string) error {
 
 // checkTime also gives t the form that every store can keep exactly.
 func checkTime(field string, t *time.Time) error {
-	if *t = storable(*t); t.Year() < 1 || t.Year() > 9999 {
+	*t = storable(*t)
+	if t.Year() < 1 || t.Year() > 9999 {
 		return invalid("%s: is outside the years 1 to 9999", field)
 	}
 	return nil

@@ -18,9 +18,9 @@ type Source interface {
 	Report(ctx context.Context, r Report) (Ack, error)
 }
 
-// Work leases tasks and calls handle for each, until ctx ends. handle takes the
-// tasks without a kind, and may be nil beside [WorkConfig.Handlers]. Work keeps
-// each lease alive, and reports how the job ended, which turns on [Job.Once]:
+// Work leases tasks and calls handle for each, until ctx ends. handle takes the tasks
+// without a kind, and may be nil beside [WorkConfig.Handlers]. Work keeps each lease
+// alive, and reports how the job ended, which depends on [Job.Once]:
 //
 //	handle fails or panics before Once           failed
 //	handle returns Retry before Once             scheduled
@@ -48,7 +48,7 @@ func Work(ctx context.Context, source Source, cfg WorkConfig, handle func(ctx co
 	ctx, w.stop = context.WithCancel(ctx)
 	defer w.stop()
 	var finished func()
-	w.halt, finished = lasting(ctx, cfg.Drain)
+	w.halt, finished = extendContext(ctx, cfg.Drain)
 	defer finished()
 
 	for range min(cfg.Concurrency, eagerSlots) {
@@ -66,8 +66,8 @@ const (
 	eagerSlots = 64
 	// grace is how long a report is still tried after a shutdown, and a lease kept after its job's timeout.
 	grace = 30 * time.Second
-	// lastCall bounds each call that only tidies up at a shutdown.
-	lastCall = 5 * time.Second
+	// shutdownCallTimeout bounds each call that only tidies up at a shutdown.
+	shutdownCallTimeout = 5 * time.Second
 )
 
 var errGoexit = errors.New("orderqueue: a handler ended its goroutine, and its task is left to go stale")
@@ -77,12 +77,12 @@ type jobWorker struct {
 	source   Source
 	cfg      WorkConfig
 	handlers map[string]handlerFunc
-	// stop begins the shutdown, and halt ends when the jobs in hand must stop too.
+	// stop begins the shutdown, and halt ends when the running jobs must stop too.
 	stop context.CancelFunc
 	halt context.Context //nolint:containedctx // it spans this one call of Work
 
 	lanes   lanesInUse
-	hints   hints
+	warned  loggedWarnings
 	running sync.WaitGroup
 
 	mu    sync.Mutex
@@ -90,8 +90,8 @@ type jobWorker struct {
 	errs  []error
 }
 
-// lasting returns a context that ends some time after ctx, or when finished is called.
-func lasting(ctx context.Context, extra time.Duration) (_ context.Context, finished func()) {
+// extendContext returns a context that ends some time after ctx, or when finished is called.
+func extendContext(ctx context.Context, extra time.Duration) (_ context.Context, finished func()) {
 	if extra == 0 {
 		return ctx, func() {}
 	}
@@ -116,7 +116,7 @@ func (w *jobWorker) addSlot(ctx context.Context) {
 	}
 	w.slots++
 	w.running.Go(func() {
-		err := errGoexit // it stands only if loop never returns
+		err := errGoexit // the result if loop never returns
 		defer func() { w.endSlot(err) }()
 		err = w.loop(ctx)
 	})

@@ -31,7 +31,7 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 		case err == nil:
 			backoff.Reset()
 			repeated = false
-			w.hintAtAccount(ctx)
+			w.warnOfAccount(ctx)
 		case errors.Is(err, ErrLeaseLost):
 			req.ClaimID = tenure.NewClaim() // its answer was lost for so long that the lease is over
 		case coded.Transient(err):
@@ -51,7 +51,7 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 // lastLease repeats a call that the shutdown cut off, so that a lease whose answer
 // was on its way is not left to go stale.
 func (w *jobWorker) lastLease(ctx context.Context, req LeaseRequest) *Job {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(w.cfg.Drain, lastCall))
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), min(w.cfg.Drain, shutdownCallTimeout))
 	defer cancel()
 	req.Wait = 0
 	lease, _ := w.source.Lease(ctx, req) // without an answer, the task goes stale as after a crash
@@ -74,7 +74,7 @@ func (w *jobWorker) start(ctx context.Context, lease *Lease, req LeaseRequest, r
 		// The lease may be an old answer with little time left. If this fails, Once will too.
 		_ = job.tenure.Confirm(ctx)
 	}
-	w.hintAtScope(ctx, lease)
+	w.warnOfScope(ctx, lease)
 	return job
 }
 
@@ -82,7 +82,7 @@ func (w *jobWorker) start(ctx context.Context, lease *Lease, req LeaseRequest, r
 func (w *jobWorker) report(ctx context.Context, r Report) (Status, error) {
 	var giveUp time.Time
 	for backoff := (wait.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}); ; {
-		ack, err := w.tell(ctx, r)
+		ack, err := w.tryReport(ctx, r)
 		if err == nil {
 			return ack.Status, nil
 		}
@@ -91,15 +91,15 @@ func (w *jobWorker) report(ctx context.Context, r Report) (Status, error) {
 		}
 		if !coded.Transient(err) || !giveUp.IsZero() && time.Now().After(giveUp) {
 			return "", fmt.Errorf("orderqueue: task %s ended as %s%s, and the gateway was not told: %w",
-				r.TaskID, r.Outcome, numbered(r.SiteOrderID), err)
+				r.TaskID, r.Outcome, numberInBrackets(r.SiteOrderID), err)
 		}
 		w.cfg.Logger.WarnContext(ctx, "report failed", "task", r.TaskID, "outcome", r.Outcome, "ref", r.SiteOrderID, "error", err)
 		_ = backoff.Sleep(ctx, err)
 	}
 }
 
-// tell makes one try at a report.
-func (w *jobWorker) tell(ctx context.Context, r Report) (Ack, error) {
+// tryReport makes one try at a report.
+func (w *jobWorker) tryReport(ctx context.Context, r Report) (Ack, error) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	return w.source.Report(ctx, r)
@@ -112,7 +112,7 @@ func (w *jobWorker) signOff(ctx context.Context) {
 	if !ok {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastCall)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownCallTimeout)
 	defer cancel()
 	if err := gateway.SignOff(ctx, w.cfg.WorkerID); err != nil {
 		w.cfg.Logger.WarnContext(ctx, "not signed off", "error", err)

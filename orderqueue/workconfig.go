@@ -34,17 +34,17 @@ type WorkConfig struct {
 	// warning when a default keeps tasks waiting. By default nothing is logged.
 	Logger *slog.Logger
 
-	// Drain is how long the jobs in hand may go on after a shutdown, before their
-	// contexts end. With it, a clean exit also signs the worker off, so that its
-	// silence raises no alert. By default the contexts end at once.
+	// Drain is how long running jobs may continue after a shutdown, before their contexts
+	// end. With it, a clean exit also signs the worker off, so that its silence raises no
+	// alert. By default the contexts end at once.
 	Drain time.Duration
 
-	// Recover lets the worker take the tasks of workers that died, at most 5 times
-	// each. One that had no permit runs again. One that had is never run again on
-	// this ground: it goes to Verify, or waits for a person if there is none.
+	// Recover lets the worker take the tasks of workers that died, at most 5 times each. A
+	// task that had no permit runs again. Recover never reruns one that had a permit: that
+	// goes to Verify, or waits for a person if there is no Verify.
 	//
-	// A job also goes back to the queue by itself if it was shut down before its
-	// permit, or could not get one for a passing cause.
+	// A job also goes back to the queue by itself if it was shut down before its permit,
+	// or could not get one because of a temporary error.
 	Recover bool
 
 	// MaxAttempts is how many times a task is tried before [Retry] or
@@ -60,10 +60,10 @@ type WorkConfig struct {
 	// ReleaseAbsent runs a task again when Verify says "not there" at its second
 	// look, in place of calling a person. It needs Verify.
 	//
-	// This is the one setting that can make an effect happen twice: a process that
-	// froze after its permit, or a request that the other system sat on, may still
-	// take effect after the settle time. Set it only if that cannot happen, or if a
-	// rare double costs less than a person's time.
+	// This is the one setting that can make an effect happen twice: a process that froze
+	// after its permit, or a request that the other system delayed, may still take effect
+	// after the settle time. Set it only if that cannot happen, or if a rare duplicate
+	// costs less than a person's time.
 	ReleaseAbsent bool
 
 	// Handlers take the tasks that have a kind; see [Kind.Handle]. A task of any
@@ -98,7 +98,7 @@ func (c WorkConfig) withDefaults() (WorkConfig, error) {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
-	c.Timeout = min(c.Timeout, longest)
+	c.Timeout = min(c.Timeout, maxDuration)
 	c.Mode, c.Logger = cmp.Or(c.Mode, ModeLive), cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c, err
 }

@@ -53,7 +53,7 @@ func (l *lanesInUse) count() int {
 
 // enterLane waits, for one timeout at most, until no earlier job runs in the lane.
 func (j *Job) enterLane(ctx context.Context) error {
-	f, _ := j.within(ctx, func(ctx context.Context) error {
+	f, _ := j.callWithTimeout(ctx, func(ctx context.Context) error {
 		for {
 			use, entered := j.worker.lanes.enter(j.lane, j.claim.TaskID)
 			if entered {

@@ -15,8 +15,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// mostPages is as many pages of the history as a worker reads for one query.
-const mostPages = 20
+// maxPages is as many pages of the history as a worker reads for one query.
+const maxPages = 20
 
 // askAccount has a worker read the orders since a little before the task.
 func (c *console) askAccount(v *visit, task *orderqueue.Task) error {
@@ -25,7 +25,7 @@ func (c *console) askAccount(v *visit, task *orderqueue.Task) error {
 	}
 	params := fmt.Appendf(nil, `{"since": %q`, task.CreatedAt.Add(-time.Hour).Format(time.RFC3339))
 	if pages, _ := strconv.Atoi(v.field("pages")); pages > 0 { // else the worker's default
-		params = fmt.Appendf(params, `, "max_pages": %d`, min(pages, mostPages))
+		params = fmt.Appendf(params, `, "max_pages": %d`, min(pages, maxPages))
 	}
 	receipt, err := c.Queries.Submit(v.r.Context(), accountquery.Request{
 		Site: task.Site, Account: task.Account, Kind: accountquery.KindOrderList, Params: append(params, '}'),
@@ -95,7 +95,7 @@ func (c *console) accountAnswer(ctx context.Context, id string, page *taskPage, 
 	if err != nil && !errors.Is(err, accountquery.ErrNotFound) {
 		return nil, err
 	}
-	// A link must not pass another account's empty list off as this one's.
+	// A link must not make another account's empty list look like this account's.
 	if err != nil || query.Kind != accountquery.KindOrderList || query.Site != page.Site || query.Account != page.Account {
 		return nil, nil
 	}
@@ -110,11 +110,12 @@ func (c *console) accountAnswer(ctx context.Context, id string, page *taskPage, 
 	}
 	answer.Covered, answer.Orders = list.Covered, list.listed(page)
 	answer.Early = !pressed.IsZero() && query.CreatedAt.Sub(pressed) < listingLag
-	if !list.Covered && list.MaxPages < mostPages {
-		answer.MorePages = min(3*max(list.MaxPages, 3), mostPages)
+	if !list.Covered && list.MaxPages < maxPages {
+		answer.MorePages = min(3*max(list.MaxPages, 3), maxPages)
 	}
 	for i := range answer.Orders {
-		if answer.Orders[i].Owner, err = c.ownerOf(ctx, page.Site, answer.Orders[i].Number); err != nil {
+		answer.Orders[i].Owner, err = c.ownerOf(ctx, page.Site, answer.Orders[i].Number)
+		if err != nil {
 			return nil, err
 		}
 	}

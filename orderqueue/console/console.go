@@ -1,5 +1,5 @@
-// Package console serves the pages on which a person settles what the queue will
-// not guess: what is stuck, why, and what is safe to do.
+// Package console serves the pages on which a person decides about tasks that the
+// queue cannot finish by itself. They show what is stuck, why, and what is safe to do.
 //
 // The pages are rendered on the server and embedded in the binary. They load
 // nothing from elsewhere, and work without scripts; the one script only keeps
@@ -70,12 +70,13 @@ type Config struct {
 	// in, or false for nobody. The console then has no sign-in page, ignores Tokens,
 	// and lets nobody type a name. A person without a name is a viewer.
 	Identify func(*http.Request) (Person, bool)
-	// ShowIntent returns as much of the task's intent as the person may see; see
-	// [HideKeys]. By default they see all of it. It does not change what a worker
-	// has reported.
+	// ShowIntent returns the part of the task's intent that the person may see; see
+	// [HideKeys]. By default they see all of it. It does not filter what a worker has
+	// reported.
 	ShowIntent func(Person, orderqueue.Task) json.RawMessage
-	// SignOuts is for signing in with Tokens. The default is in memory, so that after
-	// a restart, or on another gateway, a copied cookie lasts out its 12 hours.
+	// SignOuts stores the sessions that were signed out; see [NewSignOuts]. It is used
+	// only with Tokens. The default is in memory, so after a restart, or on another
+	// gateway, a copy of the cookie stays valid for the rest of its 12 hours.
 	SignOuts *SignOuts
 }
 
@@ -106,11 +107,11 @@ func NewHandler(q *orderqueue.Queue, cfg Config) (http.Handler, error) {
 		return nil, fmt.Errorf("console: %w", err)
 	}
 	c.addPages()
-	return guarded(http.NewCrossOriginProtection().Handler(c)), nil
+	return withSecurityHeaders(http.NewCrossOriginProtection().Handler(c)), nil
 }
 
-// guarded sets the headers of every answer, and bounds what is posted.
-func guarded(next http.Handler) http.Handler {
+// withSecurityHeaders sets the headers of every answer, and bounds what is posted.
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "+
@@ -176,7 +177,7 @@ func (c *console) serve(name string, do, showForm action) httprouter.Handle {
 		case err != nil:
 			c.fail(v, nil, err)
 		case who == nil && name != "sign-in":
-			c.turnAway(v)
+			c.requireSignIn(v)
 		case r.ParseForm() != nil:
 			http.Error(w, "The form is too large, or cannot be read.", http.StatusBadRequest)
 		default:

@@ -28,8 +28,8 @@ type form struct {
 	do    string
 	task  orderqueue.Task
 	actor string
-	// seen is the revision that the page showed. It is 0 for a page from before
-	// there were revisions, which only its lease count binds.
+	// seen is the revision that the page showed. It is 0 for a page from before there were
+	// revisions, which is checked only by its lease count.
 	seen int64
 }
 
@@ -45,7 +45,7 @@ func (c *console) actOnTask(v *visit) error {
 		return c.answerLateForm(f)
 	}
 	shown := f.task.Revision
-	err = c.carryOut(f)
+	err = c.applyForm(f)
 	if errors.Is(err, orderqueue.ErrNotAllowed) && f.seen != 0 {
 		// Of two forms that came at once, this may be the second.
 		if task, getErr := c.queue.Get(v.r.Context(), f.task.ID); getErr == nil && task.Revision != shown {
@@ -65,12 +65,14 @@ func (c *console) readForm(v *visit) (f form, err error) {
 		return f, err
 	}
 	if v.field("revision") != "" {
-		if f.seen, err = v.number("revision"); err != nil {
+		f.seen, err = v.number("revision")
+		if err != nil {
 			return f, err
 		}
 	}
 	if f.do != doAsk && f.do != doReclaim {
-		if f.actor, err = c.actor(v); err != nil {
+		f.actor, err = c.actor(v)
+		if err != nil {
 			return f, err
 		}
 	}
@@ -96,8 +98,8 @@ func (c *console) answerLateForm(f form) error {
 	f.warnings = nil
 	meanwhile := ""
 	for _, e := range events {
-		if e.Data.Task != nil && e.Data.Task.Revision > f.seen && actOf(&e) != "" {
-			meanwhile = " Meanwhile, " + actOf(&e) + "."
+		if e.Data.Task != nil && e.Data.Task.Revision > f.seen && describeAction(&e) != "" {
+			meanwhile = " Meanwhile, " + describeAction(&e) + "."
 		}
 	}
 	return coded.New(coded.NotAllowed, "The task changed after this form was opened, so look at it again.%s", meanwhile)
@@ -121,7 +123,7 @@ func (c *console) isRepeatOf(f form, e *orderqueue.Event) bool {
 	return f.do == doCancel && f.actor == "" && isCancel(e)
 }
 
-func (c *console) carryOut(f form) (err error) {
+func (c *console) applyForm(f form) (err error) {
 	ctx, id := f.r.Context(), f.task.ID
 	switch f.do {
 	case doApprove:
@@ -141,7 +143,7 @@ func (c *console) carryOut(f form) (err error) {
 
 func (c *console) handBack(f form) error {
 	worker := f.field("worker")
-	k, err := c.known(f.r.Context())
+	k, err := c.knownNames(f.r.Context())
 	if err != nil {
 		return err
 	}
@@ -174,7 +176,8 @@ func (c *console) decide(f form) error {
 	return err
 }
 
-// checkForm says in the form's words what the queue would refuse in the protocol's.
+// checkForm refuses what the queue would refuse, but in the form's words and not the
+// protocol's.
 func (c *console) checkForm(f form, r orderqueue.Resolution) error {
 	i := slices.IndexFunc(f.task.Choices, func(choice orderqueue.Choice) bool { return choice.Decision == r.Decision })
 	deniesOrder := r.Decision == orderqueue.DecisionNotOrdered || r.Decision == orderqueue.DecisionAbandon
@@ -204,14 +207,17 @@ func (c *console) resolution(f form) (r orderqueue.Resolution, err error) {
 		return r, err
 	}
 	r.LeaseCount = int(leaseCount)
-	if r.Payable, err = readAmount(f.visit, "payable"); err != nil {
+	r.Payable, err = readAmount(f.visit, "payable")
+	if err != nil {
 		return r, err
 	}
-	if r.ApprovedTotal, err = readAmount(f.visit, "approved_total"); err != nil {
+	r.ApprovedTotal, err = readAmount(f.visit, "approved_total")
+	if err != nil {
 		return r, err
 	}
 	if text := f.field("expires_at"); text != "" {
-		if r.ExpiresAt, err = time.ParseInLocation("2006-01-02T15:04", text, c.Location); err != nil {
+		r.ExpiresAt, err = time.ParseInLocation("2006-01-02T15:04", text, c.Location)
+		if err != nil {
 			return r, coded.New(coded.Invalid, "expires_at: %q is not a time such as 2026-07-27T18:00", text)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 // failures limits the wrong tokens from one address.
 type failures struct {
 	mu        sync.Mutex
-	byAddress map[string]tally
+	byAddress map[string]failureCount
 }
 
-type tally struct {
+type failureCount struct {
 	count int
 	until time.Time
 }
@@ -28,7 +28,7 @@ const (
 func (f *failures) try(address string, right bool, now time.Time) time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	maps.DeleteFunc(f.byAddress, func(_ string, t tally) bool { return !now.Before(t.until) })
+	maps.DeleteFunc(f.byAddress, func(_ string, t failureCount) bool { return !now.Before(t.until) })
 	if _, known := f.byAddress[address]; !known && len(f.byAddress) >= maxAddresses {
 		address = "all others"
 	}
@@ -39,8 +39,8 @@ func (f *failures) try(address string, right bool, now time.Time) time.Duration 
 	case right:
 		return 0
 	case f.byAddress == nil:
-		f.byAddress = make(map[string]tally)
+		f.byAddress = make(map[string]failureCount)
 	}
-	f.byAddress[address] = tally{t.count + 1, now.Add(failureWindow)}
+	f.byAddress[address] = failureCount{t.count + 1, now.Add(failureWindow)}
 	return 0
 }

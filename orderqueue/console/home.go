@@ -23,7 +23,7 @@ func (c card) Attempt() int { return c.Round + 1 }
 
 type homePage struct {
 	listing[orderqueue.Task]
-	// Healing are stale, and a worker is expected to settle them.
+	// Healing are the stale tasks that a worker is expected to recover.
 	Stuck, Healing, Held []card
 	Alerts               []orderqueue.Alert
 }
@@ -33,8 +33,8 @@ func personStatuses() []orderqueue.Status {
 	return []orderqueue.Status{orderqueue.StatusStale, orderqueue.StatusNeedsHuman}
 }
 
-// countStuck counts the tasks that need a person now, without those that a worker
-// is expected to settle.
+// countStuck counts the tasks that need a person now, without those that a worker is
+// expected to recover.
 func (c *console) countStuck(ctx context.Context, byStatus map[orderqueue.Status]int) (int, error) {
 	count := byStatus[orderqueue.StatusHeld] + byStatus[orderqueue.StatusNeedsHuman] + byStatus[orderqueue.StatusStale]
 	if byStatus[orderqueue.StatusStale] == 0 {
@@ -72,7 +72,7 @@ func (c *console) showHome(v *visit) (err error) {
 		}
 	}
 
-	// Apart, so that a batch which waits for approval cannot push a doubt off the page.
+	// List held tasks separately, so that many of them cannot push a task in doubt off the page.
 	held, err := c.queue.List(ctx, orderqueue.Filter{Statuses: []orderqueue.Status{orderqueue.StatusHeld}, Paging: orderqueue.Paging{Limit: 10}})
 	if err != nil {
 		return err

@@ -61,8 +61,8 @@ type item struct {
 	Options                       map[string]string
 }
 
-// basketOf reads key by key, so that one which is hidden or odd costs no other.
-// The page shows the whole intent as well.
+// basketOf reads each key separately, so that a hidden or malformed one does not
+// affect the others. The page shows the whole intent as well.
 func basketOf(intent json.RawMessage) (b basket) {
 	var keys map[string]json.RawMessage
 	_ = json.Unmarshal(intent, &keys)

@@ -77,11 +77,13 @@ func (c *console) render(v *visit, name, title string, page any) error {
 	if v.who != nil && name != "sign-in" {
 		f.Who = v.who
 		var err error
-		if f.Health, err = c.queue.Health(v.r.Context()); err != nil {
+		f.Health, err = c.queue.Health(v.r.Context())
+		if err != nil {
 			return err
 		}
 		f.Held = f.Health.Tasks[orderqueue.StatusHeld]
-		if f.Stuck, err = c.countStuck(v.r.Context(), f.Health.Tasks); err != nil {
+		f.Stuck, err = c.countStuck(v.r.Context(), f.Health.Tasks)
+		if err != nil {
 			return err
 		}
 	}

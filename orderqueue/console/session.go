@@ -53,7 +53,7 @@ func (c *console) sessionsOf(r *http.Request) (sessions []session) {
 			if len(parts) != 4 {
 				continue
 			}
-			// What is malformed here gives another value below.
+			// A malformed part makes the comparison below fail.
 			expiry, _ := strconv.ParseInt(parts[1], 10, 64)
 			name, _ := base64.RawURLEncoding.DecodeString(parts[2])
 			s := session{id: parts[0], token: token, name: string(name), expiry: time.Unix(expiry, 0)}

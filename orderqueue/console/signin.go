@@ -12,8 +12,9 @@ import (
 	"github.com/orderonce/orderonce/internal/httpapi"
 )
 
-// turnAway answers a visit by nobody. For a form, it says that it had no effect.
-func (c *console) turnAway(v *visit) {
+// requireSignIn answers a visitor who is not signed in. For a posted form, it says that the
+// form had no effect.
+func (c *console) requireSignIn(v *visit) {
 	if c.Identify != nil {
 		c.fail(v, nil, coded.New(coded.Unauthorized, "You are not signed in."))
 		return

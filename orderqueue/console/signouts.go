@@ -31,8 +31,9 @@ type SignOuts struct {
 	expiry map[string]time.Time // by the session's id
 }
 
-// NewSignOuts keeps them in the table console_sign_outs of db, which it creates.
-// They then outlast a restart, and hold on all the gateways that share db.
+// NewSignOuts returns a SignOuts that uses the table console_sign_outs in db, which it
+// creates. A sign-out then survives a restart, and applies on all gateways that share
+// db.
 func NewSignOuts(ctx context.Context, db *bun.DB) (*SignOuts, error) {
 	if db == nil {
 		return nil, errors.New("console: the database is nil")

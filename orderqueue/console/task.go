@@ -22,7 +22,7 @@ type taskPage struct {
 	Pruned bool
 
 	Offers []offer
-	Known  known
+	Known  knownNames
 	// Typed holds a form that was refused, so that nothing need be typed again.
 	Typed    url.Values
 	Warnings warnings
@@ -39,9 +39,9 @@ func (p taskPage) TypedFor(do, field string) string {
 	return p.Typed.Get(field)
 }
 
-// typedInto keeps of a refused form only what is still true. A tick is a statement
-// about one revision, and a note is one about one attempt.
-func typedInto(v *visit, task *orderqueue.Task) url.Values {
+// keptFields returns the fields of a refused form that are still valid. A ticked box is
+// valid for one revision, and a note for one attempt.
+func keptFields(v *visit, task *orderqueue.Task) url.Values {
 	if count := v.field("lease_count"); count != "" && count != strconv.Itoa(task.LeaseCount) {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (c *console) showTask(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &taskPage{card: c.cardOf(task), Who: v.who, Zone: c.Location.String(), Typed: typedInto(v, &task), Warnings: v.warnings}
+	page := &taskPage{card: c.cardOf(task), Who: v.who, Zone: c.Location.String(), Typed: keptFields(v, &task), Warnings: v.warnings}
 	if c.ShowIntent != nil {
 		page.Intent = c.ShowIntent(v.who.Person, task)
 	}
@@ -96,7 +96,8 @@ func (c *console) showTask(v *visit) error {
 	}
 	page.Offers = c.offers(page.card, v.who)
 	if len(task.Choices) > 0 {
-		if page.Known, err = c.known(ctx); err != nil {
+		page.Known, err = c.knownNames(ctx)
+		if err != nil {
 			return err
 		}
 	}
@@ -111,7 +112,8 @@ func (c *console) showTask(v *visit) error {
 		page.Recorded = new(c.entryOf(e, page.card))
 	}
 	if page.CanAsk && v.query("query") != "" {
-		if page.Answer, err = c.accountAnswer(ctx, v.query("query"), page, lastPress(events)); err != nil {
+		page.Answer, err = c.accountAnswer(ctx, v.query("query"), page, lastPress(events))
+		if err != nil {
 			return err
 		}
 	}

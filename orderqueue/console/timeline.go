@@ -27,11 +27,12 @@ func (c *console) eventsOf(ctx context.Context, id string) (events []orderqueue.
 	}
 }
 
-// recordedAfter returns what a person did about the task at that revision. It is
-// nil once a later attempt is stuck, so that old news cannot pass for its answer.
+// recordedAfter returns what a person did about the task at that revision. It is nil
+// once a later attempt is stuck, so that an old decision is not mistaken for a
+// decision on that attempt.
 func recordedAfter(revision int64, events []orderqueue.Event, task *orderqueue.Task) *orderqueue.Event {
 	i := slices.IndexFunc(events, func(e orderqueue.Event) bool { return e.Data.Task != nil && e.Data.Task.Revision == revision+1 })
-	if i < 0 || actOf(&events[i]) == "" {
+	if i < 0 || describeAction(&events[i]) == "" {
 		return nil
 	}
 	if slices.Contains(personStatuses(), task.Status) && task.LeaseCount != events[i].Data.Task.LeaseCount {
@@ -44,8 +45,8 @@ func isCancel(e *orderqueue.Event) bool {
 	return e.Type == orderqueue.EventCancelled || e.Type == orderqueue.EventCancelRequested
 }
 
-// actOf says who did what, or is empty if the event was nobody's choice.
-func actOf(e *orderqueue.Event) string {
+// describeAction says who did what, or is empty if the event was nobody's choice.
+func describeAction(e *orderqueue.Event) string {
 	switch data := e.Data; {
 	case data.Resolution != nil && data.Resolution.Actor == orderqueue.ActorHandler:
 		return "its handler released it, saying that nothing had happened"
@@ -90,7 +91,7 @@ func (c *console) entryOf(e *orderqueue.Event, t card) entry {
 	name := explain.Name(strings.ReplaceAll(strings.TrimPrefix(string(e.Type), "task."), ".", " "))
 	out := entry{Name: name, At: e.At}
 	if e.Type != orderqueue.EventCancelled || e.Data.Cancellation != nil {
-		p.add("", actOf(e))
+		p.add("", describeAction(e))
 	}
 	switch data := e.Data; {
 	case data.Alert != nil:

@@ -10,8 +10,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// warnings are what a person must confirm about a form that the rules allow, and
-// that is often a slip.
+// warnings are what a person must confirm about a form that the rules allow, but that
+// is often a mistake.
 type warnings []string
 
 // Tick is the value of the box that confirms them. It follows from their text, so

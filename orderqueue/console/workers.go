@@ -8,10 +8,10 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// known has the names to offer in a form, and those against which to check what was typed.
-type known struct{ Workers, Accounts []string }
+// knownNames has the names to offer in a form, and those against which to check what was typed.
+type knownNames struct{ Workers, Accounts []string }
 
-func knownFrom(workers []orderqueue.Worker) (k known) {
+func knownFrom(workers []orderqueue.Worker) (k knownNames) {
 	for _, w := range workers {
 		k.Workers = append(k.Workers, w.WorkerID)
 		if w.Account != "" && w.Account != orderqueue.AnyAccount {
@@ -24,14 +24,14 @@ func knownFrom(workers []orderqueue.Worker) (k known) {
 	return k
 }
 
-func (c *console) known(ctx context.Context) (known, error) {
+func (c *console) knownNames(ctx context.Context) (knownNames, error) {
 	workers, err := c.queue.Workers(ctx)
 	return knownFrom(workers), err
 }
 
 // warnOfAccount warns of an account that neither a worker nor a task has.
 func (c *console) warnOfAccount(ctx context.Context, account, outcome string) (warnings, error) {
-	k, err := c.known(ctx)
+	k, err := c.knownNames(ctx)
 	if err != nil || account == "" || slices.Contains(k.Accounts, account) {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (c *console) warnOfAccount(ctx context.Context, account, outcome string) (w
 
 type workersPage struct {
 	Workers  []orderqueue.Worker
-	Known    known
+	Known    knownNames
 	Typed    string
 	Warnings warnings
 }

@@ -37,9 +37,9 @@ func (h handler) redact(r *httpapi.Request) (any, error) {
 // Redact removes the text of tasks for good, as [orderqueue.Queue.Redact] does.
 // Without a Limit it makes as many requests as that takes. Beside an error, it
 // returns what the earlier ones did.
-func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderqueue.Redacted, err error) {
+func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderqueue.RedactionResult, err error) {
 	for {
-		page, err := do[orderqueue.Redacted](ctx, c, post(pathRedact, "", r))
+		page, err := do[orderqueue.RedactionResult](ctx, c, post(pathRedact, "", r))
 		if err != nil {
 			return sum, err
 		}
@@ -52,5 +52,5 @@ func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderq
 	}
 }
 
-// maxReasons is as in [orderqueue.Redacted].
+// maxReasons is as in [orderqueue.RedactionResult].
 const maxReasons = 100
