@@ -60,7 +60,7 @@ type Call struct {
 	Report *orderqueue.Report
 }
 
-// Always, as [Fault.Times], applies the fault to every call that it matches.
+// Always is a value for [Fault.Times]: every matching call gets the fault.
 const Always = -1
 
 // Fault is something that goes wrong with a call. What it does happens in the
