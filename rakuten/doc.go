@@ -78,7 +78,7 @@
 //
 // The links, the item page, the order list and the order's page are tested and
 // fuzzed on pages written for the tests. They are also tested in Chromium at
-// internal/appshop, an imitation that invents what the descriptions leave open;
+// internal/rig/appshop, an imitation that invents what the descriptions leave open;
 // there the order's page shows three of its seven stages. The sign-in redirects,
 // the block and the overload page are tested both ways. Checkout, recovery and
 // queries are tested only at the imitation, with its own profile. The draft

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/appshop"
+	"github.com/orderonce/orderonce/internal/rig/appshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/rakuten"
 	"github.com/orderonce/orderonce/trading"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orderonce/orderonce/internal/appshop"
 	"github.com/orderonce/orderonce/internal/chromium/chromiumtest"
+	"github.com/orderonce/orderonce/internal/rig/appshop"
 	"github.com/orderonce/orderonce/rakuten"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/browser"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/appshop"
+	"github.com/orderonce/orderonce/internal/rig/appshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/journal"

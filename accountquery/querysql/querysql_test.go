@@ -15,7 +15,7 @@ import (
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/accountquery/querysql"
 	"github.com/orderonce/orderonce/accountquery/querytest"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 

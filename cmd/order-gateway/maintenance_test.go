@@ -6,7 +6,7 @@ import (
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
 	"github.com/orderonce/orderonce/internal/cli"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/testcert"
+	"github.com/orderonce/orderonce/internal/rig/testcert"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )

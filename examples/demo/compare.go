@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/orderonce/orderonce/internal/demoshop"
+	"github.com/orderonce/orderonce/internal/rig/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )

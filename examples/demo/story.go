@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/amount"
-	"github.com/orderonce/orderonce/internal/demoshop"
+	"github.com/orderonce/orderonce/internal/rig/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"

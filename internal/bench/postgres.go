@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
-	"github.com/orderonce/orderonce/internal/relay"
+	"github.com/orderonce/orderonce/internal/rig/relay"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 )

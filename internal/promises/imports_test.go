@@ -13,7 +13,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		// Nothing from outside the standard library: no SQL driver, router, browser or metrics.
 		bare     = []string{"database/sql", "net/http", "github.com", "modernc.org", "go.yaml.in"}
 		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics", "orderqueue/clientapi", "orderqueue/notify"}
-		sites    = []string{"trading", "rakuten", "evidence", "internal/demoshop", "github.com/chromedp"}
+		sites    = []string{"trading", "rakuten", "evidence", "internal/rig", "github.com/chromedp"}
 		pgx      = []string{"github.com/jackc"}
 	)
 	forbidden := map[string][]string{

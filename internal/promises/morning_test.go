@@ -15,7 +15,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"

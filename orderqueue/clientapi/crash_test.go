@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/accountquery"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"

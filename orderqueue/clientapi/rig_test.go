@@ -16,7 +16,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/accountquery/querysql"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/clientapi"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/testcert"
+	"github.com/orderonce/orderonce/internal/rig/testcert"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 )
 

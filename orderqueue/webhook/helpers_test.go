@@ -17,7 +17,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/uptrace/bun"
 
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/webhook"

@@ -22,7 +22,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/orderonce/orderonce/internal/coded"
-	"github.com/orderonce/orderonce/internal/pgtest"
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/wait"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"

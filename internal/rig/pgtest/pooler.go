@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/relay"
+	"github.com/orderonce/orderonce/internal/rig/relay"
 )
 
 // Pooler is a PgBouncer in transaction mode, on loopback, that one test owns.

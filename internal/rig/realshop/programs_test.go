@@ -16,7 +16,7 @@ import (
 // makes a test slow and not red.
 const patience = 3 * time.Minute
 
-const root = "../.."
+const root = "../../.."
 
 // programs runs the built commands in one folder, with one .env file.
 type programs struct{ dir string }

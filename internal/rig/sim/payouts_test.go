@@ -36,7 +36,7 @@ func TestWorkPaysOnceWithEachOption(t *testing.T) {
 			o.run()
 			if len(o.faults) > 0 {
 				failed++
-				t.Logf("seed %d: %s\nreplay: go test ./internal/sim -run WorkPaysOnce -seed %d", seed, o.faults[0], seed)
+				t.Logf("seed %d: %s\nreplay: go test ./internal/rig/sim -run WorkPaysOnce -seed %d", seed, o.faults[0], seed)
 			}
 			if count == 1 {
 				o.printLog()

@@ -21,7 +21,7 @@ import (
 // makes a test slow and not red.
 const patience = 60 * time.Second
 
-const root = "../.."
+const root = "../../.."
 
 var binDir string
 

@@ -71,7 +71,7 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 		}
 		if len(result.Violations) > 0 {
 			v := result.Violations[0]
-			t.Errorf("seed %d breaks %q: %s\nreplay: go test ./internal/sim -run EveryStorm -seed %d", seed, v.Check, v.What, seed)
+			t.Errorf("seed %d breaks %q: %s\nreplay: go test ./internal/rig/sim -run EveryStorm -seed %d", seed, v.Check, v.What, seed)
 			failed++
 			if failed == *maxFailed {
 				t.Fatalf("giving up after %d schedules", seed-from+1)

@@ -2,7 +2,7 @@
 // if the tests do not notice. It changes no file of the checkout. From the top of
 // the repository, with Chromium installed and ORDERONCE_TEST_POSTGRES_URL set:
 //
-//	go run ./internal/mutate [-only TEXT]
+//	go run ./internal/rig/mutate [-only TEXT]
 package main
 
 import (

@@ -8,8 +8,8 @@ func TestEveryRuleIsStillWhereTheListSays(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, r := range rules {
-		if _, err := r.takeOut("../.."); err != nil || r.Old == r.New {
-			t.Errorf("%s: mend its entry in internal/mutate/rules: %v", r.Name, err)
+		if _, err := r.takeOut("../../.."); err != nil || r.Old == r.New {
+			t.Errorf("%s: mend its entry in internal/rig/mutate/rules: %v", r.Name, err)
 		}
 	}
 }
