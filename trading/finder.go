@@ -54,12 +54,9 @@ func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h hist
 	if len(a.unowned) == 0 && len(q.vanished(a)) == 0 {
 		return a, nil
 	}
-	all, err := f.neighbours(ctx, q.since())
-	if err != nil {
+	if err := f.addNeighbours(ctx, q, &a); err != nil {
 		return a, err
 	}
-	a.neighbours = slices.DeleteFunc(all, func(n neighbour) bool { return n.TaskID == q.TaskID })
-	a.unowned = slices.DeleteFunc(a.unowned, func(order Order) bool { return a.neighbours.own(order) && !q.revived(order) })
 
 	opened := 0
 	for i, row := range a.unowned {
@@ -77,7 +74,23 @@ func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h hist
 		}
 		a.unowned[i] = order
 	}
-	return a, nil
+	if opened == 0 {
+		return a, nil
+	}
+	// An order's page may show the work of a press that came after the history was read.
+	err := f.addNeighbours(ctx, q, &a)
+	return a, err
+}
+
+// addNeighbours gives a the account's other tasks, and takes their orders out of it.
+func (f *orderFinder) addNeighbours(ctx context.Context, q inquiry, a *accounts) error {
+	all, err := f.neighbours(ctx, q.since())
+	if err != nil {
+		return err
+	}
+	a.neighbours = slices.DeleteFunc(all, func(n neighbour) bool { return n.TaskID == q.TaskID })
+	a.unowned = slices.DeleteFunc(a.unowned, func(order Order) bool { return a.neighbours.own(order) && !q.revived(order) })
+	return nil
 }
 
 // withItemLinks returns the order with each link in its normal form. A link that

@@ -150,6 +150,23 @@ func TestADraftThatAnotherMachinesPressRevivesIsNotAdoptedByTheTaskThatMadeIt(t 
 	})
 }
 
+func TestADraftThatIsRevivedJustBeforeItsPageIsReadIsNotAdopted(t *testing.T) {
+	withQuirks(t, quirks{Drafts: true}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(beforeThePress)
+		w.once()
+		w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
+		other := w.newMachine("w2")
+		other.restart(func(c *trading.Config) { c.Site, c.Shop = nil, w.shop.AsShop() })
+		w.inject(fault{Op: tradingtest.OpOrder, Do: func() {
+			w.submit("t2", tea)
+			other.crashAt(afterThePress)
+		}})
+		w.settle()
+		w.wantText(w.wantSuspects("t1", w.newOrders()...).Detail, "task t2 could have placed it")
+	})
+}
+
 func TestThePartsOfASplitOrderAreNotTakenForAnotherTasksDuplicates(t *testing.T) {
 	atShop(t, tradingtest.ShopConfig{Quirks: quirks{Splits: true}, ListLag: listLag}, func(w *world) {
 		w.submit("t1", tea, `"quantity":2`)
