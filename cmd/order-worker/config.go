@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/cli"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/httpapi"
 	"github.com/orderonce/orderonce/internal/ids"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/internal/version"
 	"github.com/orderonce/orderonce/orderqueue"

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/ids"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
 	"github.com/orderonce/orderonce/internal/settings"
 	"github.com/orderonce/orderonce/internal/settings/settingstest"
 	"github.com/orderonce/orderonce/orderqueue"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/internal/cli"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/rakuten"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/browser"

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/orderonce/orderonce/internal/chromium/chromiumtest"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/rig/appshop"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading/browser"
 )

@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/orderonce/orderonce/internal/amount"
 	"github.com/orderonce/orderonce/internal/display"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/browser"
@@ -180,9 +180,9 @@ func describeMessage(m trading.Message) string {
 }
 
 // total takes both forms of an amount, as older records have only the one for yen.
-func total(money orderqueue.Money, yen *int64) string {
-	if yen != nil {
-		return amount.Group(*yen) + " JPY"
+func total(money orderqueue.Money, inYen *int64) string {
+	if inYen != nil {
+		return yen.Format(*inYen) + " JPY"
 	}
 	return money.String()
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -26,7 +27,7 @@ func (c amountColumn) header() string {
 
 func (c amountColumn) cell(m orderqueue.Money) string {
 	if c.allYen && !m.IsZero() {
-		return amount.Group(m.Minor)
+		return yen.Format(m.Minor)
 	}
 	return amount.Show(m)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -41,11 +41,11 @@ func checkLedger(out io.Writer, tasks []orderqueue.Task, ledger []demoshop.Sale,
 		var says, took []string
 		if task.Status == orderqueue.StatusSucceeded {
 			succeeded++
-			says = append(says, task.SiteOrderID+", "+yen(task.PayableYen)+" yen")
+			says = append(says, task.SiteOrderID+", "+showYen(task.PayableYen)+" yen")
 		}
 		for _, sale := range ledger {
 			if sale.ItemURL == intent.Basket().Items[0].ItemURL {
-				took = append(took, sale.OrderNumber+", "+yen(&sale.TotalYen)+" yen")
+				took = append(took, sale.OrderNumber+", "+showYen(&sale.TotalYen)+" yen")
 			}
 		}
 		agree = agree && slices.Equal(says, took)

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -38,7 +38,7 @@ func (s *story) narrate(event orderqueue.Event) {
 		if task.Detail != "" {
 			s.say("worker", "%s", task.Detail)
 		}
-		s.say("=>", "succeeded: order %s, %s yen", task.SiteOrderID, yen(task.PayableYen))
+		s.say("=>", "succeeded: order %s, %s yen", task.SiteOrderID, showYen(task.PayableYen))
 	case orderqueue.EventNeedsHuman, orderqueue.EventFailed:
 		s.say("worker", "%s", task.Detail)
 		if task.ErrorCode != 0 {
@@ -63,9 +63,9 @@ func (s *story) say(who, format string, args ...any) {
 	fmt.Fprintf(s.out, "   %-8s%s\n", who, line)
 }
 
-func yen(total *int64) string {
+func showYen(total *int64) string {
 	if total == nil {
 		return "?"
 	}
-	return amount.Group(*total)
+	return yen.Format(*total)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/amount"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
@@ -124,7 +124,7 @@ func (s *story) submit(ctx context.Context, id string, items ...string) error {
 	if err != nil {
 		return err
 	}
-	s.say("you", "submit task %q: buy %s, for at most %s yen", id, strings.Join(items, " and "), amount.Group(limitYen))
+	s.say("you", "submit task %q: buy %s, for at most %s yen", id, strings.Join(items, " and "), yen.Format(limitYen))
 	if !receipt.Created {
 		s.say("gateway", "has that task already, and makes no second one")
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery/queryhttp"
 	"github.com/orderonce/orderonce/evidence"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/trading"

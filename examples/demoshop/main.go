@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/internal/version"
 )
 

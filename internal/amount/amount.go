@@ -173,15 +173,3 @@ func (f *Format) checkSurroundings(before, after string) error {
 	}
 	return nil
 }
-
-// Group writes a number with its thousands grouped, and no sign: "31,000".
-func Group(number int64) string {
-	digits, negative := strings.CutPrefix(strconv.FormatInt(number, 10), "-")
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	if negative {
-		return "-" + digits
-	}
-	return digits
-}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -139,7 +140,7 @@ func TestAWrongNumberFormatNeverGivesAnotherAmount(t *testing.T) {
 	for range 1000 {
 		whole, cents := random.Int64N(1<<random.IntN(30)), random.Int64N(2)*random.Int64N(100)
 		for _, marks := range [][2]string{{",", "."}, {".", ","}, {" ", ","}, {"'", "."}, {"", "."}, {"", ","}} {
-			text := strings.ReplaceAll(amount.Group(whole), ",", marks[0])
+			text := strings.ReplaceAll(yen.Format(whole), ",", marks[0])
 			if cents > 0 {
 				text += fmt.Sprintf("%s%02d", marks[1], cents)
 			}
@@ -190,14 +191,6 @@ func TestAFormatThatIsNotKnownIsRefused(t *testing.T) {
 	for given, cause := range map[[2]string]string{{"$", ""}: "ISO 4217", {"USD", "#,##0.00"}: "write one of", {"KWD", ""}: "two amounts"} {
 		if _, err := amount.NewFormat(given[0], given[1]); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("NewFormat(%q) gave %v, want an error about %q", given, err, cause)
-		}
-	}
-}
-
-func TestGroupSeparatesThousands(t *testing.T) {
-	for number, want := range map[int64]string{0: "0", 999: "999", 1000: "1,000", -123456: "-123,456", 1234567: "1,234,567"} {
-		if got := amount.Group(number); got != want {
-			t.Errorf("Group(%d) = %q, want %q", number, got, want)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package amount
 
-import "github.com/orderonce/orderonce/orderqueue"
+import (
+	"github.com/orderonce/orderonce/internal/yen"
+	"github.com/orderonce/orderonce/orderqueue"
+)
 
 // Either returns an amount in whichever of its two forms it came. Records and
 // programs from before other currencies have only the one for yen.
@@ -14,7 +17,7 @@ func Either(money orderqueue.Money, yen *int64) orderqueue.Money {
 // Show writes an amount for people: "1,980 yen" or "12.50 USD".
 func Show(money orderqueue.Money) string {
 	if money.Currency == "JPY" {
-		return Group(money.Minor) + " yen"
+		return yen.Format(money.Minor) + " yen"
 	}
 	return money.String()
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -71,7 +71,7 @@ func Name[S ~string](name S) string {
 // Money writes "¥1,980" or "12.50 USD", and nothing for no amount.
 func Money(m orderqueue.Money) string {
 	if m.Yen() != nil {
-		return "¥" + amount.Group(m.Minor)
+		return "¥" + yen.Format(m.Minor)
 	}
 	return m.String()
 }

@@ -13,7 +13,7 @@ func TestPackagesLinkOnlyWhatTheyMay(t *testing.T) {
 		// Nothing from outside the standard library: no SQL driver, router, browser or metrics.
 		bare     = []string{"database/sql", "net/http", "github.com", "modernc.org", "go.yaml.in"}
 		optional = []string{"orderqueue/webhook", "orderqueue/fx", "orderqueue/console", "orderqueue/ordermetrics", "orderqueue/clientapi", "orderqueue/notify"}
-		sites    = []string{"trading", "rakuten", "evidence", "internal/rig", "github.com/chromedp"}
+		sites    = []string{"trading", "rakuten", "evidence", "internal/demoshop", "internal/rig", "github.com/chromedp"}
 		pgx      = []string{"github.com/jackc"}
 	)
 	forbidden := map[string][]string{
@@ -94,6 +94,18 @@ func TestAProgramOnPostgreSQLCanLeaveSQLiteOut(t *testing.T) {
 	for _, p := range list(t, "-tags=orderonce_nosqlite", "-export", "./orderqueue/ordersql/postgres") { // -export compiles it
 		if i := slices.IndexFunc(p.Deps, func(name string) bool { return strings.HasPrefix(name, "modernc.org") }); i >= 0 {
 			t.Errorf("%s links %s", p.path(), p.Deps[i])
+		}
+	}
+}
+
+func TestWhatTheReleasedExamplesImportStaysWhereItIs(t *testing.T) {
+	var present []string
+	for _, p := range list(t, "./internal/...") {
+		present = append(present, p.path())
+	}
+	for _, name := range []string{"internal/demoshop", "internal/version", "internal/yen"} {
+		if !slices.Contains(present, name) {
+			t.Errorf("the examples of v0.1.0 import %s, and no longer compile", name)
 		}
 	}
 }

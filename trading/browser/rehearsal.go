@@ -9,7 +9,7 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/trading"
 )
@@ -72,7 +72,7 @@ func (r Rehearsal) WriteTo(w io.Writer) (int64, error) {
 	}
 	switch {
 	case r.Total.Yen() != nil, r.TotalYen > 0:
-		fmt.Fprintf(&text, "Total: %s yen\n", amount.Group(r.TotalYen))
+		fmt.Fprintf(&text, "Total: %s yen\n", yen.Format(r.TotalYen))
 	case !r.Total.IsZero():
 		fmt.Fprintf(&text, "Total: %s\n", r.Total)
 	}

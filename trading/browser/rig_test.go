@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 
 	"github.com/orderonce/orderonce/internal/chromium/chromiumtest"
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/trading"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orderonce/orderonce/internal/rig/demoshop"
+	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/trading"

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/orderonce/orderonce/internal/amount"
+	"github.com/orderonce/orderonce/internal/yen"
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
@@ -21,7 +21,7 @@ var japan = time.FixedZone("JST", 9*60*60)
 
 func parsePages() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"yen":      func(yen int64) string { return amount.Group(yen) + "円" },
+		"yen":      func(price int64) string { return yen.Format(price) + "円" },
 		"itemPath": itemPath,
 		"stamp":    func(t time.Time) string { return t.In(japan).Format(time.RFC3339Nano) },
 		"clock":    func(t time.Time) string { return t.In(japan).Format(time.DateTime) },

@@ -7,7 +7,7 @@ import (
 )
 
 func TestEveryItemCodeIsDocumented(t *testing.T) {
-	doc, err := os.ReadFile("../../../examples/demoshop/doc.go")
+	doc, err := os.ReadFile("../../examples/demoshop/doc.go")
 	if err != nil {
 		t.Fatal(err)
 	}
