@@ -14,6 +14,10 @@ import (
 // The worker does not look for an order like the intent, since real shops split
 // orders, revive drafts and keep other clocks. It asks the opposite: a task has
 // no order only when everything new on the account is explained.
+//
+// Words used here: a marker is the journal's record of one press. Its baseline is
+// the order history as it was before that press. A suspect is an order that may be
+// the task's, and to adopt one is to record it as the task's.
 
 // inquiry asks which of the account's orders are one task's.
 type inquiry struct {
@@ -43,13 +47,13 @@ func (e *Entry) sawEveryPress(releases int) bool {
 	return true
 }
 
-// horizon is how far back orders are suspect for a press that has no baseline.
-func (q inquiry) horizon() time.Time { return q.CreatedAt.Add(-24 * time.Hour) }
+// earliestSuspect is the earliest date of a suspect, for a press that has no baseline.
+func (q inquiry) earliestSuspect() time.Time { return q.CreatedAt.Add(-24 * time.Hour) }
 
 // since is a time, by the gateway's clock, before which no suspect's task has ended.
 func (q inquiry) since() time.Time {
 	if slices.ContainsFunc(q.presses, func(m Marker) bool { return m.Before == nil }) {
-		return q.horizon()
+		return q.earliestSuspect()
 	}
 	return q.CreatedAt
 }
@@ -57,18 +61,18 @@ func (q inquiry) since() time.Time {
 // reachedBy reports whether the history goes back as far as every press needs.
 func (q inquiry) reachedBy(h history) bool {
 	if len(q.presses) == 0 {
-		return h.covers(q.CreatedAt.Add(-margin)) || h.undated()
+		return h.covers(q.CreatedAt.Add(-clockMargin)) || h.undated()
 	}
 	return !slices.ContainsFunc(q.presses, func(m Marker) bool {
 		if m.Before == nil {
-			return !h.covers(q.horizon())
+			return !h.covers(q.earliestSuspect())
 		}
 		return !m.Before.reachedBy(h)
 	})
 }
 
-// pressesFor returns the presses for which the order, as its row shows it, is news.
-// One that a person was shown before a release is news only for a later press.
+// pressesFor returns the presses since which the order's row is new or has changed.
+// An order that a person was shown before a release counts only for a later press.
 func (q inquiry) pressesFor(order Order, h history) []Marker {
 	row := h.row(order.Number)
 	return slices.DeleteFunc(slices.Clone(q.presses), func(m Marker) bool {
@@ -76,7 +80,7 @@ func (q inquiry) pressesFor(order Order, h history) []Marker {
 			return true
 		}
 		if m.Before == nil {
-			return row.before(q.horizon())
+			return row.before(q.earliestSuspect())
 		}
 		return m.Before.change(row, h) == ""
 	})
@@ -93,21 +97,21 @@ func (q inquiry) unexplained(h history) []Order {
 			return len(q.pressesFor(order, h)) == 0
 		}
 		dead := order.State == orderqueue.StateCancelled && !order.StateUnsure
-		return dead || order.before(q.CreatedAt.Add(-margin)) || slices.Contains(q.Questioned, order.Number) || !q.mayBeIn(order)
+		return dead || order.before(q.CreatedAt.Add(-clockMargin)) || slices.Contains(q.Questioned, order.Number) || !q.mayBeIn(order)
 	})
 }
 
-// revived reports whether the order has come alive since one of the presses. That is
-// not explained by its being another task's.
+// revived reports whether the order has become live since one of the presses. Such
+// an order is a suspect even if it is another task's.
 func (q inquiry) revived(order Order) bool {
 	return slices.ContainsFunc(q.presses, func(m Marker) bool { return m.revived(order) })
 }
 
 // vanished returns the suspects that were reported, and that the history no longer
-// lists. To drop out of a list explains no order.
-func (q inquiry) vanished(a accounts) []string {
-	return slices.DeleteFunc(slices.Clone(q.Suspects), func(number string) bool {
-		return a.lists(number) || slices.Contains(q.ClearedOrders, number) || a.neighbours.own(Order{Number: number})
+// lists. An order that drops out of the list may still be the task's.
+func (q inquiry) vanished(a orderFacts) []string {
+	return slices.DeleteFunc(slices.Clone(q.SuspectOrders), func(number string) bool {
+		return a.lists(number) || slices.Contains(q.ClearedOrders, number) || a.neighbours.hasOrder(Order{Number: number})
 	})
 }
 
@@ -122,8 +126,8 @@ func (q inquiry) unrelated(order Order) bool {
 	return !q.mayBeIn(order) && !slices.ContainsFunc(q.presses, func(m Marker) bool { return m.window().mayHold(order) })
 }
 
-// accounts is all that was found out for one inquiry.
-type accounts struct {
+// orderFacts is all that was found out for one inquiry.
+type orderFacts struct {
 	history
 	// unowned are the unexplained orders that no task is known to have, each with
 	// what its own page adds to its row.
@@ -134,7 +138,7 @@ type accounts struct {
 }
 
 // suspects returns the orders that may be the task's.
-func (q inquiry) suspects(a accounts) []Order {
+func (q inquiry) suspects(a orderFacts) []Order {
 	return slices.DeleteFunc(slices.Clone(a.unowned), func(order Order) bool {
 		if len(q.presses) == 0 && !q.mayBeIn(order) {
 			return true
@@ -155,11 +159,11 @@ func (q inquiry) mismatch(order Order, m Marker) string {
 	case !agreement.identified:
 		return "the site shows too little to tell that it is the task's"
 	}
-	return m.veto(order, q.CreatedAt, agreement.hasReference)
+	return m.dateObjection(order, q.CreatedAt, agreement.hasReference)
 }
 
 // objection says why a suspect cannot be taken for the task's, or is empty.
-func (q inquiry) objection(order Order, a accounts) string {
+func (q inquiry) objection(order Order, a orderFacts) string {
 	why := "no known press of this task can have placed it"
 	for _, m := range q.pressesFor(order, a.history) {
 		if why != "" && !m.forgotten {
@@ -170,7 +174,7 @@ func (q inquiry) objection(order Order, a accounts) string {
 	switch {
 	case why != "":
 		return why
-	case a.neighbours.own(order):
+	case a.neighbours.hasOrder(order):
 		return "another task had it"
 	case order.StateUnsure:
 		return "its state is not known"
@@ -200,9 +204,9 @@ type verdict struct {
 	complete bool
 }
 
-// judge never guesses: whatever is not certain is doubt.
-func (q inquiry) judge(a accounts, settle time.Duration) verdict {
-	v := verdict{suspects: q.suspects(a), vanished: q.vanished(a), doubt: q.gapIn(a.history)}
+// judge gives the verdict. Whatever is not certain counts as doubt.
+func (q inquiry) judge(a orderFacts, settle time.Duration) verdict {
+	v := verdict{suspects: q.suspects(a), vanished: q.vanished(a), doubt: q.whyIncomplete(a.history)}
 	v.complete = v.doubt == ""
 	// An order that holds none of the task's items is no rival to one that agrees in full.
 	holders := slices.DeleteFunc(slices.Clone(v.suspects), func(order Order) bool { return !q.mayBeIn(order) })
@@ -225,8 +229,8 @@ func (q inquiry) judge(a accounts, settle time.Duration) verdict {
 	return v
 }
 
-// gapIn says why the history may lack a suspect, or is empty.
-func (q inquiry) gapIn(h history) string {
+// whyIncomplete says why the history may lack a suspect, or is empty.
+func (q inquiry) whyIncomplete(h history) string {
 	switch {
 	case h.err != nil:
 		return "the order history could not be read: " + h.err.Error()
@@ -271,28 +275,28 @@ func (e *Entry) settled(now time.Time, settle time.Duration) bool {
 }
 
 // duplicates returns the further live orders that a task with an order has placed.
-func (q inquiry) duplicates(a accounts) []Order {
+func (q inquiry) duplicates(a orderFacts) []Order {
 	return slices.DeleteFunc(q.suspects(a), func(order Order) bool { return !q.isDuplicate(order, a) })
 }
 
-// isDuplicate leaves alone what may be a part of another task's order, as to take it
-// would let that task say that it has none.
-func (q inquiry) isDuplicate(order Order, a accounts) bool {
+// isDuplicate is false for an order that may be a part of another task's order.
+// If this task took it, the other could report that it has none.
+func (q inquiry) isDuplicate(order Order, a orderFacts) bool {
 	return q.objection(order, a) == "" && !slices.ContainsFunc(a.neighbours, func(n neighbour) bool { return n.awaits(order, a.history) })
 }
 
-// strays returns the other orders that may stand, and may be the work of the task's
+// possibleExtraOrders returns the other orders that may stand, and may be the work of the task's
 // presses. Those that a person cleared are among them, as that may have been wrong.
 // The scan for orphans sees no order from before scanFrom.
-func (q inquiry) strays(a accounts, scanFrom time.Time) []Order {
+func (q inquiry) possibleExtraOrders(a orderFacts, scanFrom time.Time) []Order {
 	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
 		// By a clock that is behind, an order can be older than the journal and yet as new as the task's own.
 		scanMisses := order.PlacedAt.IsZero() || order.before(scanFrom) && !predates(order, a.row(q.SiteOrderID).PlacedAt)
-		leftToScan := !q.mayBeIn(order) && q.news(order, a.history) == isNew && !scanMisses
+		leftToScan := !q.mayBeIn(order) && q.whySuspect(order, a.history) == isNew && !scanMisses
 		return leftToScan || q.isDuplicate(order, a) || len(a.neighbours.rivals(order, a.history)) > 0
 	})
 	for _, number := range q.ClearedOrders {
-		if a.lists(number) && !slices.Contains(q.numbers(), number) && !a.neighbours.own(a.row(number)) {
+		if a.lists(number) && !slices.Contains(q.numbers(), number) && !a.neighbours.hasOrder(a.row(number)) {
 			strays = append(strays, a.row(number))
 		}
 	}

@@ -15,10 +15,10 @@ import (
 const (
 	// dateSlack is how far the shop's clock may be from ours before a date counts against an order.
 	dateSlack = 15 * time.Minute
-	// margin allows for the clocks of two of our own machines.
-	margin = 5 * time.Minute
-	// roughly allows for a site that shows times to the minute.
-	roughly = time.Minute
+	// clockMargin allows for the clocks of two of our own machines.
+	clockMargin = 5 * time.Minute
+	// shownTimeUnit allows for a site that shows times to the minute.
+	shownTimeUnit = time.Minute
 )
 
 // window is a span of time. A zero end means that it is still open.
@@ -32,7 +32,7 @@ func (w window) mayHold(order Order) bool {
 // window is when the marker's press can have placed an order. It holds by the
 // worker's clock and by the gateway's, as either may be wrong.
 func (m Marker) window() window {
-	w := window{from: cmp.Or(m.GrantedAt, m.At).Add(-margin)}
+	w := window{from: cmp.Or(m.GrantedAt, m.At).Add(-clockMargin)}
 	if m.Before != nil && m.Before.At.Add(-dateSlack).Before(w.from) {
 		w.from = m.Before.At.Add(-dateSlack)
 	}
@@ -43,23 +43,23 @@ func (m Marker) window() window {
 	return w
 }
 
-// veto says why the order's date forbids taking it for the work of this press, or
+// dateObjection says why the order's date forbids taking it for the work of this press, or
 // is empty. It never says that the order is somebody else's.
-func (m Marker) veto(order Order, createdAt time.Time, hasReference bool) string {
+func (m Marker) dateObjection(order Order, createdAt time.Time, hasReference bool) string {
 	w := m.window()
 	// After a crash the page counts as open until the restart, but a worker's press follows its permit at once.
 	if end := later(m.At, m.GrantedAt).Add(2 * dateSlack); !m.ForPerson && (w.to.IsZero() || end.Before(w.to)) {
 		w.to = end
 	}
 	if m.Before == nil && !m.Baseline {
-		w.from = m.GrantedAt.Add(-roughly) // only its date tells an older order apart
+		w.from = m.GrantedAt.Add(-shownTimeUnit) // only its date tells an older order apart
 	}
 	// An order from before the task may have been listed only after the baseline.
 	olderThanTask := !hasReference && predates(order, createdAt) && (m.Before == nil || predates(order, m.Before.At))
 	switch {
 	case m.Before == nil && order.PlacedAt.IsZero():
 		return "it has no date, and there is no list of the orders from before the press"
-	case m.stoodBefore(order.Number):
+	case m.wasLiveBefore(order.Number):
 		return "it was listed before the press"
 	case order.before(w.from) || olderThanTask:
 		return "it is dated before the press"
@@ -73,8 +73,8 @@ func (m Marker) veto(order Order, createdAt time.Time, hasReference bool) string
 // times. It allows nothing for clocks that disagree, as that costs only a doubt.
 func predates(order Order, t time.Time) bool {
 	unit := time.Second
-	if order.PlacedAt.Equal(order.PlacedAt.Truncate(roughly)) {
-		unit = roughly
+	if order.PlacedAt.Equal(order.PlacedAt.Truncate(shownTimeUnit)) {
+		unit = shownTimeUnit
 	}
 	return order.before(t.Truncate(unit))
 }

@@ -38,5 +38,5 @@ func (e *Entry) setPayable(amount orderqueue.Money) { e.Payable, e.PayableYen = 
 // total is the total that passed the guards. It is zero if that is not known.
 func (m Marker) total() orderqueue.Money { return amount.Either(m.Total, nilIfZero(m.TotalYen)) }
 
-// showAgain is amount.Show for a sentence's second amount, which needs no unit if it is in yen.
-func showAgain(m orderqueue.Money) string { return strings.TrimSuffix(amount.Show(m), " yen") }
+// showWithoutYen is amount.Show for a sentence's second amount, which needs no unit if it is in yen.
+func showWithoutYen(m orderqueue.Money) string { return strings.TrimSuffix(amount.Show(m), " yen") }

@@ -18,9 +18,9 @@ type attempt struct {
 	tenure *tenure.Tenure
 	// cancelled is set when a renewal says that the caller wants the task cancelled.
 	cancelled atomic.Bool
-	// entry is as of the last edit. known is true if it is older than the lease.
-	entry Entry
-	known bool
+	// entry is as of the last edit. hadEntry is true if the journal had it before the lease.
+	entry    Entry
+	hadEntry bool
 	// checkout is nil until the site is visited.
 	checkout *checkout
 }
@@ -32,13 +32,13 @@ func (a *attempt) run(ctx context.Context) ending {
 		return a.resumePayment(ctx)
 	}
 	if a.entry.hasOrder() || a.entry.Outcome != "" {
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	}
 	intent, err := intentOf(a.shop, &a.lease.Task)
 	if err != nil {
 		return a.stoppedBy(ctx, err)
 	}
-	if a.known || a.lease.LeaseCount > 1 || a.lease.MayHaveSubmitted {
+	if a.hadEntry || a.lease.LeaseCount > 1 || a.lease.MayHaveSubmitted {
 		if end, goOn := a.verifyFirst(ctx); !goOn {
 			return end
 		}
@@ -78,7 +78,7 @@ func (a *attempt) run(ctx context.Context) ending {
 
 // begin enters the lease in the journal.
 func (a *attempt) begin(ctx context.Context) (err error) {
-	a.entry, a.known, err = a.journal.fetch(ctx, a.lease.ID)
+	a.entry, a.hadEntry, err = a.journal.fetch(ctx, a.lease.ID)
 	if err != nil {
 		return err
 	}
@@ -122,17 +122,17 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 		return end
 	}
 	if c.page == nil {
-		c.visit.leave()
+		c.account.unlock()
 		return end
 	}
 	_, attended := c.page.(AttendedPurchase)
 	m := a.entry.marker()
 	pressed := m != nil && m.state() == markerArmed
-	// Without a page that a person can use, a challenge before the press only shuts the worker out.
+	// Without a page that a person can use, a challenge before the press only blocks the account.
 	forPerson := end.reason == orderqueue.ReasonChallenge && (attended || pressed)
 
 	if forPerson {
-		c.visit.leave()
+		c.account.unlock()
 	} else {
 		err := c.leave(ctx, !pressed && !end.leaveCart)
 		if err == nil {

@@ -14,33 +14,35 @@ import (
 const baselineSize = 200
 
 // Baseline is the newest part of the order history, as it was before a press.
-// Whatever differs from it afterwards may be the work of that press.
+// An order that is new or has changed since may come from that press. A [Journal]
+// stores it as a part of a [Marker], and need not look inside.
 type Baseline struct {
 	// At is when the reading began, by the worker's clock.
 	At time.Time `json:"at"`
 	// Orders run from the newest.
 	Orders []BaselineOrder `json:"orders,omitzero"`
-	// Whole is true when the account had no other order.
-	Whole bool `json:"whole,omitzero"`
+	// Complete is true when the account had no other order.
+	Complete bool `json:"whole,omitzero"`
 }
 
 // BaselineOrder is one row of a [Baseline]. A zero field was not shown.
 type BaselineOrder struct {
 	Number string `json:"number"`
-	Live   bool   `json:"live,omitzero"`
-	// State is the shop's word for the state of an order that is not surely live.
-	State string           `json:"state,omitzero"`
-	Total orderqueue.Money `json:"total,omitzero"`
-	// Lines is a digest of the order's lines.
-	Lines string `json:"lines,omitzero"`
+	// Live is true when the order surely stood: it was no draft, and not cancelled.
+	Live bool `json:"live,omitzero"`
+	// StateLabel names the state of an order that is not Live.
+	StateLabel string           `json:"state,omitzero"`
+	Total      orderqueue.Money `json:"total,omitzero"`
+	// LinesDigest is a digest of the order's lines.
+	LinesDigest string `json:"lines,omitzero"`
 }
 
 // baselineOf returns nil for an empty page that may not be the end of the history.
 func baselineOf(h history) *Baseline {
-	if len(h.orders) == 0 && !h.whole {
+	if len(h.orders) == 0 && !h.complete {
 		return nil
 	}
-	b := &Baseline{At: h.readAt, Whole: h.whole && len(h.orders) <= baselineSize}
+	b := &Baseline{At: h.readAt, Complete: h.complete && len(h.orders) <= baselineSize}
 	for _, order := range h.orders[:min(len(h.orders), baselineSize)] {
 		b.Orders = append(b.Orders, rowOf(order))
 	}
@@ -51,19 +53,19 @@ func rowOf(order Order) BaselineOrder {
 	row := BaselineOrder{Number: order.Number, Live: order.live(), Total: order.Total}
 	switch {
 	case order.StateUnsure:
-		row.State = "unknown " + order.StateLabel
+		row.StateLabel = "unknown " + order.StateLabel
 	case !row.Live:
-		row.State = string(order.State)
+		row.StateLabel = string(order.State)
 	}
 	if len(order.Lines) > 0 {
 		var lines []string
 		for _, line := range order.Lines {
-			line.Title = plain(line.Title)
+			line.Title = foldText(line.Title)
 			lines = append(lines, describe(line))
 		}
 		slices.Sort(lines)
 		digest := sha256.Sum256([]byte(strings.Join(lines, "\n")))
-		row.Lines = hex.EncodeToString(digest[:8])
+		row.LinesDigest = hex.EncodeToString(digest[:8])
 	}
 	return row
 }
@@ -84,15 +86,15 @@ func (b *Baseline) change(order Order, h history) string {
 	before, listed := b.row(order.Number)
 	now := rowOf(order)
 	switch {
-	case !listed && !b.Whole && h.listsBeyond(order.Number, b.oldest()):
+	case !listed && !b.Complete && h.listsBeyond(order.Number, b.oldest()):
 		return ""
 	case !listed:
 		return isNew
 	case !before.Live && now.Live:
 		return "has come alive"
-	case !before.Live && order.StateUnsure && now.State != before.State:
+	case !before.Live && order.StateUnsure && now.StateLabel != before.StateLabel:
 		return "may have come alive"
-	case differ(before.Lines, now.Lines):
+	case differ(before.LinesDigest, now.LinesDigest):
 		return "has other lines than before"
 	case differ(before.Total, now.Total):
 		return "has another total than before"
@@ -108,7 +110,7 @@ func (b *Baseline) oldest() string {
 }
 
 // reachedBy reports whether the history runs through all that the baseline has.
-func (b *Baseline) reachedBy(h history) bool { return h.whole || !b.Whole && h.lists(b.oldest()) }
+func (b *Baseline) reachedBy(h history) bool { return h.complete || !b.Complete && h.lists(b.oldest()) }
 
 // recognizes reports whether the history is still the same list. A shop can show
 // another account's, or an empty one, when something is wrong.
@@ -116,8 +118,8 @@ func (b *Baseline) recognizes(h history) bool {
 	return len(b.Orders) == 0 || slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool { return h.lists(row.Number) })
 }
 
-// stoodBefore reports whether the order was live before the marker's press.
-func (m Marker) stoodBefore(number string) bool {
+// wasLiveBefore reports whether the order was live before the marker's press.
+func (m Marker) wasLiveBefore(number string) bool {
 	if m.Before == nil {
 		return slices.Contains(m.Listed, number)
 	}
@@ -125,11 +127,11 @@ func (m Marker) stoodBefore(number string) bool {
 	return row.Live
 }
 
-// revived reports whether the order did not stand before the marker's press, and may stand now.
+// revived reports whether the order was not live before the marker's press, and may be live now.
 func (m Marker) revived(order Order) bool {
 	if m.Before == nil {
 		return false
 	}
 	before, listed := m.Before.row(order.Number)
-	return listed && !before.Live && (order.live() || order.StateUnsure && rowOf(order).State != before.State)
+	return listed && !before.Live && (order.live() || order.StateUnsure && rowOf(order).StateLabel != before.StateLabel)
 }

@@ -19,7 +19,7 @@ func intentOf(shop Shop, task *orderqueue.Task) (Intent, error) {
 }
 
 func normalize(shop Shop, intent Intent) (Intent, error) {
-	basket, err := shop.Normalize(intent.wholeBasket(""))
+	basket, err := shop.Normalize(intent.basketWithIntent(""))
 	if err != nil {
 		return Intent{}, err
 	}
@@ -35,8 +35,8 @@ func normalize(shop Shop, intent Intent) (Intent, error) {
 			return Intent{}, fmt.Errorf("%w: items %d and %d are the same item: give it once, with a quantity", ErrInvalidIntent, first+1, i+1)
 		}
 	}
-	if basket.whole != nil {
-		intent = *basket.whole
+	if basket.intent != nil {
+		intent = *basket.intent
 	}
 	intent.Checkout = basket.Checkout
 	if len(intent.Items) == 0 {
@@ -53,9 +53,9 @@ func normalItemURL(shop Shop, itemURL string) (string, error) {
 	return intent.ItemURL, err
 }
 
-func (i Intent) wholeBasket(reference string) Basket {
+func (i Intent) basketWithIntent(reference string) Basket {
 	basket := i.Basket()
-	basket.Reference, basket.whole = reference, &i
+	basket.Reference, basket.intent = reference, &i
 	return basket
 }
 

@@ -75,7 +75,7 @@ func (b *buyer) finish(ctx context.Context, entry Entry, end ending) {
 // newCheckout returns a checkout that has not begun. owner names its cart lines and its evidence.
 func (b *buyer) newCheckout(owner string, intent Intent) *checkout {
 	return &checkout{
-		shop: b.shop, visit: visit{reader: b.reader}, journal: b.journal, evidence: b.evidence, log: b.log,
-		owner: owner, basket: intent.wholeBasket(referenceOf(owner)),
+		shop: b.shop, account: accountHold{reader: b.reader}, journal: b.journal, evidence: b.evidence, log: b.log,
+		owner: owner, basket: intent.basketWithIntent(referenceOf(owner)),
 	}
 }

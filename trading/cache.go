@@ -91,7 +91,7 @@ func (c *journalCache) load(ctx context.Context, site, account string) error {
 	c.loaded, c.head, c.outbox = true, header, status.Outbox
 	c.entries, c.owners, c.orphans = map[string]*Entry{}, map[string]string{}, map[string]bool{}
 	for _, entry := range status.Open {
-		c.keep(entry)
+		c.putEntry(entry)
 	}
 	for _, orphan := range status.Orphans {
 		c.orphans[orphan.Order.Number] = true
@@ -118,15 +118,15 @@ func (c *journalCache) save(ctx context.Context) error {
 	change.Entries = lastOfEach(change.Entries)
 	if err := c.journal.Commit(ctx, change); err != nil {
 		c.mu.Lock()
-		c.unsaved = joined(change, c.unsaved)
+		c.unsaved = mergeChanges(change, c.unsaved)
 		c.mu.Unlock()
 		return fmt.Errorf("%w: %w", errJournal, err)
 	}
 	return nil
 }
 
-// trySave is save for a caller who goes on either way, as one with news of an
-// order must. The change goes with the next save, and no task is leased until
+// trySave is save for a caller who goes on either way, as one who must report
+// an order does. The change goes with the next save, and no task is leased until
 // a save has worked.
 func (c *journalCache) trySave(ctx context.Context) {
 	if err := c.save(ctx); err != nil {
@@ -134,7 +134,7 @@ func (c *journalCache) trySave(ctx context.Context) {
 	}
 }
 
-func joined(first, then Change) Change {
+func mergeChanges(first, then Change) Change {
 	return Change{
 		Header:      cmp.Or(then.Header, first.Header),
 		Entries:     append(first.Entries, then.Entries...),
@@ -259,12 +259,12 @@ func (c *journalCache) apply(before Entry, rule func(*draft)) Entry {
 		c.log.Error("a change of phase that is not in the table", "task", d.TaskID, "from", from, "to", to)
 	}
 	if !reflect.DeepEqual(d.Entry, before) {
-		if !reflect.DeepEqual(d.unscheduled(), before.unscheduled()) {
+		if !reflect.DeepEqual(d.withoutSchedule(), before.withoutSchedule()) {
 			c.revisions++
 			d.revision = c.revisions
 		}
 		d.UpdatedAt = d.now
-		c.keep(d.clone())
+		c.putEntry(d.clone())
 		stored := d.clone()
 		stored.revision = 0
 		c.unsaved.Entries = append(c.unsaved.Entries, stored)
@@ -277,8 +277,8 @@ func (c *journalCache) apply(before Entry, rule func(*draft)) Entry {
 	return d.Entry
 }
 
-// keep needs c.mu.
-func (c *journalCache) keep(entry Entry) {
+// putEntry needs c.mu.
+func (c *journalCache) putEntry(entry Entry) {
 	if before := c.entries[entry.TaskID]; before != nil {
 		for _, number := range before.numbers() {
 			if c.owners[number] == entry.TaskID {

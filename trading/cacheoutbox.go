@@ -61,9 +61,9 @@ func (c *journalCache) hasUnsent(pass func(Message) bool) bool {
 	return slices.ContainsFunc(c.unsent(0), pass)
 }
 
-// reported returns the entries in memory by task id, and the tasks among them
+// entriesAndSending returns the entries in memory by task id, and the tasks among them
 // that have messages on their way.
-func (c *journalCache) reported() (entries map[string]*Entry, sending map[string]bool) {
+func (c *journalCache) entriesAndSending() (entries map[string]*Entry, sending map[string]bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	sending = map[string]bool{}
@@ -84,7 +84,7 @@ func (c *journalCache) isOrphan(number string) bool {
 // addOrphan records the orphan together with its alert, so that each happens once.
 func (c *journalCache) addOrphan(orphan Orphan) {
 	order := orphan.Order
-	text := fmt.Sprintf("Order %s of %s belongs to no task.", order.Number, stamp(order.PlacedAt))
+	text := fmt.Sprintf("Order %s of %s belongs to no task.", order.Number, formatTime(order.PlacedAt))
 	if len(orphan.MaybeTasks) > 0 {
 		text += " It may belong to task " + strings.Join(orphan.MaybeTasks, " or ") + "."
 	}

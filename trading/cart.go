@@ -19,7 +19,7 @@ func (c *checkout) fillCart(ctx context.Context) error {
 		return c.record(ctx, "cart-check", &cart.Page, err)
 	}
 	if c.addedElsewhere && c.journal.header().CartLine == nil && !slices.ContainsFunc(cart.Lines, notAmong(wanted)) {
-		c.own(cart.Lines, false)
+		c.setOwnLines(cart.Lines, false)
 	}
 
 	// This task's lines from before a crash stay. Those of another task go, even if
@@ -34,7 +34,7 @@ func (c *checkout) fillCart(ctx context.Context) error {
 		return c.record(ctx, "cart-remove", nil, fmt.Errorf("remove the line of an earlier task: %w", err))
 	}
 	own := ownLines(header, cart.Lines)
-	c.own(own, false)
+	c.setOwnLines(own, false)
 	if len(own) < len(cart.Lines) {
 		others := slices.DeleteFunc(slices.Clone(cart.Lines), among(own))
 		err := fmt.Errorf("%w: the cart holds %s, which this worker did not add and leaves there", errWrongCart, describe(others...))
@@ -63,14 +63,14 @@ func (c *checkout) fillCart(ctx context.Context) error {
 // cart as it is then.
 func (c *checkout) add(ctx context.Context, index int, before Cart) (Cart, error) {
 	wanted := c.page.Lines()[index]
-	c.own(append(slices.Clone(before.Lines), wanted), true)
+	c.setOwnLines(append(slices.Clone(before.Lines), wanted), true)
 	if err := c.journal.save(ctx); err != nil {
 		return Cart{}, err
 	}
 	if err := c.mayWrite(); err != nil {
 		return Cart{}, err
 	}
-	addErr := c.visit.call(ctx, func(ctx context.Context) error { return c.page.Add(ctx, index) })
+	addErr := c.account.call(ctx, func(ctx context.Context) error { return c.page.Add(ctx, index) })
 	if addErr == nil {
 		c.state = orderqueue.StateInCart
 	}
@@ -92,12 +92,12 @@ func (c *checkout) add(ctx context.Context, index int, before Cart) (Cart, error
 		added = slices.DeleteFunc(added, func(line Line) bool { return likenessOf(line, wanted) == otherItem })
 	}
 	// The shop may have changed the quantity or an option. The line is still the worker's to remove.
-	c.own(slices.Concat(before.Lines, added), false)
+	c.setOwnLines(slices.Concat(before.Lines, added), false)
 	return cart, nil
 }
 
-// tidy takes the worker's lines out of the cart.
-func (c *checkout) tidy(ctx context.Context) error {
+// removeOwnLines takes the worker's lines out of the cart.
+func (c *checkout) removeOwnLines(ctx context.Context) error {
 	header := c.journal.header()
 	if header.CartLine == nil {
 		return nil
@@ -115,7 +115,7 @@ func (c *checkout) tidy(ctx context.Context) error {
 		}
 	}
 	if err == nil {
-		c.own(nil, false)
+		c.setOwnLines(nil, false)
 	}
 	return err
 }
@@ -145,14 +145,14 @@ func (c *checkout) removeLine(ctx context.Context, line Line) error {
 	if err := c.mayWrite(); err != nil {
 		return err
 	}
-	return c.visit.call(ctx, func(ctx context.Context) error { return c.shop.Remove(ctx, line) })
+	return c.account.call(ctx, func(ctx context.Context) error { return c.shop.Remove(ctx, line) })
 }
 
 func (c *checkout) readCart(ctx context.Context) (cart Cart, err error) {
 	if err := ctx.Err(); err != nil {
 		return Cart{}, err
 	}
-	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
+	err = c.account.call(ctx, func(ctx context.Context) (err error) {
 		cart, err = c.shop.Cart(ctx)
 		return err
 	})
@@ -163,7 +163,7 @@ func (c *checkout) readCart(ctx context.Context) (cart Cart, err error) {
 	return cart, nil
 }
 
-func (c *checkout) own(lines []Line, unread bool) {
+func (c *checkout) setOwnLines(lines []Line, unread bool) {
 	c.journal.updateHeader(func(h *Header) { h.setCartLines(c.owner, lines, unread) })
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// checkout is one walk from a basket to its confirmation page. A task and a
-// rehearsal take the same one.
+// checkout takes a basket to its confirmation page. A task and a rehearsal
+// go through the same steps.
 type checkout struct {
 	shop     Shop
-	visit    visit
+	account  accountHold
 	journal  *journalCache
 	evidence *evidenceSaver
 	log      *slog.Logger
@@ -25,10 +25,10 @@ type checkout struct {
 	basket Basket
 	// mayWrite is asked last of all before each write.
 	mayWrite func() error
-	// noted gets each step once its evidence is on disk.
-	noted func(step savedStep, state orderqueue.State)
+	// onStep gets each step once its evidence is on disk.
+	onStep func(step savedStep, state orderqueue.State)
 	// addedElsewhere is true when the gateway says that this task put its line in
-	// the cart, which a journal that was lost no longer can.
+	// the cart, and the journal that recorded it is lost.
 	addedElsewhere bool
 	// forPerson is true when a person is to press.
 	forPerson bool
@@ -38,8 +38,8 @@ type checkout struct {
 	cart  []Line
 }
 
-// walk goes from the items to the confirmation page.
-func (c *checkout) walk(ctx context.Context) (Confirmation, error) {
+// goToConfirmation goes from the items to the confirmation page.
+func (c *checkout) goToConfirmation(ctx context.Context) (Confirmation, error) {
 	if err := c.open(ctx); err != nil {
 		return Confirmation{}, err
 	}
@@ -54,14 +54,14 @@ func (c *checkout) walk(ctx context.Context) (Confirmation, error) {
 
 // open takes the account and checks the items. It writes nothing.
 func (c *checkout) open(ctx context.Context) error {
-	if err := c.visit.enter(ctx); err != nil {
+	if err := c.account.lock(ctx); err != nil {
 		return err
 	}
 	c.state = orderqueue.StateCreated
-	if hold := c.visit.reader.heldFor(); hold > 0 {
+	if hold := c.account.reader.backoffLeft(); hold > 0 {
 		return &ThrottledError{RetryAfter: hold}
 	}
-	err := c.visit.call(ctx, func(ctx context.Context) error {
+	err := c.account.call(ctx, func(ctx context.Context) error {
 		page, err := c.shop.Open(ctx, c.basket)
 		if err == nil {
 			c.page = page
@@ -82,7 +82,7 @@ func (c *checkout) confirm(ctx context.Context) (page Confirmation, err error) {
 	if err := c.mayWrite(); err != nil {
 		return page, err
 	}
-	err = c.visit.call(ctx, func(ctx context.Context) (err error) {
+	err = c.account.call(ctx, func(ctx context.Context) (err error) {
 		page, err = c.page.Confirm(ctx)
 		return err
 	})
@@ -94,7 +94,7 @@ func (c *checkout) confirm(ctx context.Context) (page Confirmation, err error) {
 
 // check has the shop make its last checks.
 func (c *checkout) check(ctx context.Context, page Confirmation) error {
-	err := c.visit.call(ctx, func(ctx context.Context) error { return c.page.Check(ctx, page) })
+	err := c.account.call(ctx, func(ctx context.Context) error { return c.page.Check(ctx, page) })
 	if err != nil {
 		return c.record(ctx, "order-check", nil, err)
 	}
@@ -113,20 +113,20 @@ func (c *checkout) lines() []Line {
 	return lines
 }
 
-// leave closes the page, takes the worker's lines out of the cart if tidy is set,
+// leave closes the page, takes the worker's lines out of the cart if removeLines is set,
 // and gives the account back. An error means that the page may still be open.
-func (c *checkout) leave(ctx context.Context, tidy bool) error {
-	defer c.visit.leave()
+func (c *checkout) leave(ctx context.Context, removeLines bool) error {
+	defer c.account.unlock()
 	if c.page == nil {
 		return nil
 	}
-	c.visit.enterAnyway(ctx)
-	if err := c.visit.call(context.WithoutCancel(ctx), c.page.Close); err != nil {
+	c.account.lockIgnoringCancel(ctx)
+	if err := c.account.call(context.WithoutCancel(ctx), c.page.Close); err != nil {
 		return err
 	}
 	c.page = nil
-	if tidy {
-		if err := c.tidy(ctx); err != nil {
+	if removeLines {
+		if err := c.removeOwnLines(ctx); err != nil {
 			warn(ctx, c.log, "the worker's line stays in the cart until the next checkout", err)
 		}
 	}
@@ -137,7 +137,7 @@ func (c *checkout) leave(ctx context.Context, tidy bool) error {
 // else the failure to save. A nil page stands for the checkout's own.
 func (c *checkout) record(ctx context.Context, name string, page *evidence.Page, err error) error {
 	step, saveErr := c.capture(ctx, name, page, err)
-	c.noted(step, c.state)
+	c.onStep(step, c.state)
 	return cmp.Or(err, saveErr)
 }
 
@@ -146,7 +146,7 @@ func (c *checkout) capture(ctx context.Context, name string, page *evidence.Page
 	if page == nil {
 		page = &evidence.Page{}
 		if c.page != nil {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.visit.reader.stepTimeout)
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.account.reader.stepTimeout)
 			defer cancel()
 			*page = c.page.Snapshot(ctx)
 		}

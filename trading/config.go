@@ -112,9 +112,10 @@ type Config struct {
 
 	// KeepJournal is how long a closed task keeps its intent and its history in the
 	// journal, which must be a [PrunableJournal]. Its order numbers and the record of
-	// its presses stay. The least is 8 days, and the default is for good.
+	// its presses stay. The least is 8 days, and the default is no limit.
 	KeepJournal time.Duration
-	// KeepEvidence is the same for its evidence, which must be a [PrunableEvidence] too.
+	// KeepEvidence is how long a closed task keeps its evidence, with the same least
+	// and default. It needs a [PrunableEvidence] and a [PrunableJournal].
 	KeepEvidence time.Duration
 }
 

@@ -63,15 +63,15 @@ func (d *draft) conclude(end ending) {
 	}
 	if !d.hasOrder() && !end.noOrder {
 		m := d.marker()
-		report.MayHaveSubmitted = end.raiseFlag || m != nil && m.state() == markerArmed && !m.Cleared
+		report.MayHaveSubmitted = end.reportPress || m != nil && m.state() == markerArmed && !m.Cleared
 		report.Accepted = d.acceptedPress()
 	}
 	report.SuspectOrders, report.SuspectDetails = end.finding.suspects, end.finding.details
-	if d.hasOrder() && len(d.Suspects) > 0 {
+	if d.hasOrder() && len(d.SuspectOrders) > 0 {
 		report.SuspectOrders = []string{}
 	}
 	if report.SuspectOrders != nil {
-		d.Suspects = append([]string(nil), report.SuspectOrders...)
+		d.SuspectOrders = append([]string(nil), report.SuspectOrders...)
 	}
 	d.send(report)
 	if d.header.ClaimID == d.ClaimID {

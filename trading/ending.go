@@ -20,10 +20,10 @@ type ending struct {
 	noOrder bool
 	// lookOnce has the history searched before the report is made.
 	lookOnce bool
-	// finding has the suspects, and raiseFlag is true when the gateway does not know
+	// finding has the suspects, and reportPress is true when the gateway does not know
 	// of a press that the journal has.
-	finding   finding
-	raiseFlag bool
+	finding     finding
+	reportPress bool
 	// leaveCart is true when the site would not take the removal of the own line.
 	leaveCart bool
 	// unfinished is why there is no final report: a shutdown, or a lost lease.
@@ -55,18 +55,18 @@ func reasonFor(err error) orderqueue.Reason {
 			return kind.reason
 		}
 	}
-	if ours(err) {
+	if isOwnFailure(err) {
 		return 0
 	}
 	return orderqueue.ReasonRefused
 }
 
-// ours reports whether the cause lies with the worker or the gateway, and not
+// isOwnFailure reports whether the cause lies with the worker or the gateway, and not
 // with the site.
-func ours(err error) bool {
+func isOwnFailure(err error) bool {
 	_, fromGateway := errors.AsType[*orderqueue.Error](err)
 	return err == nil || fromGateway || errors.Is(err, errJournal) || errors.Is(err, errEvidence) ||
-		errors.Is(err, errCancelled) || errors.Is(err, errUncounted)
+		errors.Is(err, errCancelled) || errors.Is(err, errDayNotCounted)
 }
 
 // stoppedBy ends an attempt that has no marker.
@@ -74,15 +74,15 @@ func (a *attempt) stoppedBy(ctx context.Context, err error) ending {
 	if lost := a.tenure.Live(); lost != nil {
 		return ending{unfinished: lost, leaveCart: true}
 	}
-	if ctx.Err() != nil || errors.Is(err, errUnconfirmed) {
+	if ctx.Err() != nil || errors.Is(err, errLeaseNotRenewed) {
 		return ending{unfinished: err, leaveCart: true}
 	}
 	end := ending{outcome: orderqueue.StatusNeedsHuman, reason: reasonFor(err), noOrder: true, detail: err.Error()}
 	hopeless := errors.Is(err, ErrInvalidIntent) || errors.Is(err, ErrUnavailable)
-	if hopeless && !a.entry.markerStands(a.lease.Releases) {
+	if hopeless && !a.entry.pressBarred(a.lease.Releases) {
 		end.outcome = orderqueue.StatusFailed
 	}
-	end.leaveCart = shutsOut(err) || isThrottled(err)
+	end.leaveCart = blocksAccount(err) || isThrottled(err)
 	a.health.checkoutStopped(err)
 	return end
 }
@@ -96,7 +96,7 @@ func (a *attempt) notPressed(ctx context.Context, what string, err error) ending
 		// That code would tell the gateway that an order may yet follow.
 		end.reason = orderqueue.ReasonRefused
 	}
-	end.leaveCart = shutsOut(err) || isThrottled(err)
+	end.leaveCart = blocksAccount(err) || isThrottled(err)
 	return end
 }
 
@@ -107,7 +107,8 @@ func (a *attempt) refused(ctx context.Context, err error) ending {
 	return refusal(err)
 }
 
-// refusal looks before it fails the task, since a caller may then buy again at once.
+// refusal has the history searched before the task fails, since a caller may then
+// buy again at once.
 func refusal(err error) ending {
 	end := ending{outcome: orderqueue.StatusFailed, reason: orderqueue.ReasonRefused, noOrder: true, lookOnce: true, detail: err.Error()}
 	if errors.Is(err, ErrUnavailable) {
@@ -138,8 +139,8 @@ func whyInDoubt(err error) string {
 	return "no clear answer to the press: " + err.Error()
 }
 
-// asItStands is the ending that the journal already has, or that its order implies.
-func (e *Entry) asItStands() ending {
+// currentEnding is the ending that the journal already has, or that its order implies.
+func (e *Entry) currentEnding() ending {
 	if !e.hasOrder() {
 		return ending{outcome: e.Outcome, reason: e.ErrorCode, noOrder: e.NoOrder, detail: e.Detail}
 	}
@@ -149,7 +150,7 @@ func (e *Entry) asItStands() ending {
 		end.detail = "the order was placed, and then cancelled"
 	case e.OnDelivery && !e.PageOpen && e.State != orderqueue.StatePaid:
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, to be paid on delivery or by invoice"
-	case paid(e.State):
+	case isPaid(e.State):
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, with nothing left to pay"
 	case e.PageOpen:
 		end.reason, end.detail = orderqueue.ReasonChallenge, "ordered and not paid; the page waits for a person"
@@ -165,8 +166,8 @@ func (e *Entry) asItStands() ending {
 	return end
 }
 
-func (e *Entry) asAdopted(others []string) ending {
-	end := e.asItStands()
+func (e *Entry) adoptedEnding(others []string) ending {
+	end := e.currentEnding()
 	end.detail = "found in the order history and adopted: " + end.detail
 	if len(others) > 0 {
 		end.detail += "; also new on the account, with other items: " + strings.Join(others, ", ")

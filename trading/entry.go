@@ -69,21 +69,22 @@ type Entry struct {
 	// [Config.KeepEvidence] were last applied to the task.
 	PrunedAt         time.Time `json:"pruned_at,omitzero"`
 	EvidencePrunedAt time.Time `json:"evidence_pruned_at,omitzero"`
-	// Resent describes a gateway that had forgotten the order and was told again.
+	// Resent describes the gateway's record of the task when the worker last repeated
+	// a report that the gateway had lost. It is repeated only once for each record.
 	Resent string `json:"resent,omitzero"`
 
 	// OnDelivery is true for an order that is paid on delivery or by invoice.
 	OnDelivery bool                  `json:"on_delivery,omitzero"`
 	Shipments  []orderqueue.Shipment `json:"shipments,omitzero"`
 
-	// Suspects are the orders that the gateway was told may be the task's.
+	// SuspectOrders are the orders that the gateway was told may be the task's.
 	// ClearedOrders are those that a person had been shown when they released it.
-	Suspects      []string `json:"suspects,omitzero"`
+	SuspectOrders []string `json:"suspects,omitzero"`
 	ClearedOrders []string `json:"cleared_orders,omitzero"`
 	// Reopens is the task's count of decisions that were taken back.
 	Reopens int `json:"reopens,omitzero"`
-	// Recheck is true when the gateway wants the order's state, even if unchanged.
-	Recheck bool `json:"recheck,omitzero"`
+	// RecheckOrder is true when the gateway wants the order's state, even if unchanged.
+	RecheckOrder bool `json:"recheck,omitzero"`
 	// LinesRead is true once the order's lines were looked for on its own page.
 	LinesRead bool `json:"lines_read,omitzero"`
 	// Drifts are the causes of the order_drift alerts that are raised only once.
@@ -92,7 +93,7 @@ type Entry struct {
 	// lastSuspects is, in memory only, the list that this worker last reported. The
 	// gateway's may stay longer, as only the latest holder can shorten it.
 	lastSuspects []string
-	// revision rises, in memory only, with each change but one of schedule.
+	// revision is kept in memory only. It rises with each change, except a change of schedule.
 	revision int
 }
 
@@ -103,8 +104,8 @@ type Marker struct {
 	// ClaimID is empty for a press that is known only from the gateway.
 	ClaimID    string `json:"claim_id,omitzero"`
 	LeaseCount int    `json:"lease_count"`
-	// Releases is the task's count at the time. The marker stands until a lease
-	// has a higher one.
+	// Releases is the task's count at the time. The marker bars another press until
+	// a lease has a higher one.
 	Releases int `json:"releases"`
 	// TotalYen is Total if that is in yen, and otherwise 0.
 	TotalYen int64 `json:"total_yen"`
@@ -131,10 +132,10 @@ type Marker struct {
 	// Total and Lines are what passed the guards.
 	Total orderqueue.Money `json:"total,omitzero"`
 	Lines []Line           `json:"lines,omitzero"`
-	// Before is nil for a press that is known only from the gateway, or that an
-	// older release made.
+	// Before is the order history from before the press. It is nil for a press
+	// that is known only from the gateway, or that an older version of the worker made.
 	Before *Baseline `json:"before,omitzero"`
-	// Unarmed is true until the grant is on disk. Older releases did not set it.
+	// Unarmed is true until the grant is on disk. Older versions did not set it.
 	Unarmed bool `json:"unarmed,omitzero"`
 	// Accepted is true when the shop showed its "done" page, and OrderNumber is the
 	// number on that page.
@@ -164,7 +165,7 @@ func (m Marker) accountsFor(task *orderqueue.Task) bool {
 		return false
 	}
 	// The task has had another lease since, which may be the one that got the permit.
-	return task.PermitGrantedAt.IsZero() || task.PermitGrantedAt.Sub(cmp.Or(m.GrantedAt, m.At)).Abs() <= margin
+	return task.PermitGrantedAt.IsZero() || task.PermitGrantedAt.Sub(cmp.Or(m.GrantedAt, m.At)).Abs() <= clockMargin
 }
 
 // clone returns a copy whose slices can be changed.
@@ -176,8 +177,8 @@ func (e Entry) clone() Entry {
 	return e
 }
 
-// unscheduled returns the entry without the fields that only plan background work.
-func (e Entry) unscheduled() Entry {
+// withoutSchedule returns the entry without the fields that only plan background work.
+func (e Entry) withoutSchedule() Entry {
 	e.SearchAt, e.LookAt, e.CheckedAt, e.DeadlineAlert, e.Open = time.Time{}, time.Time{}, time.Time{}, "", false
 	e.LinesRead = false
 	return e
@@ -201,14 +202,14 @@ func (e *Entry) presses() []Marker {
 	return slices.DeleteFunc(slices.Clone(e.Markers), func(m Marker) bool { return m.state() == markerVoid })
 }
 
-// awaited counts the presses for which an order is to be expected.
-func (e *Entry) awaited() int {
+// expectedOrders counts the presses for which an order is to be expected.
+func (e *Entry) expectedOrders() int {
 	return len(slices.DeleteFunc(e.presses(), func(m Marker) bool { return m.state() == markerRefused }))
 }
 
-// markerStands reports whether a lease with this count of releases is barred
+// pressBarred reports whether a lease with this count of releases is barred
 // from pressing.
-func (e *Entry) markerStands(releases int) bool {
+func (e *Entry) pressBarred(releases int) bool {
 	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.state() != markerVoid && m.Releases >= releases })
 }
 
@@ -229,13 +230,13 @@ func (e *Entry) advance(state orderqueue.State) {
 	}
 }
 
-// paid reports whether the state is one of a live order with nothing left to pay.
-func paid(state orderqueue.State) bool {
+// isPaid reports whether the state is one of a live order with nothing left to pay.
+func isPaid(state orderqueue.State) bool {
 	return state.Placed() && state.After(orderqueue.StateAwaitingPayment)
 }
 
-// final reports whether an order in this state changes no more.
-func final(state orderqueue.State) bool { return state.After(orderqueue.StateShipped) }
+// isFinal reports whether an order in this state changes no more.
+func isFinal(state orderqueue.State) bool { return state.After(orderqueue.StateShipped) }
 
 func taskOrders(task *orderqueue.Task) []string {
 	if task.SiteOrderID == "" {

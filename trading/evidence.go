@@ -52,7 +52,7 @@ func (s *evidenceSaver) save(taskID, name string, state orderqueue.State, note s
 	return evidence.Record{}, fmt.Errorf("%w: %w", errEvidence, err)
 }
 
-// trySave is save for a step whose news goes out with or without its evidence.
+// trySave is save for a step that is reported with or without its evidence.
 func (s *evidenceSaver) trySave(taskID, name string, state orderqueue.State, note string, page evidence.Page) savedStep {
 	record, _ := s.save(taskID, name, state, note, page) // saveAgain has the failure
 	return savedStep{name: name, note: note, record: record}

@@ -13,8 +13,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// mostOrderPages bounds the order pages that one inquiry opens.
-const mostOrderPages = 10
+// maxOrderPages bounds the order pages that one inquiry opens.
+const maxOrderPages = 10
 
 // orderFinder gathers what the accounting needs, from the shop and the gateway.
 type orderFinder struct {
@@ -36,7 +36,7 @@ func (f *orderFinder) history(ctx context.Context, p purpose, inquiries ...inqui
 
 // judge gives the verdict on a task that has no order number, by a history just read.
 func (f *orderFinder) judge(ctx context.Context, q inquiry, h history) verdict {
-	a, err := f.accounts(ctx, forRecovery, q, h)
+	a, err := f.gatherFacts(ctx, forRecovery, q, h)
 	if err != nil {
 		numbers := strings.Join(orderNumbers(a.unowned), ", ")
 		return verdict{doubt: fmt.Sprintf("the history has %s, but whose that is cannot be told yet: %v", numbers, err)}
@@ -44,10 +44,10 @@ func (f *orderFinder) judge(ctx context.Context, q inquiry, h history) verdict {
 	return q.judge(a, f.settleTime)
 }
 
-// accounts finds out whose the unexplained orders are, and what they hold. It asks
+// gatherFacts finds out whose the unexplained orders are, and what they hold. It asks
 // the gateway only if the journal alone does not know.
-func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h history) (accounts, error) {
-	a := accounts{history: h}
+func (f *orderFinder) gatherFacts(ctx context.Context, p purpose, q inquiry, h history) (orderFacts, error) {
+	a := orderFacts{history: h}
 	a.unowned = slices.DeleteFunc(q.unexplained(h), func(order Order) bool {
 		return f.journal.owner(order.Number) != "" && !q.revived(order)
 	})
@@ -61,7 +61,7 @@ func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h hist
 	opened := 0
 	for i, row := range a.unowned {
 		order, read := withItemLinks(f.shop, row), false
-		if q.mayBeIn(order) && opened < mostOrderPages {
+		if q.mayBeIn(order) && opened < maxOrderPages {
 			opened++
 			detail, err := f.reader.order(ctx, p, row.Number)
 			read = err == nil || errors.Is(err, ErrNotImplemented)
@@ -83,13 +83,13 @@ func (f *orderFinder) accounts(ctx context.Context, p purpose, q inquiry, h hist
 }
 
 // addNeighbours gives a the account's other tasks, and takes their orders out of it.
-func (f *orderFinder) addNeighbours(ctx context.Context, q inquiry, a *accounts) error {
+func (f *orderFinder) addNeighbours(ctx context.Context, q inquiry, a *orderFacts) error {
 	all, err := f.neighbours(ctx, q.since())
 	if err != nil {
 		return err
 	}
 	a.neighbours = slices.DeleteFunc(all, func(n neighbour) bool { return n.TaskID == q.TaskID })
-	a.unowned = slices.DeleteFunc(a.unowned, func(order Order) bool { return a.neighbours.own(order) && !q.revived(order) })
+	a.unowned = slices.DeleteFunc(a.unowned, func(order Order) bool { return a.neighbours.hasOrder(order) && !q.revived(order) })
 	return nil
 }
 

@@ -13,7 +13,7 @@ var errWrongCart = errors.New("cart mismatch")
 
 // guardTitle stops a URL that has come to show another item.
 func guardTitle(expected, title string) error {
-	if !strings.Contains(plain(title), plain(expected)) {
+	if !strings.Contains(foldText(title), foldText(expected)) {
 		return fmt.Errorf("%w: the item's title is %q, which does not contain %q", ErrMismatch, title, expected)
 	}
 	return nil

@@ -24,8 +24,8 @@ type shopHealth struct {
 	now func() time.Time
 
 	mu sync.Mutex
-	// trouble lasts until a probe succeeds.
-	trouble error
+	// failure lasts until a probe succeeds.
+	failure error
 	// needsHistory is true when that probe must read the order history too.
 	needsHistory bool
 	probeAt      time.Time
@@ -35,15 +35,15 @@ type shopHealth struct {
 }
 
 func newShopHealth(now func() time.Time) *shopHealth {
-	return &shopHealth{now: now, trouble: errNotProbed, backoff: wait.Backoff{First: time.Second, Max: longestProbeGap}}
+	return &shopHealth{now: now, failure: errNotProbed, backoff: wait.Backoff{First: time.Second, Max: longestProbeGap}}
 }
 
-// answered takes note of any answer that shuts the worker out.
-func (h *shopHealth) answered(err error) {
-	if shutsOut(err) {
+// noteAnswer stops leasing if the shop's answer blocks the account.
+func (h *shopHealth) noteAnswer(err error) {
+	if blocksAccount(err) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.trip(err)
+		h.stopLeasing(err)
 	}
 }
 
@@ -54,14 +54,14 @@ func (h *shopHealth) baselineFailed(err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.needsHistory = true
-	h.trip(err)
+	h.stopLeasing(err)
 }
 
 func (h *shopHealth) checkoutWorked() { h.count(&h.failedCheckouts, nil) }
 
 // checkoutStopped counts the error against the shop, if it is the shop's.
 func (h *shopHealth) checkoutStopped(err error) {
-	h.answered(err)
+	h.noteAnswer(err)
 	switch reasonFor(err) {
 	case orderqueue.ReasonRefused, orderqueue.ReasonNotUnderstood, orderqueue.ReasonTimedOut:
 		if !errors.Is(err, tenure.ErrTooLate) {
@@ -70,45 +70,45 @@ func (h *shopHealth) checkoutStopped(err error) {
 	}
 }
 
-// count keeps a run of failures, and trips at the third.
+// count keeps a run of failures, and stops leasing at the third.
 func (h *shopHealth) count(run *int, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err == nil {
 		*run = 0
-		if h.trouble == nil {
+		if h.failure == nil {
 			h.backoff.Ease()
 		}
 		return
 	}
 	*run++
-	if *run >= siteErrorsInARow && !shutsOut(err) {
+	if *run >= siteErrorsInARow && !blocksAccount(err) {
 		*run = 0
 		h.needsHistory = h.needsHistory || run == &h.failedReads
-		h.trip(fmt.Errorf("%d site errors in a row, the last: %w", siteErrorsInARow, err))
+		h.stopLeasing(fmt.Errorf("%d site errors in a row, the last: %w", siteErrorsInARow, err))
 	}
 }
 
-// trip needs h.mu.
-func (h *shopHealth) trip(cause error) {
-	if h.trouble == nil {
+// stopLeasing needs h.mu.
+func (h *shopHealth) stopLeasing(cause error) {
+	if h.failure == nil {
 		h.probeAt = h.now().Add(h.backoff.Next())
 	}
-	h.trouble = cause
+	h.failure = cause
 }
 
-// check returns the shop's trouble, after a probe if one is due.
+// check returns the shop's failure, after a probe if one is due.
 func (h *shopHealth) check(ctx context.Context, probe func(ctx context.Context, history bool) error) error {
 	h.mu.Lock()
-	trouble, probeAt, needsHistory := h.trouble, h.probeAt, h.needsHistory
+	failure, probeAt, needsHistory := h.failure, h.probeAt, h.needsHistory
 	h.mu.Unlock()
-	if trouble == nil || !probeAt.IsZero() && !due(probeAt, h.now(), longestProbeGap) {
-		return trouble
+	if failure == nil || !probeAt.IsZero() && !due(probeAt, h.now(), longestProbeGap) {
+		return failure
 	}
 	err := probe(ctx, needsHistory)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.trouble, h.needsHistory = err, needsHistory && err != nil
+	h.failure, h.needsHistory = err, needsHistory && err != nil
 	if err != nil {
 		h.probeAt = h.now().Add(h.backoff.Next())
 	}
@@ -119,7 +119,7 @@ func (h *shopHealth) check(ctx context.Context, probe func(ctx context.Context, 
 func (h *shopHealth) untilProbe() time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.trouble == nil {
+	if h.failure == nil {
 		return 0
 	}
 	return h.probeAt.Sub(h.now())

@@ -10,45 +10,45 @@ import (
 	"github.com/orderonce/orderonce/evidence"
 )
 
-// mostPages bounds one walk through the history.
-const mostPages = 40
+// maxHistoryPages bounds one walk through the history.
+const maxHistoryPages = 40
 
 // history is the newest part of the account's order history.
 type history struct {
 	// readAt is when the reading began.
 	readAt time.Time
-	// orders run from the newest, and place gives each one's index by its number.
-	orders []Order
-	place  map[string]int
+	// orders run from the newest, and position gives each one's index by its number.
+	orders   []Order
+	position map[string]int
 	// pageOf gives, by order number, the page that listed it.
-	pageOf map[string]evidence.Page
-	first  evidence.Page
-	pages  int
-	// whole is true when the site showed that no older order exists.
-	whole bool
+	pageOf    map[string]evidence.Page
+	firstPage evidence.Page
+	pages     int
+	// complete is true when the site showed that no older order exists.
+	complete bool
 	// err is what stopped the reading early.
 	err error
 }
 
 // add takes in the next page, and reports whether it had any further order.
 func (h *history) add(page OrderPage) bool {
-	if h.place == nil {
-		h.place, h.pageOf = map[string]int{}, map[string]evidence.Page{}
+	if h.position == nil {
+		h.position, h.pageOf = map[string]int{}, map[string]evidence.Page{}
 	}
 	before := len(h.orders)
 	for _, order := range page.Orders {
 		if !h.lists(order.Number) { // a new order pushes an old one onto the next page
-			h.place[order.Number], h.pageOf[order.Number] = len(h.orders), page.Page
+			h.position[order.Number], h.pageOf[order.Number] = len(h.orders), page.Page
 			h.orders = append(h.orders, order)
 		}
 	}
 	h.pages++
-	h.whole = page.Last
+	h.complete = page.Last
 	return len(h.orders) > before
 }
 
 func (h history) lists(number string) bool {
-	_, ok := h.place[number]
+	_, ok := h.position[number]
 	return ok
 }
 
@@ -57,17 +57,17 @@ func (h history) row(number string) Order {
 	if !h.lists(number) {
 		return Order{}
 	}
-	return h.orders[h.place[number]]
+	return h.orders[h.position[number]]
 }
 
 // listsBeyond reports whether the order stands further down the list than the other.
 func (h history) listsBeyond(number, other string) bool {
-	return h.lists(other) && h.place[number] > h.place[other]
+	return h.lists(other) && h.position[number] > h.position[other]
 }
 
 // covers reports whether every listed order since the given time was read.
 func (h history) covers(since time.Time) bool {
-	return h.whole || len(h.orders) > 0 && h.orders[len(h.orders)-1].before(since)
+	return h.complete || len(h.orders) > 0 && h.orders[len(h.orders)-1].before(since)
 }
 
 // undated is true when no row has a date, so that reading on to a time is no use.
@@ -90,19 +90,19 @@ func (h history) direction() int {
 // history reads pages until enough says so, or none is left.
 //
 // A shop that lists the oldest order first, against its contract, would hide each
-// new order on its last page. So such a list is read to its end, and turned round.
+// new order on its last page. So such a list is read to its end, and reversed.
 func (r *shopReader) history(ctx context.Context, p purpose, enough func(history) bool) history {
 	h := history{readAt: r.now()}
-	for h.pages < mostPages {
+	for h.pages < maxHistoryPages {
 		page, err := r.page(ctx, p, h.pages+1)
 		if h.pages == 0 {
-			h.first = page.Page
+			h.firstPage = page.Page
 		}
 		if err != nil {
 			h.err = err
 			break
 		}
-		if !h.add(page) || h.whole {
+		if !h.add(page) || h.complete {
 			break
 		}
 		// One order, or one day's orders, say nothing about the direction.
@@ -112,18 +112,18 @@ func (r *shopReader) history(ctx context.Context, p purpose, enough func(history
 		}
 	}
 	if h.direction() < 0 {
-		h.turnRound()
+		h.reverse()
 	}
 	return h
 }
 
-func (h *history) turnRound() {
-	if !h.whole {
+func (h *history) reverse() {
+	if !h.complete {
 		h.err = cmp.Or(h.err, fmt.Errorf("%w: the history lists its oldest order first, and its end was not reached", ErrNotUnderstood))
 	}
 	slices.Reverse(h.orders)
 	for i, order := range h.orders {
-		h.place[order.Number] = i
+		h.position[order.Number] = i
 	}
 }
 

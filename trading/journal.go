@@ -13,7 +13,7 @@ import (
 // It keeps no rules. Package journal has one on SQLite, and package tradingtest
 // has one in memory and checks any other.
 //
-// Records gain fields from release to release, so keep each one whole with
+// Records gain fields from version to version, so keep each one whole with
 // encoding/json, and copy out only what you search by. A Journal must be safe
 // for concurrent use, and must keep a second process from writing to it.
 type Journal interface {
@@ -78,7 +78,7 @@ type Header struct {
 	NotReady string `json:"not_ready,omitzero"`
 	// PressedAt is the time of the newest marker.
 	PressedAt time.Time `json:"pressed_at,omitzero"`
-	// RefusedYen is Refused if that is in yen.
+	// RefusedYen is RefusedTotal if that is in yen.
 	RefusedYen int64     `json:"refused_yen,omitzero"`
 	RefusedAt  time.Time `json:"refused_at,omitzero"`
 	// ScannedAt is when an orphan scan last saw the whole of its part of the history.
@@ -88,12 +88,13 @@ type Header struct {
 	// Jobs holds the schedules of the periodic jobs.
 	Jobs []Routine `json:"jobs,omitzero"`
 
+	// MoreCartLines are the worker's cart lines after CartLine.
 	MoreCartLines []Line `json:"more_cart_lines,omitzero"`
 	// CartUnread is true from the add of the last of those lines until the cart has
-	// been read. The shop may have written the line in a way of its own.
+	// been read. Until then, the shop's form of that line is not known.
 	CartUnread bool `json:"cart_unread,omitzero"`
-	// Refused is the total that the daily limit last stopped, at RefusedAt.
-	Refused orderqueue.Money `json:"refused,omitzero"`
+	// RefusedTotal is the total that the daily limit last stopped, at RefusedAt.
+	RefusedTotal orderqueue.Money `json:"refused,omitzero"`
 }
 
 // Reads is the state of the read quota and of the back-off.

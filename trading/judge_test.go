@@ -138,7 +138,7 @@ func TestTheVerdictIsDoubtUnlessEveryConditionHolds(t *testing.T) {
 		h := history{readAt: press.Add(trial.readAfter), err: trial.err}
 		h.add(OrderPage{Orders: trial.orders, Last: !trial.cutOff})
 
-		v := q.judge(accounts{history: h, unowned: q.unexplained(h), unread: trial.unread, neighbours: trial.neighbours}, 15*time.Minute)
+		v := q.judge(orderFacts{history: h, unowned: q.unexplained(h), unread: trial.unread, neighbours: trial.neighbours}, 15*time.Minute)
 		if (v.adopt != nil) != (c.want == adopt) || v.none != (c.want == none) || v.doubt != "" && !strings.Contains(v.doubt, c.want) {
 			t.Errorf("%s: got adopt %t, none %t, %q; want %s", name, v.adopt != nil, v.none, v.doubt, c.want)
 		}

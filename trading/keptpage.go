@@ -73,8 +73,9 @@ func (p *pageKeeper) watch(ctx context.Context) {
 	}()
 }
 
-// tend closes the kept page once it has served, and says so if it is still open.
-func (p *pageKeeper) tend(ctx context.Context) error {
+// closeIfFinished closes the kept page once it is no longer needed. It returns an
+// error if the page is still open.
+func (p *pageKeeper) closeIfFinished(ctx context.Context) error {
 	k := p.kept
 	if k == nil {
 		return nil
@@ -125,9 +126,9 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	}
 	var step savedStep
 	if placement != nil {
-		c.visit.enterAnyway(ctx)
+		c.account.lockIgnoringCancel(ctx)
 		c.state = orderqueue.StateOrdered
-		step, _ = c.capture(ctx, "challenge", nil, nil) // a failure stops leasing, and not the news
+		step, _ = c.capture(ctx, "challenge", nil, nil) // a failure stops leasing, but the order is still reported
 	}
 	closeErr := c.leave(ctx, false)
 	if closeErr == nil || placement != nil {

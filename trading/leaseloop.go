@@ -15,8 +15,8 @@ import (
 // heartbeat is the longest that a worker that does not lease stays silent.
 const heartbeat = 15 * time.Second
 
-// errNotNow means that the worker chose not to ask for a task.
-var errNotNow = errors.New("not leasing now")
+// errNotLeasing means that the worker chose not to ask for a task.
+var errNotLeasing = errors.New("not leasing now")
 
 // takeOrders is the order loop. It returns when ctx ends.
 func (w *Worker) takeOrders(ctx context.Context) {
@@ -26,9 +26,9 @@ func (w *Worker) takeOrders(ctx context.Context) {
 		worked, err := w.takeOrder(ctx, w.leaseWait)
 		var pause time.Duration
 		switch {
-		case errors.Is(err, errNotNow):
+		case errors.Is(err, errNotLeasing):
 			backoff.Reset()
-			pause = w.readiness.nextChance(min(heartbeat, w.leaseWait))
+			pause = w.readiness.untilNextTry(min(heartbeat, w.leaseWait))
 		case err != nil:
 			warn(ctx, w.log, "cannot take a task", err)
 			pause = max(backoff.Next(), coded.RetryAfter(err))
@@ -62,7 +62,7 @@ func (w *Worker) takeOrder(ctx context.Context, poll time.Duration) (worked bool
 		return false, err
 	}
 	if obstacle != nil || w.readiness.pausing() {
-		return false, errNotNow
+		return false, errNotLeasing
 	}
 
 	claimID := w.journal.header().ClaimID

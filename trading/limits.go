@@ -44,7 +44,7 @@ func (l *limits) guardOrder(total, approved, intended orderqueue.Money) error {
 	case limit.Currency != total.Currency:
 		return fmt.Errorf("%w: the total is %s, and %s is in %s, which is not converted", errOverLimit, amount.Show(total), whose, limit.Currency)
 	case total.Minor > limit.Minor:
-		return fmt.Errorf("%w: the total is %s, and %s is %s", errOverLimit, amount.Show(total), whose, showAgain(limit))
+		return fmt.Errorf("%w: the total is %s, and %s is %s", errOverLimit, amount.Show(total), whose, showWithoutYen(limit))
 	}
 	return nil
 }
@@ -59,13 +59,13 @@ func (l *limits) guardDay(total orderqueue.Money) error {
 	}
 	if spent := l.spentToday(); total.Minor > l.day.Minor-spent.Minor {
 		return fmt.Errorf("%w: %s more would pass the limit of %s, with %s ordered or in doubt today",
-			errDailyLimit, amount.Show(total), showAgain(l.day), showAgain(spent))
+			errDailyLimit, amount.Show(total), showWithoutYen(l.day), showWithoutYen(spent))
 	}
 	return nil
 }
 
-// someDayHolds reports whether the total would pass on a day with no other order.
-func (l *limits) someDayHolds(total orderqueue.Money) bool {
+// fitsEmptyDay reports whether the total would pass on a day with no other order.
+func (l *limits) fitsEmptyDay(total orderqueue.Money) bool {
 	return total.Currency == l.day.Currency && total.Minor <= l.day.Minor
 }
 
@@ -119,7 +119,7 @@ func (e *Entry) orderedSince(since time.Time, currency string) int64 {
 func (l *limits) dayIsFull() error {
 	wanted := orderqueue.Money{Minor: 1, Currency: l.day.Currency}
 	header := l.journal.header()
-	refused := amount.Either(header.Refused, nilIfZero(header.RefusedYen))
+	refused := amount.Either(header.RefusedTotal, nilIfZero(header.RefusedYen))
 	if refused.Currency == l.day.Currency && dayStart(header.RefusedAt.In(l.zone)).Equal(dayStart(l.now().In(l.zone))) {
 		wanted = refused
 	}
@@ -127,5 +127,5 @@ func (l *limits) dayIsFull() error {
 		return nil
 	}
 	return fmt.Errorf("%w reached: %s of %s is ordered or in doubt today",
-		errDailyLimit, showAgain(l.spentToday()), amount.Show(l.day))
+		errDailyLimit, showWithoutYen(l.spentToday()), amount.Show(l.day))
 }

@@ -25,7 +25,7 @@ const (
 // likenessOf goes by the URL and the SKU, and by the title only where they cannot tell.
 func likenessOf(a, b Line) likeness {
 	sameCode := a.ItemURL != "" && a.ItemURL == b.ItemURL || a.SKU != "" && a.SKU == b.SKU
-	titleA, titleB := plain(a.Title), plain(b.Title)
+	titleA, titleB := foldText(a.Title), foldText(b.Title)
 	sameTitle := titleA != "" && titleA == titleB
 	conflict := codesConflict(a, b)
 	switch {
@@ -43,8 +43,8 @@ func likenessOf(a, b Line) likeness {
 
 func codesConflict(a, b Line) bool { return differ(a.ItemURL, b.ItemURL) || differ(a.SKU, b.SKU) }
 
-// plain drops the differences of width, capitals and spacing.
-func plain(text string) string {
+// foldText drops the differences of width, capitals and spacing.
+func foldText(text string) string {
 	return strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " ")
 }
 
@@ -56,7 +56,7 @@ func sameInCart(a, b Line) bool {
 // fits reports whether nothing in a line of an order speaks against the wanted one.
 func fits(shown, wanted Line) bool {
 	for name, value := range shown.Options {
-		if chosen, ok := wanted.Options[name]; !ok || plain(chosen) != plain(value) {
+		if chosen, ok := wanted.Options[name]; !ok || foldText(chosen) != foldText(value) {
 			return false
 		}
 	}

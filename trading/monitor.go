@@ -53,7 +53,7 @@ func (r *reconciler) monitor(ctx context.Context) error {
 			errs = append(errs, fmt.Errorf("order %s: %w", entry.SiteOrderID, err))
 		}
 	}
-	return errors.Join(firstOf(errs), r.journal.save(ctx))
+	return errors.Join(summarizeErrors(errs), r.journal.save(ctx))
 }
 
 // monitorByList serves the entries from the history, and returns those that
@@ -63,7 +63,7 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 	unlisted := func(h history) int {
 		n := 0
 		for _, e := range entries {
-			if !h.lists(e.SiteOrderID) && !h.covers(e.OrderedAt.Add(-margin)) {
+			if !h.lists(e.SiteOrderID) && !h.covers(e.OrderedAt.Add(-clockMargin)) {
 				n++
 			}
 		}
@@ -77,7 +77,8 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 		if missing == before {
 			uselessPages++
 		}
-		// Stop once the pages that served nobody have cost as much as the rest would one by one.
+		// Stop once the pages with none of these orders have cost as many reads as
+		// the rest would one by one.
 		return stateless || uselessPages >= missing
 	})
 
@@ -117,7 +118,7 @@ func (r *reconciler) lookInHistory(ctx context.Context, entry Entry) error {
 	case h.lists(entry.SiteOrderID):
 		r.observe(entry, h.row(entry.SiteOrderID), h.pageOf[entry.SiteOrderID])
 	case h.err == nil:
-		r.journal.updateIfUnchanged(entry, (*draft).missed)
+		r.journal.updateIfUnchanged(entry, (*draft).orderMissing)
 	}
 	return h.err
 }
@@ -132,7 +133,7 @@ func (r *reconciler) observe(entry Entry, order Order, page evidence.Page) {
 	order = withItemLinks(r.shop, order)
 	step := savedStep{name: "order-status"}
 	trial := draft{Entry: entry.clone()}
-	if trial.take(order) || entry.Recheck {
+	if trial.applyOrder(order) || entry.RecheckOrder {
 		step = r.evidence.trySave(entry.TaskID, step.name, trial.State, "", page)
 	}
 	r.journal.update(entry, func(d *draft) {
@@ -140,11 +141,11 @@ func (r *reconciler) observe(entry Entry, order Order, page evidence.Page) {
 			d.observed(order, step)
 		}
 	})
-	r.toLease.Send() // a kept page may have served
+	r.toLease.Send() // a kept page may no longer be needed
 }
 
-// firstOf keeps a job's status short when many orders fail alike.
-func firstOf(errs []error) error {
+// summarizeErrors keeps a job's status short when many orders fail alike.
+func summarizeErrors(errs []error) error {
 	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	switch len(errs) {
 	case 0:

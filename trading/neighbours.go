@@ -23,7 +23,7 @@ func neighbourOf(e Entry, task *orderqueue.Task) neighbour {
 	if task == nil {
 		return neighbour{inquiryOf(e, e.Releases), e.Working}
 	}
-	e.learn(task, time.Time{})
+	e.mergeTask(task, time.Time{})
 	n := neighbour{inquiryOf(e, task.Releases), e.Working || task.Status.Active()}
 	if last := len(n.presses) - 1; last >= 0 && n.presses[last].forgotten {
 		n.presses[last].ClosedAt = cmp.Or(e.OrderedAt, pagesClosedBy(task))
@@ -48,7 +48,7 @@ func (n neighbour) couldHavePlaced(order Order, h history) bool {
 		// the machine that pressed knows which drafts there were.
 		dates, revived := m.window(), m.revived(order)
 		if !m.own() && !m.Cleared {
-			dates.from, revived = n.horizon(), m.Accepted && slices.Contains(n.Suspects, order.Number)
+			dates.from, revived = n.earliestSuspect(), m.Accepted && slices.Contains(n.SuspectOrders, order.Number)
 		}
 		return revived || !unchanged && dates.mayHold(order) && n.compare(order, m).possible()
 	})
@@ -69,8 +69,8 @@ func (n neighbour) explains(order Order, h history) bool {
 
 type neighbours []neighbour
 
-// own reports whether some task is known to have the order.
-func (all neighbours) own(order Order) bool {
+// hasOrder reports whether some task is known to have the order.
+func (all neighbours) hasOrder(order Order) bool {
 	return slices.ContainsFunc(all, func(n neighbour) bool { return slices.Contains(n.numbers(), order.Number) })
 }
 

@@ -32,7 +32,7 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 		}
 		for _, order := range strange {
 			maybe := neighbours.rivals(withItemLinks(r.shop, order), h)
-			if !neighbours.own(order) && !r.mayBeClaimed(order, maybe, h) {
+			if !neighbours.hasOrder(order) && !r.mayYetBeAdopted(order, maybe, h) {
 				r.log.Warn("an order belongs to no task", "order", order.Number)
 				r.journal.addOrphan(Orphan{Order: order, SeenAt: h.readAt, MaybeTasks: maybe.taskIDs()})
 			}
@@ -40,7 +40,7 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 	}
 
 	if h.err == nil && !h.covers(since) && !h.undated() {
-		h.err = fmt.Errorf("the history was cut off before %s, so older orphans may be unseen", stamp(since))
+		h.err = fmt.Errorf("the history was cut off before %s, so older orphans may be unseen", formatTime(since))
 	}
 	if h.err == nil {
 		r.journal.updateHeader(func(header *Header) { header.ScannedAt = h.readAt })
@@ -48,27 +48,27 @@ func (r *reconciler) scanForOrphans(ctx context.Context) error {
 	return errors.Join(h.err, r.journal.save(ctx))
 }
 
-// mayBeClaimed reports whether a task may yet take the order by itself, so that
+// mayYetBeAdopted reports whether a task may yet take the order by itself, so that
 // it is left for the next scan.
-func (r *reconciler) mayBeClaimed(order Order, maybe neighbours, h history) bool {
+func (r *reconciler) mayYetBeAdopted(order Order, maybe neighbours, h history) bool {
 	if slices.ContainsFunc(maybe, func(n neighbour) bool { return n.active }) {
 		return true
 	}
-	if r.now().Sub(order.latest()) > r.schedule.settleTime+margin {
+	if r.now().Sub(order.latest()) > r.schedule.settleTime+clockMargin {
 		return false
 	}
 	return len(r.journal.where(func(e *Entry) bool {
 		// A task that has its order takes no other after that time, though the order's date may span the day.
-		done := e.hasOrder() && e.settled(r.now(), r.schedule.settleTime+margin)
+		done := e.hasOrder() && e.settled(r.now(), r.schedule.settleTime+clockMargin)
 		return searching(e) && !done && len(inquiryOf(*e, e.Releases).pressesFor(order, h)) > 0
 	})) > 0
 }
 
-// nameStrays makes orphans of the orders that a task with an order may have placed
+// recordExtrasAsOrphans makes orphans of the orders that a task with an order may have placed
 // too, but that are not surely its duplicates. The scan goes by dates, and would
 // miss one that has an old date or none.
-func (r *reconciler) nameStrays(q inquiry, a accounts) {
-	for _, order := range q.strays(a, r.journal.header().StartedAt) {
+func (r *reconciler) recordExtrasAsOrphans(q inquiry, a orderFacts) {
+	for _, order := range q.possibleExtraOrders(a, r.journal.header().StartedAt) {
 		if r.journal.owner(order.Number) == "" && !r.journal.isOrphan(order.Number) {
 			r.log.Warn("an order belongs to no task", "order", order.Number)
 			r.journal.addOrphan(Orphan{Order: order, SeenAt: a.readAt, MaybeTasks: []string{q.TaskID}})

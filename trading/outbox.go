@@ -55,7 +55,7 @@ func (o *outbox) flush(ctx context.Context) error {
 		if len(messages) == 0 {
 			return failure
 		}
-		// Journal first. If that fails the news must still go out, and the order
+		// Journal first. If that fails the reports must still go out, and the order
 		// loop sees the same failure and stops leasing.
 		o.journal.trySave(ctx)
 		for _, message := range messages {
@@ -67,7 +67,7 @@ func (o *outbox) flush(ctx context.Context) error {
 				held[message.TaskID], failure = true, cmp.Or(failure, err)
 				if coded.Of(err) == 0 || tokenRefused(err) {
 					o.journal.trySave(ctx)
-					return failure // the rest would fare no better
+					return failure // the rest would fail too
 				}
 			}
 		}
@@ -118,8 +118,8 @@ func (o *outbox) noteToken(answer error) {
 	}
 }
 
-// unable returns why no report can be delivered, or nil.
-func (o *outbox) unable() error {
+// obstacle returns why no report can be delivered, or nil.
+func (o *outbox) obstacle() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.tokenRefusal

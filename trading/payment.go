@@ -11,28 +11,29 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// pay settles the order that was just placed. submitErr came with its number.
+// pay pays for the order that was just placed, if the worker is to. submitErr is the
+// error that Submit returned together with the order's number.
 func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error) ending {
 	if submitErr == nil && placement.Payment == PaymentAtSubmit {
 		a.update(func(d *draft) { d.advance(orderqueue.StatePaid) })
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	}
 	if errors.Is(submitErr, ErrChallenge) {
 		return challenged(submitErr)
 	}
 	if submitErr != nil || a.entry.OnDelivery {
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	}
 	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })
 	if placement.Payment != PaymentByWorker || !a.entry.Intent.pays() {
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	}
 
 	return a.payOnce(ctx, func(ctx context.Context) (savedStep, error) {
 		c := a.checkout
-		err := c.visit.call(a.tenure.Context(), func(ctx context.Context) error { return c.page.Pay(ctx, placement.OrderNumber) })
+		err := c.account.call(a.tenure.Context(), func(ctx context.Context) error { return c.page.Pay(ctx, placement.OrderNumber) })
 		c.state = stateAfterPayment(err)
-		step, _ := c.capture(ctx, "payment", nil, err) // a failure stops leasing, and not the news
+		step, _ := c.capture(ctx, "payment", nil, err) // a failure stops leasing, but the payment is still reported
 		return step, err
 	})
 }
@@ -63,16 +64,16 @@ func (a *attempt) resumePayment(ctx context.Context) ending {
 	}
 	unpaid := order.State == orderqueue.StateAwaitingPayment && !order.StateUnsure
 	if !unpaid || order.Total != a.entry.marker().total() || a.entry.linesDiffer(order) || ctx.Err() != nil {
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	visit := visit{reader: a.reader}
-	visit.enterAnyway(ctx)
-	defer visit.leave()
+	account := accountHold{reader: a.reader}
+	account.lockIgnoringCancel(ctx)
+	defer account.unlock()
 	return a.payOnce(ctx, func(context.Context) (savedStep, error) {
 		var page evidence.Page
-		err := visit.call(a.tenure.Context(), func(ctx context.Context) (err error) {
+		err := account.call(a.tenure.Context(), func(ctx context.Context) (err error) {
 			page, err = a.shop.(Payer).PayOrder(ctx, order.Number)
 			return err
 		})
@@ -97,13 +98,13 @@ func (a *attempt) payOnce(ctx context.Context, pay func(context.Context) (savedS
 
 	switch {
 	case err == nil:
-		return a.entry.asItStands()
+		return a.entry.currentEnding()
 	case errors.Is(err, ErrChallenge) && a.checkout != nil:
 		return challenged(fmt.Errorf("ordered, and the payment needs a person: %w", err))
 	case errors.Is(err, ErrRefused):
 		return a.unpaid(ctx, orderqueue.ReasonRefused, err)
 	}
-	end := a.entry.asItStands()
+	end := a.entry.currentEnding()
 	end.detail += ": " + err.Error()
 	return end
 }
@@ -130,7 +131,7 @@ func (a *attempt) armPayment(ctx context.Context) error {
 // unpaid ends an attempt that surely did not pay.
 func (a *attempt) unpaid(ctx context.Context, reason orderqueue.Reason, cause error) ending {
 	a.tryCommit(ctx, (*draft).paymentVoided)
-	end := a.entry.asItStands()
+	end := a.entry.currentEnding()
 	end.reason, end.detail = reason, end.detail+": "+cause.Error()
 	return end
 }

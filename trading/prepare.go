@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	// errUnconfirmed means that the gateway would not say that the lease is live.
-	errUnconfirmed = errors.New("the lease could not be renewed")
-	errUncounted   = errors.New("today's orders could not be counted")
+	// errLeaseNotRenewed means that the gateway would not say that the lease is live.
+	errLeaseNotRenewed = errors.New("the lease could not be renewed")
+	errDayNotCounted   = errors.New("today's orders could not be counted")
 )
 
 // offer is an order that has passed the guards, on its confirmation page.
@@ -36,19 +36,19 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	}
 	// A lease call that was repeated renewed nothing, so the time left is not known.
 	if err := a.tenure.Confirm(ctx); err != nil {
-		return o, fmt.Errorf("%w: %w", errUnconfirmed, err)
+		return o, fmt.Errorf("%w: %w", errLeaseNotRenewed, err)
 	}
 	if err := a.countToday(ctx); err != nil {
 		return o, err
 	}
 	c := a.newCheckout(a.lease.ID, intent)
 	c.mayWrite = a.tenure.Live
-	c.noted = func(step savedStep, state orderqueue.State) { a.update(func(d *draft) { d.stepped(step, state) }) }
-	c.addedElsewhere = !a.known && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0
+	c.onStep = func(step savedStep, state orderqueue.State) { a.update(func(d *draft) { d.stepped(step, state) }) }
+	c.addedElsewhere = !a.hadEntry && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0
 	c.forPerson = a.submitByPerson && a.lease.Mode != orderqueue.ModeDryRun
 	a.checkout = c
 	var page Confirmation
-	err = a.patiently(ctx, func() error {
+	err = a.retryWhileThrottled(ctx, func() error {
 		if o.before == nil && a.lease.Mode != orderqueue.ModeDryRun {
 			if err := a.readBaseline(ctx, intent, &o); err != nil {
 				return err
@@ -57,7 +57,7 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 		if a.cancelled.Load() {
 			return errCancelled
 		}
-		page, err = c.walk(ctx)
+		page, err = c.goToConfirmation(ctx)
 		return err
 	})
 	if err != nil {
@@ -89,7 +89,7 @@ func (a *attempt) countToday(ctx context.Context) error {
 		}
 		if backoff.Sleep(ctx, err) != nil {
 			// Not wrapped: a timeout here is not the site's.
-			return fmt.Errorf("%w: %s", errUncounted, err.Error())
+			return fmt.Errorf("%w: %s", errDayNotCounted, err.Error())
 		}
 	}
 }
@@ -100,8 +100,8 @@ func (a *attempt) guard(ctx context.Context, o offer) error {
 	if err == nil {
 		err = a.guardDay(ctx, o.total)
 	}
-	// An order that no day could hold says nothing about this one.
-	dayIsFull := errors.Is(err, errDailyLimit) && a.limits.someDayHolds(o.total) && a.lease.Mode != orderqueue.ModeDryRun
+	// A total above the whole daily limit does not show that today's is used up.
+	dayIsFull := errors.Is(err, errDailyLimit) && a.limits.fitsEmptyDay(o.total) && a.lease.Mode != orderqueue.ModeDryRun
 	a.update(func(d *draft) { d.guarded(o.total, err == nil, dayIsFull) })
 	if err != nil {
 		a.health.checkoutWorked() // the shop did its part
@@ -113,15 +113,15 @@ func (a *attempt) guard(ctx context.Context, o offer) error {
 // in doubt was released and has left the account.
 func (a *attempt) guardDay(ctx context.Context, total orderqueue.Money) error {
 	err := a.limits.guardDay(total)
-	if err != nil && a.limits.someDayHolds(total) && a.reconciler.sync(ctx) == nil {
+	if err != nil && a.limits.fitsEmptyDay(total) && a.reconciler.sync(ctx) == nil {
 		return a.limits.guardDay(total)
 	}
 	return err
 }
 
 // readBaseline reads the newest orders. Without them a lost answer to the press
-// could never be settled, so a history that cannot be read stops the task, and
-// the worker with it. Only a shop that has no history at all is spared.
+// could never be cleared up, so a history that cannot be read stops the task, and
+// the worker with it. The exception is a shop that has no history at all.
 func (a *attempt) readBaseline(ctx context.Context, intent Intent, o *offer) error {
 	backoff := wait.Backoff{First: time.Second, Max: 2 * time.Second}
 	for try := 1; ; try++ {
@@ -148,11 +148,11 @@ func (a *attempt) readBaseline(ctx context.Context, intent Intent, o *offer) err
 	}
 }
 
-// patiently repeats try while the site throttles it, within the patience.
-func (a *attempt) patiently(ctx context.Context, try func() error) error {
+// retryWhileThrottled repeats try while the site throttles it, within the patience.
+func (a *attempt) retryWhileThrottled(ctx context.Context, try func() error) error {
 	for left := a.reader.patience; ; {
 		err := try()
-		pause := max(a.reader.heldFor(), time.Second)
+		pause := max(a.reader.backoffLeft(), time.Second)
 		if !isThrottled(err) || pause > left {
 			return err
 		}

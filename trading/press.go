@@ -61,7 +61,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	if a.submitByPerson {
 		placement, err = a.awaitPress(ctx, shutdown, press)
 	} else {
-		err = a.checkout.visit.call(ctx, func(ctx context.Context) (err error) {
+		err = a.checkout.account.call(ctx, func(ctx context.Context) (err error) {
 			placement, err = a.checkout.page.Submit(ctx, press)
 			return err
 		})
@@ -77,7 +77,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	if placement.OrderNumber != "" {
 		a.checkout.state = orderqueue.StateOrdered
 	}
-	// Neither failure may stop the news of an order. Each stops leasing.
+	// If the evidence or the journal fails, leasing stops, but the order is still reported.
 	step, _ := a.checkout.capture(ctx, "order-submit", nil, err)
 	a.tryCommit(ctx, func(d *draft) { d.pressed(step, placement, err) })
 	return placement, err
@@ -92,7 +92,7 @@ func checkNumber(journal *journalCache, entry Entry, placement Placement) (Place
 	if m != nil && m.Before != nil {
 		_, listed = m.Before.row(number)
 	}
-	if owner := journal.owner(number); m != nil && m.stoodBefore(number) || !listed && owner != "" && owner != entry.TaskID {
+	if owner := journal.owner(number); m != nil && m.wasLiveBefore(number) || !listed && owner != "" && owner != entry.TaskID {
 		return Placement{}, fmt.Errorf("%w: the page shows order %s, which is older than the press", ErrNotUnderstood, number)
 	}
 	if listed {
@@ -105,13 +105,13 @@ func checkNumber(journal *journalCache, entry Entry, placement Placement) (Place
 // the wait ends with the lease or a shutdown.
 func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placement, error) {
 	page := a.checkout.page.(AttendedPurchase) // checked before the cart was touched
-	if err := a.checkout.visit.call(ctx, func(ctx context.Context) error { return page.HandOver(ctx, press) }); err != nil {
+	if err := a.checkout.account.call(ctx, func(ctx context.Context) error { return page.HandOver(ctx, press) }); err != nil {
 		return Placement{}, err
 	}
 	a.log.Info("the order is ready: press its button", "task", a.lease.ID, "total", press.Total.String(), "within", a.personWait)
 	a.update(func(d *draft) { d.report("waiting for a person to press the order button") })
 
-	a.checkout.visit.leave()
+	a.checkout.account.unlock()
 	waitCtx, cancel := context.WithTimeout(shutdown, a.personWait)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -126,7 +126,7 @@ func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placem
 		}
 	})
 	placement, err := page.AwaitPerson(waitCtx)
-	a.checkout.visit.enterAnyway(ctx)
+	a.checkout.account.lockIgnoringCancel(ctx)
 	if err != nil {
 		// Not wrapped: whatever the site makes of it, a person may have pressed.
 		return Placement{}, errors.New("the wait for a person ended with no order on the page: " + err.Error())

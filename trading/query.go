@@ -18,8 +18,8 @@ import (
 const (
 	queryFirstPause   = 250 * time.Millisecond
 	queryLongestPause = 30 * time.Second
-	// lastAnswer is how long a worker that is shutting down tries to answer.
-	lastAnswer = 5 * time.Second
+	// lastAnswerTimeout is how long a worker that is shutting down tries to answer.
+	lastAnswerTimeout = 5 * time.Second
 )
 
 // QueryGateway is the query channel as a worker uses it. *accountquery.Channel
@@ -52,8 +52,8 @@ func (c QueryConfig) withDefaults() (QueryConfig, error) {
 	switch {
 	case c.Timeout < 0:
 		return c, fmt.Errorf("Config.Queries.Timeout is %s: it must be positive", c.Timeout)
-	case c.DefaultMaxPages < 0 || c.DefaultMaxPages > queryMostPages:
-		return c, fmt.Errorf("Config.Queries.DefaultMaxPages is %d: it must be 1 to %d", c.DefaultMaxPages, queryMostPages)
+	case c.DefaultMaxPages < 0 || c.DefaultMaxPages > maxQueryPages:
+		return c, fmt.Errorf("Config.Queries.DefaultMaxPages is %d: it must be 1 to %d", c.DefaultMaxPages, maxQueryPages)
 	case c.MaxResultBytes < 0:
 		return c, fmt.Errorf("Config.Queries.MaxResultBytes is %d: it must be positive", c.MaxResultBytes)
 	}
@@ -180,7 +180,7 @@ func (s *queryServer) sendQueryAnswer(ctx context.Context, answer accountquery.A
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		_ = wait.Sleep(sending, lastAnswer)
+		_ = wait.Sleep(sending, lastAnswerTimeout)
 		cancel()
 	})()
 	backoff := wait.Backoff{First: queryFirstPause, Max: queryLongestPause}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	queryMostPages    = 20
-	queryLongestParam = 2048
+	maxQueryPages    = 20
+	maxQueryParamLen = 2048
 )
 
 // splitQueryParams refuses an unknown key, since a misspelt one would silently
@@ -43,8 +43,8 @@ func parseOrderListParams(raw json.RawMessage, defaultPages int, zone *time.Loca
 		// Some languages write every number with a point.
 		whole, fraction, _ := strings.Cut(string(value), ".")
 		maxPages, err = strconv.Atoi(whole)
-		if err != nil || strings.Trim(fraction, "0") != "" || maxPages < 1 || maxPages > queryMostPages {
-			return nil, 0, badQueryParam("max_pages", "must be a whole number from 1 to %d, not %.80s", queryMostPages, value)
+		if err != nil || strings.Trim(fraction, "0") != "" || maxPages < 1 || maxPages > maxQueryPages {
+			return nil, 0, badQueryParam("max_pages", "must be a whole number from 1 to %d, not %.80s", maxQueryPages, value)
 		}
 	}
 	if value, given := params["since"]; given {
@@ -91,8 +91,8 @@ func parseOneTextParam(raw json.RawMessage, key string) (string, error) {
 	switch {
 	case text == "":
 		return "", badQueryParam(key, "is required")
-	case len(text) > queryLongestParam:
-		return "", badQueryParam(key, "is longer than %d bytes", queryLongestParam)
+	case len(text) > maxQueryParamLen:
+		return "", badQueryParam(key, "is longer than %d bytes", maxQueryParamLen)
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return "", badQueryParam(key, "holds a control character")
 	}

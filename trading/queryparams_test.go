@@ -15,7 +15,7 @@ func FuzzQueryParams(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		since, pages, listErr := parseOrderListParams(raw, 3, time.UTC)
-		if _, err := json.Marshal(since); listErr == nil && (err != nil || pages < 1 || pages > queryMostPages) {
+		if _, err := json.Marshal(since); listErr == nil && (err != nil || pages < 1 || pages > maxQueryPages) {
 			t.Errorf("since %v (%v), %d pages", since, err, pages)
 		}
 		number, textErr := parseOneTextParam(raw, "order_number")

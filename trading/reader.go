@@ -45,45 +45,45 @@ func newShopReader(cfg Config, journal *journalCache, health *shopHealth, now fu
 	}
 }
 
-// visit is a checkout's use of the account, over many calls.
-type visit struct {
+// accountHold is a checkout's hold on the account's lock, over many calls.
+type accountHold struct {
 	reader *shopReader
-	inside bool
+	locked bool
 }
 
-// enter waits until the account is the visit's.
-func (v *visit) enter(ctx context.Context) error {
-	if v.inside {
+// lock waits for the account's lock, unless it is held already.
+func (h *accountHold) lock(ctx context.Context) error {
+	if h.locked {
 		return nil
 	}
-	err := v.reader.account.Lock(ctx)
-	v.inside = err == nil
+	err := h.reader.account.Lock(ctx)
+	h.locked = err == nil
 	return err
 }
 
-// enterAnyway is enter for a caller who cannot give up. The step timeout bounds
+// lockIgnoringCancel is lock for a caller who cannot give up. The step timeout bounds
 // each of the other callers.
-func (v *visit) enterAnyway(ctx context.Context) {
-	_ = v.enter(context.WithoutCancel(ctx)) // it fails only when its context ends
+func (h *accountHold) lockIgnoringCancel(ctx context.Context) {
+	_ = h.lock(context.WithoutCancel(ctx)) // it fails only when its context ends
 }
 
-// leave frees the account, if the visit has it.
-func (v *visit) leave() {
-	if v.inside {
-		v.inside = false
-		v.reader.account.Unlock()
+// unlock frees the account, if it is held.
+func (h *accountHold) unlock() {
+	if h.locked {
+		h.locked = false
+		h.reader.account.Unlock()
 	}
 }
 
-// call makes one call to the shop, between enter and leave.
-func (v *visit) call(ctx context.Context, call func(context.Context) error) error {
-	return v.reader.timed(ctx, call)
+// call makes one call to the shop, between lock and unlock.
+func (h *accountHold) call(ctx context.Context, call func(context.Context) error) error {
+	return h.reader.callWithTimeout(ctx, call)
 }
 
 // read makes one request to the site outside a checkout. It keeps to the quota,
 // the gap and the back-off, and holds the account only for the request itself.
 func (r *shopReader) read(ctx context.Context, p purpose, request func(context.Context) error) error {
-	if hold := r.heldFor(); p == forQuery && hold <= r.patience && endsInTime(ctx, hold) {
+	if hold := r.backoffLeft(); p == forQuery && hold <= r.patience && endsInTime(ctx, hold) {
 		if err := wait.Sleep(ctx, hold); err != nil {
 			return err
 		}
@@ -103,10 +103,10 @@ func (r *shopReader) read(ctx context.Context, p purpose, request func(context.C
 		return err
 	}
 
-	err := r.timed(ctx, request)
+	err := r.callWithTimeout(ctx, request)
 	r.lastRead = time.Now()
 	if ctx.Err() == nil {
-		r.health.answered(err)
+		r.health.noteAnswer(err)
 	}
 	return err
 }
@@ -118,7 +118,7 @@ func endsInTime(ctx context.Context, wait time.Duration) bool {
 
 // mayRead spends one read of the quota.
 func (r *shopReader) mayRead(ctx context.Context, p purpose) (err error) {
-	if hold := r.heldFor(); hold > 0 {
+	if hold := r.backoffLeft(); hold > 0 {
 		return &ThrottledError{RetryAfter: hold}
 	}
 	now := r.now()
@@ -127,9 +127,9 @@ func (r *shopReader) mayRead(ctx context.Context, p purpose) (err error) {
 	return err
 }
 
-// timed makes one call to the site under the step timeout, and backs off if the
+// callWithTimeout makes one call to the site under the step timeout, and backs off if the
 // site asks for that. The caller holds the account.
-func (r *shopReader) timed(ctx context.Context, call func(context.Context) error) error {
+func (r *shopReader) callWithTimeout(ctx context.Context, call func(context.Context) error) error {
 	stepCtx, cancel := context.WithTimeout(ctx, r.stepTimeout)
 	defer cancel()
 	err := call(stepCtx)
@@ -139,7 +139,7 @@ func (r *shopReader) timed(ctx context.Context, call func(context.Context) error
 		r.log.Warn("the site is throttling, so reads are held", "until", until)
 		return err
 	}
-	// Eased, not reset: a site that throttles only some requests is not yet well.
+	// Eased, not reset: a site may throttle only some of the requests.
 	r.backoff.Ease()
 	if err != nil && ctx.Err() == nil && stepCtx.Err() != nil {
 		return fmt.Errorf("no answer in %s (%w): %w", r.stepTimeout, context.DeadlineExceeded, err)
@@ -147,8 +147,8 @@ func (r *shopReader) timed(ctx context.Context, call func(context.Context) error
 	return err
 }
 
-// heldFor returns what is left of the back-off.
-func (r *shopReader) heldFor() time.Duration {
+// backoffLeft returns what is left of the back-off.
+func (r *shopReader) backoffLeft() time.Duration {
 	until, now := r.journal.header().Reads.HeldUntil, r.now()
 	if until.IsZero() || due(until, now, longestRetryAfter) {
 		return 0
@@ -207,13 +207,13 @@ func (r *shopReader) probe(ctx context.Context, history bool) error {
 	return err
 }
 
-// unable returns why the shop cannot be read for now, or nil.
-func (r *shopReader) unable() error {
+// obstacle returns why the shop cannot be read for now, or nil.
+func (r *shopReader) obstacle() error {
 	// A shorter back-off holds up leasing, but is not worth an alert.
 	const quietBackOff = time.Minute
 	reads := r.journal.header().Reads
-	if r.heldFor() > quietBackOff {
-		return fmt.Errorf("throttled by the site until %s", stamp(reads.HeldUntil))
+	if r.backoffLeft() > quietBackOff {
+		return fmt.Errorf("throttled by the site until %s", formatTime(reads.HeldUntil))
 	}
 	if _, err := reads.spend(forRecovery, r.dailyReads, r.now().In(r.zone)); err != nil {
 		return fmt.Errorf("%w, so no order could be verified", err)

@@ -30,16 +30,16 @@ func (r *readiness) obstacle(ctx context.Context) error {
 	if err := r.journal.save(ctx); err != nil {
 		return err
 	}
-	if err := r.pages.tend(ctx); err != nil {
+	if err := r.pages.closeIfFinished(ctx); err != nil {
 		return err
 	}
-	if err := r.reader.unable(); err != nil {
+	if err := r.reader.obstacle(); err != nil {
 		return err
 	}
 	if err := r.health.check(ctx, r.reader.probe); err != nil {
 		return err
 	}
-	return cmp.Or(r.limits.dayIsFull(), r.outbox.unable())
+	return cmp.Or(r.limits.dayIsFull(), r.outbox.obstacle())
 }
 
 // announce journals the obstacle, which may be nil, and tells the gateway.
@@ -59,12 +59,12 @@ func (r *readiness) announce(ctx context.Context, obstacle error) error {
 }
 
 // pausing reports whether a short wait holds up leasing. That is no obstacle.
-func (r *readiness) pausing() bool { return r.reader.heldFor() > 0 || r.orderGapLeft() > 0 }
+func (r *readiness) pausing() bool { return r.reader.backoffLeft() > 0 || r.orderGapLeft() > 0 }
 
-// nextChance returns the time to the next thing that may let the worker lease,
+// untilNextTry returns the time to the next thing that may let the worker lease,
 // or longest if that is sooner.
-func (r *readiness) nextChance(longest time.Duration) time.Duration {
-	for _, left := range []time.Duration{r.reader.heldFor(), r.orderGapLeft(), r.health.untilProbe(), r.pages.untilAsk()} {
+func (r *readiness) untilNextTry(longest time.Duration) time.Duration {
+	for _, left := range []time.Duration{r.reader.backoffLeft(), r.orderGapLeft(), r.health.untilProbe(), r.pages.untilAsk()} {
 		if left > 0 {
 			longest = min(longest, left)
 		}

@@ -111,7 +111,7 @@ func (e *Entry) deadlineCause(now time.Time) string {
 func (r *reconciler) spotCheck(ctx context.Context) error {
 	now := r.now()
 	entries := r.journal.where(func(e *Entry) bool {
-		return (paid(e.State) || e.OnDelivery && e.State.Placed()) && !e.Working && now.Sub(e.OrderedAt) < spotCheckAge
+		return (isPaid(e.State) || e.OnDelivery && e.State.Placed()) && !e.Working && now.Sub(e.OrderedAt) < spotCheckAge
 	})
 	// Those never checked come first, and among them the oldest, which have had most time to change.
 	slices.SortFunc(entries, func(a, b *Entry) int {
@@ -135,5 +135,5 @@ func (r *reconciler) spotCheck(ctx context.Context) error {
 		}
 		r.journal.update(*entry, func(d *draft) { d.spotChecked(now) })
 	}
-	return errors.Join(firstOf(errs), r.journal.save(ctx))
+	return errors.Join(summarizeErrors(errs), r.journal.save(ctx))
 }

@@ -78,10 +78,10 @@ func (b *buyer) resumeOrder(ctx context.Context, entry Entry, task *orderqueue.T
 	}
 	if m := entry.marker(); m != nil && m.Paid {
 		entry = b.journal.update(entry, func(d *draft) { d.advance(orderqueue.StatePaid) })
-	} else if !paid(entry.State) {
+	} else if !isPaid(entry.State) {
 		entry, _ = b.refresh(ctx, entry)
 	}
-	b.finish(ctx, entry, entry.asItStands())
+	b.finish(ctx, entry, entry.currentEnding())
 }
 
 // refresh reads the order's own page. If that cannot be done at once, the order
@@ -97,16 +97,16 @@ func (b *buyer) refresh(ctx context.Context, entry Entry) (Entry, Order) {
 	return b.journal.update(entry, func(d *draft) { d.refreshed(order, step) }), order
 }
 
-// lookOnce tries to settle doubt after a press, before the lane is freed. A refusal
-// stands only if the history can be read and has no suspect: the shop may have
-// refused a copy of the press.
+// lookOnce searches the history once after a press with no clear order, before
+// the lane is freed. A refusal stands only if the history can be read and has no
+// suspect: the shop may have refused a copy of the press.
 func (b *buyer) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 	q := inquiryOf(entry, entry.Releases)
 	h := b.finder.history(ctx, forRecovery, q)
 	v := b.finder.judge(ctx, q, h)
 	if v.adopt != nil {
 		entry = b.journal.update(entry, b.finder.adoption(ctx, entry, v, h))
-		return entry.asAdopted(orderNumbers(v.suspects))
+		return entry.adoptedEnding(orderNumbers(v.suspects))
 	}
 	if end.noOrder && v.complete && len(v.suspects) == 0 {
 		end.finding = q.finding(v)
@@ -126,20 +126,20 @@ func (b *buyer) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	q := inquiryOf(a.entry, a.lease.Releases)
 	var h history
-	_ = a.patiently(ctx, func() error { // the verdict has the error
+	_ = a.retryWhileThrottled(ctx, func() error { // the verdict has the error
 		h = a.finder.history(ctx, forRecovery, q)
 		return h.err
 	})
 	v := a.finder.judge(ctx, q, h)
 	if v.adopt != nil {
 		a.update(a.finder.adoption(ctx, a.entry, v, h))
-		return a.entry.asAdopted(orderNumbers(v.suspects)), false
+		return a.entry.adoptedEnding(orderNumbers(v.suspects)), false
 	}
 	if ctx.Err() != nil {
 		return a.stoppedBy(ctx, ctx.Err()), false
 	}
 
-	barred := a.lease.MayHaveSubmitted || a.entry.markerStands(a.lease.Releases)
+	barred := a.lease.MayHaveSubmitted || a.entry.pressBarred(a.lease.Releases)
 	if v.none && barred {
 		v.doubt = "the history shows no order, but the button may have been pressed: only a person's not_ordered allows another press"
 	}
@@ -149,14 +149,14 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 	var questioned []string
 	if len(q.presses) == 0 {
 		questioned = orderNumbers(v.suspects)
-	} else if !barred && h.whole && len(v.suspects) == 0 {
+	} else if !barred && h.complete && len(v.suspects) == 0 {
 		questioned = q.lostBaselines(h)
 	}
-	step := a.evidence.trySave(a.lease.ID, "verify", a.entry.State, v.doubt, h.first)
+	step := a.evidence.trySave(a.lease.ID, "verify", a.entry.State, v.doubt, h.firstPage)
 	a.update(func(d *draft) { d.verified(step, questioned) })
 	end = ending{
 		outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonOutcomeUnknown, detail: v.doubt,
-		finding: q.finding(v), raiseFlag: barred && !a.lease.MayHaveSubmitted,
+		finding: q.finding(v), reportPress: barred && !a.lease.MayHaveSubmitted,
 	}
 	if reason := reasonFor(h.err); h.err != nil && len(q.presses) == 0 && reason != orderqueue.ReasonChallenge {
 		end.reason = reason // there is no press whose outcome the worker could find later

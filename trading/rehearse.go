@@ -32,7 +32,7 @@ type Rehearsal struct {
 // Like a task, it stops at a cart line that it did not add, unless the journal
 // says that an earlier task left it.
 func (w *Worker) Rehearse(ctx context.Context, intent Intent) (Rehearsal, error) {
-	if err := w.enter(ctx); err != nil {
+	if err := w.loadAndLock(ctx); err != nil {
 		return Rehearsal{}, err
 	}
 	defer w.running.Unlock()
@@ -46,7 +46,7 @@ func (w *Worker) Rehearse(ctx context.Context, intent Intent) (Rehearsal, error)
 // must be empty, and it saves no evidence. Only ctx limits the time of a step.
 func Rehearse(ctx context.Context, shop Shop, intent Intent) (Rehearsal, error) {
 	w, err := New(Config{
-		Shop: shop, Journal: nowhere{}, Evidence: nowhere{}, WorkerID: "rehearsal", SiteName: "rehearsal", StepTimeout: 24 * time.Hour,
+		Shop: shop, Journal: discardStore{}, Evidence: discardStore{}, WorkerID: "rehearsal", SiteName: "rehearsal", StepTimeout: 24 * time.Hour,
 	})
 	if err != nil {
 		return Rehearsal{}, err
@@ -66,24 +66,24 @@ func (b *buyer) rehearse(ctx context.Context, intent Intent) (r Rehearsal, err e
 	}
 	c := b.newCheckout("rehearsal-"+b.clock().UTC().Format("20060102-150405"), r.Intent)
 	c.mayWrite = func() error { return nil }
-	c.noted = func(step savedStep, _ orderqueue.State) {
+	c.onStep = func(step savedStep, _ orderqueue.State) {
 		if step.record.Ref != "" {
 			r.Evidence = append(r.Evidence, step.record)
 		}
 	}
-	page, err := c.walk(ctx)
+	page, err := c.goToConfirmation(ctx)
 	r.Cart = c.cart
 	r.Total, r.TotalYen = bothForms(page.Total, 0)
 	if err == nil {
 		err = c.check(ctx, page)
 	}
 
-	// An interrupt ends the walk, and not the tidying.
+	// After an interrupt, the worker's lines are still taken out of the cart.
 	opened := c.page != nil
 	err = errors.Join(err, c.leave(context.WithoutCancel(ctx), true))
 	if header := b.journal.header(); opened && header.CartLine != nil {
 		remedy := "the next checkout removes it"
-		if b.journal.journal == (nowhere{}) {
+		if b.journal.journal == (discardStore{}) {
 			remedy = "remove it by hand"
 		}
 		err = errors.Join(err, fmt.Errorf("%s may still be in the cart; %s", describe(header.cartLines()...), remedy))
@@ -91,14 +91,16 @@ func (b *buyer) rehearse(ctx context.Context, intent Intent) (r Rehearsal, err e
 	return r, errors.Join(err, b.journal.save(ctx))
 }
 
-// nowhere is a journal and an evidence store that keep nothing.
-type nowhere struct{}
+// discardStore is a journal and an evidence store that keep nothing.
+type discardStore struct{}
 
-func (nowhere) Header(context.Context) (Header, error)                    { return Header{}, nil }
-func (nowhere) Entry(context.Context, string) (Entry, bool, error)        { return Entry{}, false, nil }
-func (nowhere) Entries(context.Context, time.Time) ([]Entry, error)       { return nil, nil }
-func (nowhere) Transitions(context.Context, string) ([]Transition, error) { return nil, nil }
-func (nowhere) Outbox(context.Context) ([]Message, error)                 { return nil, nil }
-func (nowhere) Orphans(context.Context) ([]Orphan, error)                 { return nil, nil }
-func (nowhere) Commit(context.Context, Change) error                      { return nil }
-func (nowhere) Save(string, evidence.Step) (evidence.Record, error)       { return evidence.Record{}, nil }
+func (discardStore) Header(context.Context) (Header, error)                    { return Header{}, nil }
+func (discardStore) Entry(context.Context, string) (Entry, bool, error)        { return Entry{}, false, nil }
+func (discardStore) Entries(context.Context, time.Time) ([]Entry, error)       { return nil, nil }
+func (discardStore) Transitions(context.Context, string) ([]Transition, error) { return nil, nil }
+func (discardStore) Outbox(context.Context) ([]Message, error)                 { return nil, nil }
+func (discardStore) Orphans(context.Context) ([]Orphan, error)                 { return nil, nil }
+func (discardStore) Commit(context.Context, Change) error                      { return nil }
+func (discardStore) Save(string, evidence.Step) (evidence.Record, error) {
+	return evidence.Record{}, nil
+}

@@ -62,7 +62,7 @@ type pruner struct {
 
 func newPruner(cfg Config, journal *journalCache, gateway *gatewayLink, now func() time.Time) *pruner {
 	p := &pruner{keepJournal: cfg.KeepJournal, keepEvidence: cfg.KeepEvidence, journal: journal, gateway: gateway, now: now}
-	p.stored, _ = cfg.Journal.(PrunableJournal) // checkRetention has seen to both
+	p.stored, _ = cfg.Journal.(PrunableJournal) // checkRetention has checked both
 	p.evidence, _ = cfg.Evidence.(PrunableEvidence)
 	return p
 }
@@ -89,22 +89,22 @@ func (p *pruner) prune(ctx context.Context) error {
 		}
 		for _, entry := range entries {
 			afterID = entry.TaskID
-			if err := p.consider(ctx, entry, tasks[entry.TaskID]); err != nil {
+			if err := p.pruneIfDue(ctx, entry, tasks[entry.TaskID]); err != nil {
 				return fmt.Errorf("prune task %s: %w", entry.TaskID, err)
 			}
 		}
 	}
 }
 
-// consider prunes an old entry if it may. task is nil unless the gateway has it
+// pruneIfDue prunes an old entry if it may. task is nil unless the gateway has it
 // as open, or as changed in the last week.
-func (p *pruner) consider(ctx context.Context, entry Entry, task *orderqueue.Task) error {
+func (p *pruner) pruneIfDue(ctx context.Context, entry Entry, task *orderqueue.Task) error {
 	journal, evidence := p.due(&entry)
 	switch {
 	case task != nil && (!task.Status.Ended() || unresolved(task) || task.RecheckOrder):
 		// The worker has nothing left to do, but a person has, or the task waits for its turn.
-	case task != nil && !entry.atRest():
-		// A sync passes over a decision that comes this late.
+	case task != nil && !entry.prunable():
+		// A sync skips a decision that comes this late.
 		p.journal.updateIfUnchanged(entry, func(d *draft) { d.clearDecidedPresses(task) })
 	case journal || evidence:
 		return p.journal.whileUnused(ctx, entry.TaskID, p.pruneEntry)
@@ -115,7 +115,7 @@ func (p *pruner) consider(ctx context.Context, entry Entry, task *orderqueue.Tas
 // due says what has been kept for long enough, and was not pruned since the entry's last change.
 func (p *pruner) due(e *Entry) (journal, evidence bool) {
 	isDue := func(keep time.Duration, prunedAt time.Time) bool {
-		return keep > 0 && e.atRest() && prunedAt.Before(e.UpdatedAt) && e.UpdatedAt.Before(p.now().Add(-keep))
+		return keep > 0 && e.prunable() && prunedAt.Before(e.UpdatedAt) && e.UpdatedAt.Before(p.now().Add(-keep))
 	}
 	return isDue(p.keepJournal, e.PrunedAt), isDue(p.keepEvidence, e.EvidencePrunedAt)
 }

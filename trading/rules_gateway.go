@@ -16,7 +16,7 @@ import (
 // says that the journal had the task.
 func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsReports bool) {
 	foreign := d.foreignPresses()
-	d.catchUp(task, intent)
+	d.applyTask(task, intent)
 	if d.foreignPresses() > foreign {
 		if awaitsOrder(task) && acceptsReports {
 			d.SearchSince, d.SearchAt = d.now, d.now
@@ -33,15 +33,15 @@ func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsRepor
 	d.UnlistedAt = time.Time{}
 	d.Decided = !unresolved(task) || d.ClaimID != "" && task.Round > d.Round
 	if acceptsReports && task.LeaseCount != d.LeaseCount && (d.hasOrder() || awaitsOrder(task)) && !d.PageOpen {
-		d.ClaimID = "" // the gateway would take it for an earlier holder's, whose word closes nothing
+		d.ClaimID = "" // the gateway would take it for an earlier holder's, whose report cannot end the task
 	}
 	if task.RecheckOrder && d.hasOrder() {
-		d.Recheck, d.LookAt = true, d.now
+		d.RecheckOrder, d.LookAt = true, d.now
 	}
 	if d.hasOrder() {
-		d.remind(task)
+		d.resendOrders(task)
 	} else if !task.MayHaveSubmitted {
-		d.remindOfPress(task)
+		d.resendPress(task)
 	}
 }
 
@@ -49,8 +49,8 @@ func (e *Entry) foreignPresses() int {
 	return len(slices.DeleteFunc(e.presses(), Marker.own))
 }
 
-// catchUp takes in the gateway's record of the task.
-func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
+// applyTask takes in the gateway's record of the task.
+func (d *draft) applyTask(task *orderqueue.Task, intent Intent) {
 	if d.Intent.blank() {
 		d.Intent = intent
 	}
@@ -62,8 +62,8 @@ func (d *draft) catchUp(task *orderqueue.Task, intent Intent) {
 	})
 
 	hadOrder := d.hasOrder()
-	d.learn(task, d.now)
-	if d.hasOrder() && !hadOrder && !final(d.State) {
+	d.mergeTask(task, d.now)
+	if d.hasOrder() && !hadOrder && !isFinal(d.State) {
 		d.LookAt, d.OnDelivery = d.now, d.terms.Payment == PaymentOnDelivery
 	}
 	d.clearDecidedPresses(task)
@@ -99,15 +99,15 @@ func (d *draft) dropWithdrawnOrders(task *orderqueue.Task) {
 	d.note("reopened", "order "+d.SiteOrderID+" is no longer the task's")
 	d.Facts = orderqueue.Facts{ErrorCode: orderqueue.ReasonOutcomeUnknown, Detail: "a person took back their decision that it was ordered"}
 	d.State, d.Outcome, d.OnDelivery, d.LookAt = orderqueue.StateCreated, orderqueue.StatusNeedsHuman, false, time.Time{}
-	d.Duplicates, d.Shipments, d.Drifts, d.DeadlineAlert, d.LinesRead, d.Recheck = nil, nil, nil, "", false, false
+	d.Duplicates, d.Shipments, d.Drifts, d.DeadlineAlert, d.LinesRead, d.RecheckOrder = nil, nil, nil, "", false, false
 }
 
-// learn takes in what the gateway knows and the journal may not: an order
+// mergeTask takes in what the gateway knows and the journal may not: an order
 // number, the time of a permit, and a press by another machine.
-func (e *Entry) learn(task *orderqueue.Task, now time.Time) {
+func (e *Entry) mergeTask(task *orderqueue.Task, now time.Time) {
 	e.CreatedAt, e.ClearedOrders = task.CreatedAt, task.ClearedOrders
 	if task.Revision > 0 { // an older gateway keeps no suspects
-		e.Suspects = task.SuspectOrders
+		e.SuspectOrders = task.SuspectOrders
 	}
 	if !e.hasOrder() && task.SiteOrderID != "" {
 		e.Facts = task.Facts
@@ -172,7 +172,7 @@ func pagesClosedBy(task *orderqueue.Task) time.Time {
 func (d *draft) unlisted() {
 	d.Decided = true
 	if !d.hasOrder() {
-		d.remindOfPress(nil)
+		d.resendPress(nil)
 	}
 	if d.settled(d.now, d.schedule.settleTime) { // nobody has decided a press that was only forgotten
 		for i := range d.Markers {
@@ -180,27 +180,27 @@ func (d *draft) unlisted() {
 			m.Cleared = m.Cleared || !m.Accepted // a "done" page is doubt until a person is known to have decided
 		}
 	}
-	// If the task is queued again, a lease ends it better than late news does.
+	// If the task is queued again, its next lease reports the order, so wait a little first.
 	d.UnlistedAt = cmp.Or(d.UnlistedAt, d.now)
-	if d.hasOrder() && !final(d.State) && d.now.Sub(d.UnlistedAt) >= margin && d.firstReminder(nil) {
+	if d.hasOrder() && !isFinal(d.State) && d.now.Sub(d.UnlistedAt) >= clockMargin && d.firstResend(nil) {
 		d.report("the gateway did not list this task, so its order is reported again")
 	}
 }
 
-// remind reports the task's orders again to a gateway that lacks them, once for
+// resendOrders reports the task's orders again to a gateway that lacks them, once for
 // each state that the gateway is found in.
-func (d *draft) remind(task *orderqueue.Task) {
+func (d *draft) resendOrders(task *orderqueue.Task) {
 	forgotten := slices.DeleteFunc(d.numbers(), func(number string) bool { return slices.Contains(taskOrders(task), number) })
 	behind := d.hasOrder() && d.SiteOrderID == task.SiteOrderID && d.State.After(task.KnownState)
 	if len(forgotten) == 0 && !behind {
 		d.Resent = ""
 		return
 	}
-	if !d.firstReminder(task) {
+	if !d.firstResend(task) {
 		return
 	}
 	if behind || forgotten[0] == d.SiteOrderID {
-		d.conclude(d.asItStands())
+		d.conclude(d.currentEnding())
 	}
 	for _, number := range forgotten {
 		if number != d.SiteOrderID {
@@ -209,11 +209,11 @@ func (d *draft) remind(task *orderqueue.Task) {
 	}
 }
 
-// remindOfPress raises may_have_submitted at a gateway that may have lost the
+// resendPress raises may_have_submitted at a gateway that may have lost the
 // record of a permit. One that has released the press ignores the report.
-func (d *draft) remindOfPress(task *orderqueue.Task) {
+func (d *draft) resendPress(task *orderqueue.Task) {
 	i := slices.IndexFunc(d.Markers, func(m Marker) bool { return m.own() && m.state() == markerArmed && !m.Cleared })
-	if i >= 0 && d.firstReminder(task) {
+	if i >= 0 && d.firstResend(task) {
 		d.send(orderqueue.Report{
 			Claim: orderqueue.Claim{ClaimID: d.Markers[i].ClaimID}, State: orderqueue.StateNeedsHuman,
 			MayHaveSubmitted: true, Accepted: d.Markers[i].Accepted,
@@ -221,9 +221,9 @@ func (d *draft) remindOfPress(task *orderqueue.Task) {
 	}
 }
 
-// firstReminder reports whether the gateway is found with this record of the task,
+// firstResend reports whether the gateway is found with this record of the task,
 // or with none, for the first time. The worker repeats itself once for each.
-func (d *draft) firstReminder(task *orderqueue.Task) bool {
+func (d *draft) firstResend(task *orderqueue.Task) bool {
 	record := "not listed"
 	if task != nil {
 		record = fmt.Sprintf("%s, round %d, lease %d, %q", task.Status, task.Round, task.LeaseCount, task.KnownState)

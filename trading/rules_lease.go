@@ -26,7 +26,7 @@ func (d *draft) leased(lease *orderqueue.Lease, claimID string, intent Intent, q
 	d.ClaimID, d.LeaseCount, d.Round, d.Releases = claimID, lease.LeaseCount, lease.Round, lease.Releases
 	d.Working, d.Decided = true, false
 	d.advance(orderqueue.StateCreated)
-	d.catchUp(&lease.Task, intent)
+	d.applyTask(&lease.Task, intent)
 	d.note("leased", fmt.Sprintf("lease %d, round %d", d.LeaseCount, d.Round))
 }
 
@@ -53,7 +53,7 @@ func (d *draft) stepped(step savedStep, state orderqueue.State) {
 func (d *draft) guarded(total orderqueue.Money, passed, dayIsFull bool) {
 	d.setPayable(total)
 	if dayIsFull {
-		d.header.Refused, d.header.RefusedYen = bothForms(total, 0)
+		d.header.RefusedTotal, d.header.RefusedYen = bothForms(total, 0)
 		d.header.RefusedAt = d.now
 	}
 	if passed {
@@ -102,7 +102,7 @@ func (d *draft) pressed(step savedStep, placement Placement, err error) {
 		m.ToPay = placement.Payment == PaymentByWorker
 	}
 	if placement.OrderNumber != "" {
-		d.place(placement.OrderNumber, d.now)
+		d.setOrder(placement.OrderNumber, d.now)
 		d.PayDeadline = placement.PayDeadline
 	}
 	d.log(step)
@@ -176,7 +176,7 @@ func (d *draft) crashed() {
 // restarted takes in the gateway's record of a crashed task, which may be nil.
 func (d *draft) restarted(task *orderqueue.Task) {
 	if m := d.marker(); task != nil && m != nil && m.state() != markerVoid {
-		d.catchUp(task, Intent{})
+		d.applyTask(task, Intent{})
 	}
 	d.note("restarted", "")
 }
@@ -195,7 +195,7 @@ func (d *draft) pageEnded(placement *Placement, keptSince time.Time, record evid
 	awaited := placement != nil || !d.Decided && d.ErrorCode == orderqueue.ReasonChallenge
 	switch {
 	case awaited && d.hasOrder():
-		d.conclude(d.asItStands())
+		d.conclude(d.currentEnding())
 	case awaited && closed && len(d.presses()) > 0:
 		d.conclude(inDoubt("the page that waited for a person is closed, and showed no order number"))
 	}
@@ -210,7 +210,7 @@ func (d *draft) personFinished(placement Placement, keptSince time.Time) {
 	}
 	d.accepted(placement)
 	if placement.OrderNumber != "" && !d.hasOrder() {
-		d.place(placement.OrderNumber, d.now)
+		d.setOrder(placement.OrderNumber, d.now)
 	}
 	if !d.hasOrder() || placement.OrderNumber != "" && placement.OrderNumber != d.SiteOrderID {
 		return // the search sorts it out

@@ -11,9 +11,9 @@ import (
 
 // The rules for what the shop shows.
 
-// place records the task's order, and hands it to the monitor and to the count
+// setOrder records the task's order, and hands it to the monitor and to the count
 // of duplicates.
-func (d *draft) place(number string, at time.Time) {
+func (d *draft) setOrder(number string, at time.Time) {
 	d.SiteOrderID, d.OrderedAt, d.NoOrder = number, at, false
 	d.advance(orderqueue.StateOrdered)
 	d.LookAt = d.now
@@ -30,8 +30,8 @@ func (d *draft) adopted(order Order, step savedStep, others []string) {
 	if (order.DateOnly || placedAt.IsZero()) && len(presses) > 0 {
 		placedAt = presses[len(presses)-1].At
 	}
-	d.place(order.Number, placedAt)
-	d.take(order)
+	d.setOrder(order.Number, placedAt)
+	d.applyOrder(order)
 	d.OnDelivery = d.OnDelivery || d.terms.Payment == PaymentOnDelivery
 	answeredPaid := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.Paid })
 	unfinished := d.PageOpen || slices.ContainsFunc(presses, func(m Marker) bool { return m.ForPerson })
@@ -40,13 +40,13 @@ func (d *draft) adopted(order Order, step savedStep, others []string) {
 	}
 	d.log(step)
 	if !d.Working {
-		d.conclude(d.asAdopted(others))
+		d.conclude(d.adoptedEnding(others))
 		d.planSearch()
 	}
 }
 
-// explained tells the gateway what the history has come to show. asking says that a
-// person is waiting for this task's word; otherwise the report ends nothing.
+// explained tells the gateway what the history now shows. If asking is set, a person
+// has yet to decide, and the report is a final one. Otherwise it ends nothing.
 func (d *draft) explained(step savedStep, f finding, asking bool) {
 	d.log(step)
 	if asking {
@@ -55,7 +55,7 @@ func (d *draft) explained(step savedStep, f finding, asking bool) {
 		d.conclude(end)
 		return
 	}
-	d.Suspects = f.suspects
+	d.SuspectOrders = f.suspects
 	d.send(orderqueue.Report{
 		State: orderqueue.StateNeedsHuman, SuspectOrders: f.suspects, SuspectDetails: f.details,
 		Facts: orderqueue.Facts{Detail: step.note, EvidenceRef: step.record.Ref, EvidenceSHA256: step.record.SHA256},
@@ -102,7 +102,7 @@ func (d *draft) dropBaseline() {
 
 // refreshed takes in the order's own page, under a lease.
 func (d *draft) refreshed(order Order, step savedStep) {
-	d.take(order)
+	d.applyOrder(order)
 	d.log(step)
 }
 
@@ -112,13 +112,13 @@ func (d *draft) observed(order Order, step savedStep) {
 	if d.Working {
 		return
 	}
-	changed := d.take(order) || d.Recheck
-	d.Recheck = false
+	changed := d.applyOrder(order) || d.RecheckOrder
+	d.RecheckOrder = false
 	d.planLook()
 	if changed {
 		d.log(step)
 	}
-	end := d.asItStands()
+	end := d.currentEnding()
 	switch {
 	case d.Outcome == "" || changed && end.outcome == orderqueue.StatusSucceeded && d.Outcome != end.outcome:
 		d.conclude(end)
@@ -127,11 +127,11 @@ func (d *draft) observed(order Order, step savedStep) {
 	}
 }
 
-// take brings the entry up to what the site shows, raises order_drift where that
+// applyOrder brings the entry up to what the site shows, raises order_drift where that
 // is due, and reports whether anything changed. What the site does not show
 // changes nothing.
-func (d *draft) take(order Order) (changed bool) {
-	// A guess may move a known order on, but it neither pays for it nor ends it.
+func (d *draft) applyOrder(order Order) (changed bool) {
+	// An unsure state may move the order on, but no further than awaiting_payment.
 	if state := order.State; state.After(d.State) && (!order.StateUnsure || !state.After(orderqueue.StateAwaitingPayment)) {
 		d.State, changed = state, true
 		if state == orderqueue.StateCancelled {
@@ -142,13 +142,13 @@ func (d *draft) take(order Order) (changed bool) {
 	if total := order.Total; !total.IsZero() && d.State != orderqueue.StateCancelled && total != d.payable() {
 		if !d.payable().IsZero() {
 			d.alert(orderqueue.AlertOrderDrift, fmt.Sprintf("total %d", total.Minor), fmt.Sprintf(
-				"Order %s of task %s was %s, and the site now shows %s.", d.SiteOrderID, d.TaskID, amount.Show(d.payable()), showAgain(total)))
+				"Order %s of task %s was %s, and the site now shows %s.", d.SiteOrderID, d.TaskID, amount.Show(d.payable()), showWithoutYen(total)))
 		}
 		d.setPayable(total)
 		changed = true
 	}
 	if d.linesDiffer(order) {
-		changed = d.drift("lines", fmt.Sprintf("has other lines than were checked: %s.", describe(order.Lines...))) || changed
+		changed = d.alertDriftOnce("lines", fmt.Sprintf("has other lines than were checked: %s.", describe(order.Lines...))) || changed
 	}
 	if len(order.Shipments) > 0 && !slices.Equal(order.Shipments, d.Shipments) {
 		d.Shipments, changed = order.Shipments, true
@@ -166,8 +166,8 @@ func (e *Entry) linesDiffer(order Order) bool {
 		!slices.ContainsFunc(guarded, func(m Marker) bool { return pairUp(order.Lines, m.Lines, fits) })
 }
 
-// drift raises order_drift once for each cause, and reports whether it did.
-func (d *draft) drift(cause, what string) bool {
+// alertDriftOnce raises order_drift once for each cause, and reports whether it did.
+func (d *draft) alertDriftOnce(cause, what string) bool {
 	if slices.Contains(d.Drifts, cause) {
 		return false
 	}
@@ -178,9 +178,9 @@ func (d *draft) drift(cause, what string) bool {
 
 const driftMissing = "missing"
 
-// missed says that the shop shows the order neither on its own page nor in the history.
-func (d *draft) missed() {
-	d.drift(driftMissing, "is not shown by the site: its number may be wrong, or it has vanished.")
+// orderMissing says that the shop shows the order neither on its own page nor in the history.
+func (d *draft) orderMissing() {
+	d.alertDriftOnce(driftMissing, "is not shown by the site: its number may be wrong, or it has vanished.")
 }
 
 func (d *draft) linesRead() { d.LinesRead = true }
@@ -192,7 +192,7 @@ func (d *draft) planLook() {
 	}
 	age := d.now.Sub(d.OrderedAt)
 	d.LookAt = d.schedule.nextLook(d.now, age)
-	if final(d.State) || age > followFor {
+	if isFinal(d.State) || age > followFor {
 		d.LookAt = time.Time{}
 	}
 }
@@ -203,7 +203,7 @@ func (d *draft) spotChecked(at time.Time) { d.CheckedAt = at }
 func (d *draft) deadlineChecked() {
 	if cause := d.deadlineCause(d.now); cause != "" {
 		d.DeadlineAlert = cause
-		d.alert(orderqueue.AlertPaymentDue, cause+" "+stamp(d.PayDeadline),
-			fmt.Sprintf("Order %s of task %s is unpaid, and its deadline of %s is %s.", d.SiteOrderID, d.TaskID, stamp(d.PayDeadline), cause))
+		d.alert(orderqueue.AlertPaymentDue, cause+" "+formatTime(d.PayDeadline),
+			fmt.Sprintf("Order %s of task %s is unpaid, and its deadline of %s is %s.", d.SiteOrderID, d.TaskID, formatTime(d.PayDeadline), cause))
 	}
 }

@@ -7,9 +7,9 @@ import (
 // The rules for an entry that has been kept for long enough. They leave all that bars
 // a second press, says whose an order is, or counts towards a day's limit.
 
-// atRest is false while the worker has work left, or a press has neither an order
-// nor a person's word that it placed none.
-func (e *Entry) atRest() bool {
+// prunable is false while the worker has work left, or a press has neither an order
+// nor a person's decision that it placed none.
+func (e *Entry) prunable() bool {
 	undecided := slices.ContainsFunc(e.presses(), func(m Marker) bool { return !m.Cleared })
 	return !e.Open && (e.hasOrder() || !undecided)
 }

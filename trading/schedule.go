@@ -63,5 +63,5 @@ func dayStart(now time.Time) time.Time {
 	return time.Date(year, month, day, 0, 0, 0, 0, now.Location())
 }
 
-// stamp formats a time for people.
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+// formatTime formats a time for people.
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -64,7 +64,7 @@ func (r *reconciler) search(ctx context.Context) error {
 // searchOne judges one entry by the history, and plans its next search. An entry
 // that has changed meanwhile is still due, and is judged again.
 func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h history) error {
-	a, err := r.finder.accounts(ctx, p, q, h)
+	a, err := r.finder.gatherFacts(ctx, p, q, h)
 	last := err == nil && h.err == nil && h.readAt.Sub(q.SearchSince) > searchFor
 	var rules []func(*draft)
 	switch {
@@ -74,11 +74,11 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 			rules = append(rules, r.duplicate(q.Entry, order, h))
 		}
 		if q.settled(h.readAt, r.schedule.settleTime) {
-			r.nameStrays(q, a)
+			r.recordExtrasAsOrphans(q, a)
 		}
 		// A duplicate can be listed later than the first order, and the order of a
 		// press that was released later than the settle time.
-		allSeen := q.reachedBy(h) && h.lists(q.SiteOrderID) && q.awaited() <= len(q.numbers())
+		allSeen := q.reachedBy(h) && h.lists(q.SiteOrderID) && q.expectedOrders() <= len(q.numbers())
 		last = last || allSeen && len(a.unread) == 0 && q.settled(h.readAt, r.schedule.settleTime)
 	default:
 		v := q.judge(a, r.schedule.settleTime)
@@ -86,7 +86,7 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 			r.journal.updateIfUnchanged(q.Entry, r.finder.adoption(ctx, q.Entry, v, h))
 			return nil
 		}
-		last = last || v.none && q.awaited() == 0
+		last = last || v.none && q.expectedOrders() == 0
 		rules = r.explanation(q, v, h)
 	}
 	r.journal.updateIfUnchanged(q.Entry, func(d *draft) {
@@ -102,7 +102,7 @@ const adviceToRelease = "the history shows no order, now that the settle time ha
 
 // explanation returns the rule that tells the gateway of a verdict, unless it knows.
 func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft) {
-	if q.Decided && q.awaited() > 0 {
+	if q.Decided && q.expectedOrders() > 0 {
 		// A person has judged the press, so not every later order of the account is worth calling them back for.
 		v.suspects = slices.DeleteFunc(v.suspects, q.unrelated)
 	}
@@ -110,10 +110,10 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 	if v.none {
 		text = adviceToRelease
 	}
-	news := !containsAll(q.Suspects, f.suspects)
+	news := !containsAll(q.SuspectOrders, f.suspects)
 	repeated := q.lastSuspects != nil && containsAll(f.suspects, q.lastSuspects) && containsAll(q.lastSuspects, f.suspects)
-	changed := news || f.suspects != nil && !containsAll(f.suspects, q.Suspects) && !repeated
-	// The task's own last word was "in doubt", and nobody has answered it.
+	changed := news || f.suspects != nil && !containsAll(f.suspects, q.SuspectOrders) && !repeated
+	// The worker's last final report was "in doubt", and no person has decided yet.
 	asking := q.ErrorCode == orderqueue.ReasonOutcomeUnknown && q.ClaimID != "" && !q.Decided
 	if asking {
 		changed = changed || q.Detail != text && (v.none || len(f.suspects) > 0 || v.complete && q.Detail == adviceToRelease)
@@ -121,7 +121,7 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 	if !changed || q.Decided && !news {
 		return nil
 	}
-	step := r.evidence.trySave(q.TaskID, "verify", q.State, text, h.first)
+	step := r.evidence.trySave(q.TaskID, "verify", q.State, text, h.firstPage)
 	return []func(*draft){func(d *draft) { d.explained(step, f, asking) }}
 }
 

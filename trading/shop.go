@@ -48,7 +48,7 @@ type Shop interface {
 	// Orders reads a page of the order history. Pages count from 1, and run from
 	// the newest order to the oldest, whichever way the shop lists them. Give every
 	// row, drafts and cancelled orders too. A row whose number cannot be read makes
-	// the page [ErrNotUnderstood]. Read a page only once it has come to rest, and
+	// the page [ErrNotUnderstood]. Read a page only once it has stopped changing, and
 	// believe an empty one only if it stays so for 5 seconds.
 	//
 	// The worker may read the history between Open and the first Add.
@@ -83,8 +83,8 @@ type Basket struct {
 	// it into the order's note, and give it back in [Order.Note].
 	Reference string
 
-	// whole is the intent with its limit and its way to pay, which a [Site] is given too.
-	whole *Intent
+	// intent is the whole intent, with its limit and its way to pay, which a [Site] is given too.
+	intent *Intent
 }
 
 // BasketItem is one item to buy. Its fields mean the same as in an [Intent].
@@ -108,7 +108,7 @@ type Purchase interface {
 	Add(ctx context.Context, index int) error
 
 	// Confirm gives the checkout its values, opens the confirmation page, and reads
-	// it once it has come to rest. A total that cannot be read is an error.
+	// it once it has stopped changing. A total that cannot be read is an error.
 	Confirm(ctx context.Context) (Confirmation, error)
 
 	// Check makes every slow check that must come before the press: that the page
@@ -176,11 +176,11 @@ type Catalog interface {
 	Item(ctx context.Context, itemURL string) (Item, error)
 }
 
-// Press is the worker's leave to submit.
+// Press is the worker's permission to submit.
 type Press struct {
 	// TotalYen is Total if that is in yen, and otherwise 0.
 	TotalYen int64
-	// Allowed returns an error once the leave has run out. Call it last of all
+	// Allowed returns an error once the permission has run out. Call it last of all
 	// before the press, and on an error do not press: return it together with
 	// [ErrNotPressed].
 	Allowed func() error

@@ -65,7 +65,7 @@ type Order struct {
 	// prove that the order is live. An order with neither field is live.
 	StateUnsure bool `json:"state_unsure,omitzero"`
 	// StateLabel is the shop's own word for the state. Where that is unknown, a
-	// change of word still shows that a draft may have come alive.
+	// change of word still shows that a draft may have become an order.
 	StateLabel string `json:"state_label,omitzero"`
 	// Note is the text that the buyer left with the order. The worker looks in it
 	// for a [Basket.Reference].

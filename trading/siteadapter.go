@@ -40,8 +40,8 @@ func (s siteShop) Normalize(basket Basket) (Basket, error) {
 	}
 	normal := intent.Basket()
 	normal.Reference = basket.Reference
-	if basket.whole != nil {
-		normal.whole = &intent
+	if basket.intent != nil {
+		normal.intent = &intent
 	}
 	return normal, nil
 }
@@ -55,8 +55,8 @@ func singleIntent(basket Basket) (Intent, error) {
 		return Intent{}, fmt.Errorf("%w: this site takes no checkout values", ErrInvalidIntent)
 	}
 	var intent Intent
-	if basket.whole != nil {
-		intent = *basket.whole
+	if basket.intent != nil {
+		intent = *basket.intent
 	}
 	intent.Items = nil
 	return intent.withItem(basket.Items[0]), nil

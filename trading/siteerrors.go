@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// What a [Site] can tell the worker. Wrap one with the cause, as in
+// What a [Shop] or a [Site] can tell the worker. Wrap one with the cause, as in
 // fmt.Errorf("%w: size L is sold out", trading.ErrUnavailable). Any other error
 // counts as a failure of the site.
 var (
@@ -25,9 +25,9 @@ var (
 	// ErrMismatch means that the confirmation page is not for the order that was
 	// meant: another address, payment method or total.
 	ErrMismatch = errors.New("the order is not the one intended")
-	// ErrNotUnderstood means that a page is not what the Site expects.
+	// ErrNotUnderstood means that a page is not what the adapter expects.
 	ErrNotUnderstood = errors.New("page not understood")
-	// ErrNotImplemented means that the Site can read but cannot buy.
+	// ErrNotImplemented means that the adapter can read but cannot buy.
 	ErrNotImplemented = errors.New("checkout not implemented")
 	// ErrRefused means that the site clearly said no to a submit or a payment,
 	// and that it had no effect.
@@ -56,12 +56,12 @@ func isThrottled(err error) bool {
 	return ok
 }
 
-// shutsOut reports whether only a person, or time, will let the worker back in.
-func shutsOut(err error) bool {
+// blocksAccount reports whether only a person, or time, will let the worker back in.
+func blocksAccount(err error) bool {
 	return errors.Is(err, ErrSignedOut) || errors.Is(err, ErrBlocked) || errors.Is(err, ErrChallenge)
 }
 
 // stopsAllReads reports whether the next read would fail for the same reason.
 func stopsAllReads(err error) bool {
-	return isThrottled(err) || shutsOut(err) || errors.Is(err, errQuota) || errors.Is(err, context.Canceled)
+	return isThrottled(err) || blocksAccount(err) || errors.Is(err, errQuota) || errors.Is(err, context.Canceled)
 }

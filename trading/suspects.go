@@ -10,11 +10,11 @@ import (
 
 // This file puts suspects into words, for the person who must decide.
 
-// mostSuspects is as many as the gateway keeps.
-const mostSuspects = 100
+// maxSuspects is as many as the gateway keeps.
+const maxSuspects = 100
 
 // describeSuspects names every suspect, and says of the first few why they are not adopted.
-func (q inquiry) describeSuspects(v verdict, holders int, a accounts) string {
+func (q inquiry) describeSuspects(v verdict, holders int, a orderFacts) string {
 	var parts []string
 	switch {
 	case holders > 1:
@@ -24,7 +24,7 @@ func (q inquiry) describeSuspects(v verdict, holders int, a accounts) string {
 	}
 	for _, order := range v.suspects[:min(len(v.suspects), 3)] {
 		if why := q.objection(order, a); why != "" {
-			parts = append(parts, fmt.Sprintf("order %s %s, but %s", order.Number, q.news(order, a.history), why))
+			parts = append(parts, fmt.Sprintf("order %s %s, but %s", order.Number, q.whySuspect(order, a.history), why))
 		} else if len(v.suspects) == 1 {
 			parts = append(parts, "order "+order.Number+" matches")
 		}
@@ -35,8 +35,8 @@ func (q inquiry) describeSuspects(v verdict, holders int, a accounts) string {
 	return strings.Join(parts, "; ")
 }
 
-// news says what makes the order a suspect.
-func (q inquiry) news(order Order, h history) string {
+// whySuspect says what makes the order a suspect.
+func (q inquiry) whySuspect(order Order, h history) string {
 	for _, m := range q.pressesFor(order, h) {
 		if m.Before != nil {
 			return m.Before.change(h.row(order.Number), h)
@@ -59,18 +59,18 @@ func (q inquiry) finding(v verdict) (f finding) {
 		return f
 	}
 	f.suspects = orderNumbers(v.suspects)
-	for _, number := range q.Suspects {
+	for _, number := range q.SuspectOrders {
 		if (!v.complete || slices.Contains(v.vanished, number)) && !slices.Contains(f.suspects, number) {
 			f.suspects = append(f.suspects, number)
 		}
 	}
-	f.suspects = f.suspects[:min(len(f.suspects), mostSuspects)]
+	f.suspects = f.suspects[:min(len(f.suspects), maxSuspects)]
 
 	press := q.presses[0]
 	if known := q.Entry.presses(); len(known) > 0 {
 		press = known[len(known)-1]
 	}
-	for _, order := range v.suspects[:min(len(v.suspects), mostSuspects)] {
+	for _, order := range v.suspects[:min(len(v.suspects), maxSuspects)] {
 		agreement := q.compare(order, press)
 		suspect := orderqueue.Suspect{
 			Number: order.Number, PlacedAt: order.PlacedAt, Total: order.Total, Agrees: agreement.agrees, Differs: agreement.differs,
@@ -78,7 +78,7 @@ func (q inquiry) finding(v verdict) (f finding) {
 		if !order.StateUnsure {
 			suspect.State = order.State
 		}
-		if veto := press.veto(order, q.CreatedAt, agreement.hasReference); veto != "" {
+		if veto := press.dateObjection(order, q.CreatedAt, agreement.hasReference); veto != "" {
 			suspect.Differs = append(suspect.Differs, veto)
 		}
 		for _, line := range order.Lines {

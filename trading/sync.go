@@ -48,7 +48,7 @@ func (r *reconciler) compare(ctx context.Context, bookmark string) (tookAll bool
 	}
 	// The answer holds for an entry only if all its reports had arrived, and it
 	// has not moved since.
-	before, sending := r.journal.reported()
+	before, sending := r.journal.entriesAndSending()
 	tasks, err := r.gateway.changedTasks(ctx, since, bookmark)
 	if err != nil {
 		return false, err
@@ -88,7 +88,7 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 	acceptsReports, known := r.gateway.acceptsReports(task), before != nil
 	if !known {
 		// A finished order still counts towards today's limit.
-		toFollow := task.SiteOrderID != "" && (!final(task.KnownState) || task.RecheckOrder || !task.OrderedAt.Before(dayStart(r.now().In(r.zone))))
+		toFollow := task.SiteOrderID != "" && (!isFinal(task.KnownState) || task.RecheckOrder || !task.OrderedAt.Before(dayStart(r.now().In(r.zone))))
 		if !acceptsReports || !awaitsOrder(task) && !toFollow {
 			return true, nil
 		}

@@ -12,9 +12,9 @@ import (
 	"github.com/orderonce/orderonce/internal/wait"
 )
 
-// lastFlush is how long a shutdown waits for the gateway to take the outbox.
+// lastFlushTimeout is how long a shutdown waits for the gateway to take the outbox.
 // What is left is sent at the next start.
-const lastFlush = 5 * time.Second
+const lastFlushTimeout = 5 * time.Second
 
 // Worker buys for one account. Run, RunOnce and Rehearse exclude each other;
 // Look may be called at any time.
@@ -123,7 +123,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	stopSending()
 	helpers.Wait()
-	flushCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastFlush)
+	flushCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastFlushTimeout)
 	defer cancel()
 	if err := errors.Join(w.outbox.flush(flushCtx), w.journal.save(ctx)); err != nil {
 		w.log.Warn("stopped with work left for the next start", "error", err)
@@ -157,7 +157,7 @@ func (w *Worker) RunOnce(ctx context.Context) error {
 		_ = w.outbox.flush(ctx)
 		var err error
 		worked, err = w.takeOrder(ctx, 0)
-		if !errors.Is(err, errNotNow) {
+		if !errors.Is(err, errNotLeasing) {
 			errs = append(errs, err)
 		}
 	}
@@ -182,11 +182,11 @@ func (w *Worker) start(ctx context.Context) error {
 	if w.gateway.Gateway == nil {
 		return errors.New("trading: Config.Gateway is required to run")
 	}
-	return w.enter(ctx)
+	return w.loadAndLock(ctx)
 }
 
-// enter takes w.running, unless it fails.
-func (w *Worker) enter(ctx context.Context) error {
+// loadAndLock takes w.running, unless it fails.
+func (w *Worker) loadAndLock(ctx context.Context) error {
 	if err := w.load(ctx); err != nil {
 		return err
 	}
