@@ -196,3 +196,28 @@ func TestRetentionIsRefusedIfItIsTooShortOrCannotWork(t *testing.T) {
 		}
 	})
 }
+
+func TestAPrunedTaskThatIsReopenedStillSuspectsTheDraftThatItsPressRevived(t *testing.T) {
+	withQuirks(t, quirks{Drafts: true, StaleDrafts: true}, func(w *world) {
+		wrong := w.shop.OrderByHand(trading.Line{ItemURL: cup})
+		w.shop.SetState(wrong, orderqueue.StateDelivered)
+		draft := w.shop.LeaveDraft(trading.Line{ItemURL: tea})
+		w.pass(3 * 24 * time.Hour)
+		w.restart(pruning)
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.wantSuspects("t1", draft)
+		w.must(w.decide("t1", orderqueue.Resolution{Decision: orderqueue.DecisionOrdered, SiteOrderID: wrong}))
+		w.after(0)
+		w.after(3 * 24 * time.Hour)
+		w.after(keep)
+		w.wantKept("t1", false, true)
+
+		w.resolve("t1", orderqueue.DecisionReopen)
+		w.after(0)
+		w.settle()
+		w.wantSuspects("t1", draft)
+		w.wantForceNeeded("t1")
+	})
+}

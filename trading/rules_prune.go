@@ -17,10 +17,14 @@ func (e *Entry) prunable() bool {
 // pruned drops the task's text. A new lease brings the intent again.
 func (d *draft) pruned() {
 	d.Intent, d.Title, d.Detail, d.Shipments, d.PrunedAt = Intent{}, "", "", nil, d.now
+	// A number that no press showed may be a person's, who can take it back.
+	shown := d.hasOrder() && slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == d.SiteOrderID })
 	for i := range d.Markers {
 		// Without an order, the task can be sent back, and is then judged by its baselines.
-		if m := &d.Markers[i]; d.hasOrder() || m.state() == markerVoid {
+		if m := &d.Markers[i]; shown || m.state() == markerVoid {
 			m.Lines, m.Before = nil, nil
+		} else if d.hasOrder() {
+			m.Lines = nil
 		}
 	}
 }
