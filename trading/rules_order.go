@@ -65,7 +65,7 @@ func (d *draft) explained(step savedStep, f finding, asking bool) {
 // duplicated gives the gateway a second number, on which it raises duplicate_order.
 // The first goes before it, or a restored gateway would take the second for the task's own.
 func (d *draft) duplicated(order Order, step savedStep) {
-	d.send(orderqueue.Report{State: d.State, Facts: orderqueue.Facts{SiteOrderID: d.SiteOrderID, OrderedAt: d.OrderedAt}})
+	d.report("")
 	d.Duplicates = append(d.Duplicates, order.Number)
 	d.log(step)
 	d.send(orderqueue.Report{State: orderqueue.StateOrdered, Facts: orderqueue.Facts{

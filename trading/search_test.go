@@ -280,3 +280,23 @@ func TestAMatchStillStopsTheNextRoundIfThePersonDecidedBeforeTheyWereAsked(t *te
 		})
 	}
 }
+
+func TestARestoredGatewayThatHearsOfADuplicateFirstLearnsTheAmount(t *testing.T) {
+	lagging(t, func(w *world) {
+		request := orderqueue.Request{ID: "t1", Account: "main", Intent: []byte(`{"item_url":"` + tea + `"}`)}
+		gateway := &struct{ trading.Gateway }{w.queue}
+		w.restart(func(c *trading.Config) { c.Gateway, c.SyncEvery = gateway, time.Hour })
+		w.inject(fault{Op: tradingtest.OpSubmit, Repeat: true})
+		w.request(request)
+		w.once()
+		payable := w.task("t1").Payable
+		w.queue = w.newQueue()
+		w.request(request)
+		w.must(w.queue.MarkRestored(w.Context()))
+		gateway.Gateway = w.queue
+		w.serve()
+		w.pass(3 * time.Hour)
+		w.wantEqual("further orders", len(w.task("t1").OtherOrderIDs), 1)
+		w.wantEqual("payable", int(w.task("t1").Payable.Minor), int(payable.Minor))
+	})
+}
