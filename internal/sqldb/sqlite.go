@@ -61,6 +61,8 @@ func openSQLite(ctx context.Context, path string) (*bun.DB, error) {
 			// A commit rewrites a page of each index, so small pages make it quick. The driver
 			// sorts its pragmas, and the quotes put this before WAL mode fixes a new file's size.
 			`"main".page_size(2048)`,
+			// Most commits rewrite the same few pages, and a checkpoint copies each of them once.
+			"wal_autocheckpoint(8000)",
 			"journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)", "temp_store(MEMORY)",
 		},
 	})
