@@ -103,7 +103,9 @@ type Tx interface {
 }
 
 // Record is a task as a [Store] keeps it. It survives encoding/json whole, so
-// the simplest store keeps it as one JSON value.
+// the simplest store keeps it as one JSON value. Keep that as text or bytes, since JSON
+// column types rewrite it. A store that was written for v0.1.0 loses no newer field,
+// because those are also in Custody.
 type Record struct {
 	Task
 	// Lane is set while the task is active.

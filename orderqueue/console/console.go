@@ -9,6 +9,8 @@
 // It offers only what the queue's rules allow, and the queue checks each
 // decision again. It shows the path and the digest of evidence, not the evidence,
 // which stays on the worker's machine.
+//
+// A task's page speaks of a step, and not of a shop, if its intent names no item.
 package console
 
 import (

@@ -24,6 +24,15 @@ import (
 //
 // On SQLite, and for any update but a submit, tx holds the queue's write lock
 // until it ends: keep it short, and make no other call on the Queue meanwhile.
+//
+// SQLite rolls tx back if one of its statements is cancelled, and a submit in it is then
+// [orderqueue.ErrInvalid].
+//
+// On PostgreSQL, a submit waits for up to 10 seconds for another of the same id, so
+// transactions that share ids should submit them in the same order. Every read after the
+// commit finds the task. The queue takes such tasks in 256 at a time, so other work can pass
+// the later ones of a very large commit. A transaction that stays open for minutes slows
+// the queue.
 func (s *Store) In(tx *sql.Tx) orderqueue.Store {
 	if sqldb.IsPostgres(s.db) {
 		return s.InFunc(QueryFunc(sqldb.SQLQuery(tx)))

@@ -69,8 +69,13 @@ func Open(ctx context.Context, path string) (*Store, error) {
 // and brings its tables up to date. It refuses settings under which a commit
 // could be lost.
 //
-// Open a SQLite database with _txlock=immediate and a busy_timeout. [Open] is
-// faster, as its connections keep their prepared statements.
+// Open a SQLite database like this:
+//
+//	file:app.db?_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)
+//
+// Unlike [Open], New does not notice a deleted -wal file, or one that is left beside an
+// empty database. It is also slower, as Open's connections keep their prepared statements.
+// On PostgreSQL the queue shares db's pool, so leave it some connections.
 func New(ctx context.Context, db *bun.DB) (*Store, error) {
 	if err := checkSettings(ctx, db); err != nil {
 		return nil, err
@@ -122,6 +127,10 @@ func checkPostgres(ctx context.Context, db *bun.DB) error {
 
 // DB returns the database, for the caller's own tables and for the gateway's
 // optional parts.
+//
+// A store from package postgres has 12 connections for it, beside 10 for the queue. Without
+// PgBouncer, its lock_timeout of 10 seconds and its idle_in_transaction_session_timeout of
+// 30 seconds also apply to the caller's statements.
 func (s *Store) DB() *bun.DB { return s.db }
 
 // Close waits for the updates under way and refuses further ones. It closes
