@@ -46,7 +46,7 @@ func (a *app) withShop(use func(shop) error) (err error) {
 		if err != nil {
 			return err
 		}
-		return use(shop{Shop: site})
+		return use(shop{Shop: site.Shop()})
 	}
 	site, err := a.openBrowser()
 	if err != nil {

@@ -102,7 +102,7 @@ func (sys *system) startWorker(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	w := &worker{process: tradingtest.NewProcess(ctx), shutDown: cancel, done: make(chan struct{})}
 	buyer, err := trading.New(w.process.Wrap(trading.Config{
-		Shop: site, Journal: workerJournal, Evidence: sys.evidence, Gateway: sys.orders,
+		Shop: site.Shop(), Journal: workerJournal, Evidence: sys.evidence, Gateway: sys.orders,
 		WorkerID: "worker-1", SiteName: demoshop.SiteName, Mode: orderqueue.ModeLive,
 		SettleTime: settleTime, ReadGap: trading.Off, MonitorEvery: lookEvery, SyncEvery: lookEvery, OrphanScanEvery: lookEvery,
 		Queries: trading.QueryConfig{Gateway: sys.queries},

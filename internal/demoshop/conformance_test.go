@@ -6,6 +6,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/demoshop"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/trading"
 	"github.com/orderonce/orderonce/trading/tradingtest"
 )
 
@@ -15,19 +16,35 @@ func TestTheSitePassesTheConformanceSuite(t *testing.T) {
 		gift := f.item(demoshop.ItemVariants)
 		gift.Quantity, gift.VariantID, gift.Options = 2, "m", map[string]string{"Wrapping": "Gift box"}
 		return tradingtest.ShopFixture{
-			Shop: f.site, Basket: basket(gift, f.item(demoshop.ItemPayAfter)), Total: orderqueue.Yen(5400), SoldOut: f.item(demoshop.ItemSoldOut),
-			Ledger: func() (numbers []string) {
-				for _, sale := range f.shop.Ledger() {
-					numbers = append(numbers, sale.OrderNumber)
-				}
-				return numbers
-			},
-			Settle:   func() { f.pass(time.Second) },
-			AddStray: func() { f.must(f.shop.AddByHand(demoshop.DefaultAccount, "price-300", 1)) },
-			SignOut: func() {
-				f.shop.SetConditions(demoshop.Conditions{SignInRefused: true})
-				f.shop.ExpireLogins()
-			},
+			Shop: f.site.Shop(), Basket: basket(gift, f.item(demoshop.ItemPayAfter)), Total: orderqueue.Yen(5400), SoldOut: f.item(demoshop.ItemSoldOut),
+			Ledger: f.orderNumbers, Settle: f.settle, AddStray: f.addStray, SignOut: f.signOut,
 		}
 	})
+}
+
+func TestTheSitePassesTheSuiteOfTheOlderForm(t *testing.T) {
+	tradingtest.TestSite(t, func(t *testing.T) tradingtest.SiteFixture {
+		f := setUp(t, demoshop.Config{ListLag: time.Second, PageSize: 1})
+		return tradingtest.SiteFixture{
+			Site: f.site, Intent: trading.Intent{ItemURL: f.shop.ItemURL("tea"), Quantity: 2}, TotalYen: 2000,
+			SoldOut: trading.Intent{ItemURL: f.shop.ItemURL(demoshop.ItemSoldOut)},
+			Ledger:  f.orderNumbers, Settle: f.settle, AddStray: f.addStray, SignOut: f.signOut,
+		}
+	})
+}
+
+func (f *fixture) orderNumbers() (numbers []string) {
+	for _, sale := range f.shop.Ledger() {
+		numbers = append(numbers, sale.OrderNumber)
+	}
+	return numbers
+}
+
+func (f *fixture) settle() { f.pass(time.Second) }
+
+func (f *fixture) addStray() { f.must(f.shop.AddByHand(demoshop.DefaultAccount, "price-300", 1)) }
+
+func (f *fixture) signOut() {
+	f.shop.SetConditions(demoshop.Conditions{SignInRefused: true})
+	f.shop.ExpireLogins()
 }

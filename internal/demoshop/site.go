@@ -29,10 +29,15 @@ type SiteConfig struct {
 // its pages, as any other [trading.Shop] would, and it signs in by itself.
 type Site struct{ *session }
 
+// Shop returns the Site as a [trading.Shop], which takes any order.
+func (s *Site) Shop() trading.Shop { return siteShop{s} }
+
+// siteShop takes all but Terms, Normalize and Open from the Site as they are.
+type siteShop struct{ *Site }
+
 var (
-	_ trading.Shop    = (*Site)(nil)
-	_ trading.Catalog = (*Site)(nil)
-	_ trading.Payer   = (*Site)(nil)
+	_ trading.Catalog = siteShop{}
+	_ trading.Payer   = siteShop{}
 )
 
 // NewSite returns a Site. It makes no request.
@@ -49,11 +54,11 @@ func NewSite(cfg SiteConfig) (*Site, error) {
 }
 
 // Terms says that the shop sells in yen.
-func (s *Site) Terms() trading.Terms { return trading.Terms{Currency: "JPY"} }
+func (s siteShop) Terms() trading.Terms { return trading.Terms{Currency: "JPY"} }
 
 // Normalize accepts this shop's /item/{code}/, and moves a ?variant= to VariantID.
 // The shop takes no checkout values.
-func (s *Site) Normalize(basket trading.Basket) (_ trading.Basket, err error) {
+func (s siteShop) Normalize(basket trading.Basket) (_ trading.Basket, err error) {
 	if len(basket.Checkout) > 0 {
 		return basket, fmt.Errorf("%w: the demo shop takes no checkout values, and got %q", trading.ErrInvalidIntent, slices.Sorted(maps.Keys(basket.Checkout)))
 	}
@@ -110,7 +115,15 @@ func (s *Site) Item(ctx context.Context, itemURL string) (trading.Item, error) {
 }
 
 // Open reads each item's page, and checks the basket against them.
-func (s *Site) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
+func (s siteShop) Open(ctx context.Context, basket trading.Basket) (trading.Purchase, error) {
+	p, err := s.open(ctx, basket)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (s *Site) open(ctx context.Context, basket trading.Basket) (*purchase, error) {
 	p := &purchase{session: s.session}
 	for _, wanted := range basket.Items {
 		itemPage, err := s.get(ctx, wanted.ItemURL)

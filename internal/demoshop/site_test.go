@@ -59,7 +59,7 @@ func leave(total orderqueue.Money) trading.Press {
 
 // buy goes through a whole checkout, and stops at the first error.
 func (f *fixture) buy(ctx context.Context, item trading.BasketItem) (trading.Purchase, trading.Placement, error) {
-	c, err := f.site.Open(ctx, basket(item))
+	c, err := f.site.Shop().Open(ctx, basket(item))
 	if err != nil {
 		return nil, trading.Placement{}, err
 	}
@@ -191,7 +191,7 @@ func TestVariantAndOptionsReachTheOrderAndWrongOnesNameTheChoices(t *testing.T) 
 		{"m", map[string]string{"Wrapping": "None", "Ribbon": "Red"}, `["Wrapping" "Message"]`},
 	} {
 		item.VariantID, item.Options = wrong.variant, wrong.options
-		if _, err := f.site.Open(t.Context(), basket(item)); err == nil || !strings.Contains(err.Error(), wrong.says) {
+		if _, err := f.site.Shop().Open(t.Context(), basket(item)); err == nil || !strings.Contains(err.Error(), wrong.says) {
 			t.Errorf("Open(%+v) = %v, want it to say %s", item, err, wrong.says)
 		}
 	}
@@ -210,7 +210,7 @@ func TestNormalizeTakesOnlyThisShopsItems(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := site.Normalize(basket(trading.BasketItem{ItemURL: " http://localhost:31110/item/tea?variant=m&ref=mail#top"}))
+	got, err := site.Shop().Normalize(basket(trading.BasketItem{ItemURL: " http://localhost:31110/item/tea?variant=m&ref=mail#top"}))
 	if err != nil || got.Items[0].ItemURL != "http://127.0.0.1:31110/item/tea/" || got.Items[0].VariantID != "m" {
 		t.Errorf("Normalize = %+v, %v", got, err)
 	}
@@ -219,7 +219,7 @@ func TestNormalizeTakesOnlyThisShopsItems(t *testing.T) {
 		"http://127.0.0.1:31110/cart", "http://127.0.0.1:31110/item/", "http://127.0.0.1:31110/item/../",
 		"http://127.0.0.1:31110/item/a/b/", "http://127.0.0.1:31110/item/tea/?variant=s",
 	} {
-		if _, err := site.Normalize(basket(trading.BasketItem{ItemURL: itemURL, VariantID: "m"})); !errors.Is(err, trading.ErrInvalidIntent) {
+		if _, err := site.Shop().Normalize(basket(trading.BasketItem{ItemURL: itemURL, VariantID: "m"})); !errors.Is(err, trading.ErrInvalidIntent) {
 			t.Errorf("Normalize(%q) = %v, want an invalid intent", itemURL, err)
 		}
 	}
