@@ -28,9 +28,7 @@ func normalize(shop Shop, intent Intent) (Intent, error) {
 	}
 	for i, item := range basket.Items {
 		// A cart would merge the two into a line that is neither.
-		first := slices.IndexFunc(basket.Items, func(other BasketItem) bool {
-			return other.ItemURL == item.ItemURL && other.VariantID == item.VariantID && maps.Equal(other.Options, item.Options)
-		})
+		first := slices.IndexFunc(basket.Items, item.sameProduct)
 		if first < i {
 			return Intent{}, fmt.Errorf("%w: items %d and %d are the same item: give it once, with a quantity", ErrInvalidIntent, first+1, i+1)
 		}
@@ -44,6 +42,11 @@ func normalize(shop Shop, intent Intent) (Intent, error) {
 	}
 	intent.Items = basket.Items
 	return intent, nil
+}
+
+// sameProduct reports whether both have the same URL, variant and options, in any quantity.
+func (b BasketItem) sameProduct(other BasketItem) bool {
+	return b.ItemURL == other.ItemURL && b.VariantID == other.VariantID && maps.Equal(b.Options, other.Options)
 }
 
 // normalItemURL returns the URL as the shop writes it. One that is not an item

@@ -231,9 +231,7 @@ func jsonItems(value json.RawMessage) ([]BasketItem, error) {
 			return nil, fmt.Errorf(`has a fault in item %d: "item_url" is required`, n+1)
 		}
 		// Pasted twice, or wanted twice? Either guess can be wrong.
-		twin := slices.IndexFunc(items[:n], func(other BasketItem) bool {
-			return other.ItemURL == item.ItemURL && other.VariantID == item.VariantID && maps.Equal(other.Options, item.Options)
-		})
+		twin := slices.IndexFunc(items[:n], item.sameProduct)
 		if twin >= 0 {
 			return nil, fmt.Errorf(`has the same thing as item %d and item %d: give it once, with the whole "quantity"`, twin+1, n+1)
 		}

@@ -61,15 +61,15 @@ func readRetention(s *settings.Source) orderqueue.Retention {
 func readGateway(s *settings.Source, common config) (gateway.Config, address) {
 	tokens, address := readTokens(s), readAddress(s, common.log)
 	cfg := gateway.Config{
-		Tokens:   tokens,
-		Queue:    common.queue,
-		Queries:  readQueries(s),
-		Clients:  readClients(s),
-		Webhooks: readWebhooks(s),
-		Rates:    readRates(s),
-		Notify:   readNotify(s, common.zone, address),
-		Console:  console.Config{Location: common.zone},
-		Logger:   common.log,
+		Tokens:    tokens,
+		Queue:     common.queue,
+		Queries:   readQueries(s),
+		ClientAPI: readClientAPI(s),
+		Webhooks:  readWebhooks(s),
+		Rates:     readRates(s),
+		Notify:    readNotify(s, common.zone, address),
+		Console:   console.Config{Location: common.zone},
+		Logger:    common.log,
 	}
 	if address.certificate != nil {
 		cfg.Routines = address.certificate.Routines
@@ -87,9 +87,9 @@ func readQueries(s *settings.Source) accountquery.Config {
 	}
 }
 
-func readClients(s *settings.Source) gateway.ClientConfig {
+func readClientAPI(s *settings.Source) gateway.ClientAPIConfig {
 	const siteName = "RAKUTEN_CLIENT_API_SITE"
-	cfg := gateway.ClientConfig{Site: s.String(siteName, ""), LeaseTTL: s.Seconds("RAKUTEN_CLIENT_API_LEASE_SECONDS", 30*time.Minute)}
+	cfg := gateway.ClientAPIConfig{Site: s.String(siteName, ""), LeaseTTL: s.Seconds("RAKUTEN_CLIENT_API_LEASE_SECONDS", 30*time.Minute)}
 	if cfg.Site != "" && ids.CheckName("site", cfg.Site) != nil {
 		s.Failf(siteName, "must be a site's name: at most 128 bytes, with no control character, and no space at either end")
 	}

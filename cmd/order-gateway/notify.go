@@ -14,7 +14,7 @@ const notifySetting = "RAKUTEN_NOTIFY_URL"
 
 func readNotify(s *settings.Source, zone *time.Location, served address) notify.Config {
 	cfg := notify.Config{
-		URLs:       strings.Fields(s.String(notifySetting, "")), // not by commas, which part a mail's recipients
+		URLs:       strings.Fields(s.String(notifySetting, "")), // not by commas, which separate a mail's recipients
 		ConsoleURL: s.String("RAKUTEN_CONSOLE_URL", ""),
 		Gather:     s.Seconds("RAKUTEN_NOTIFY_GATHER_SECONDS", 10*time.Second),
 		Location:   zone,

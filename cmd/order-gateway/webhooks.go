@@ -30,7 +30,8 @@ func readWebhooks(s *settings.Source) webhook.Config {
 		name, prefix := "", "RAKUTEN_WEBHOOK_"
 		if n > 1 {
 			name = strconv.Itoa(n)
-			if prefix += name + "_"; !s.Has(prefix + "URL") {
+			prefix += name + "_"
+			if !s.Has(prefix + "URL") {
 				continue
 			}
 		}

@@ -46,8 +46,8 @@ func readConfig(s *settings.Source) config {
 	c.readSite(s)
 	c.readPurchase(s)
 	c.readPace(s)
-	c.worker.KeepJournal = readKeep(s, "RAKUTEN_JOURNAL_RETENTION_SECONDS")
-	c.worker.KeepEvidence = readKeep(s, "RAKUTEN_EVIDENCE_RETENTION_SECONDS")
+	c.worker.KeepJournal = readRetention(s, "RAKUTEN_JOURNAL_RETENTION_SECONDS")
+	c.worker.KeepEvidence = readRetention(s, "RAKUTEN_EVIDENCE_RETENTION_SECONDS")
 	c.worker.Queries = trading.QueryConfig{
 		Timeout:         s.Seconds("RAKUTEN_ACCOUNT_QUERY_TIMEOUT_SECONDS", 2*time.Minute),
 		DefaultMaxPages: s.Int("RAKUTEN_ACCOUNT_QUERY_DEFAULT_MAX_PAGES", 3, 1, 20),
@@ -57,7 +57,7 @@ func readConfig(s *settings.Source) config {
 	return c
 }
 
-func readKeep(s *settings.Source, name string) time.Duration {
+func readRetention(s *settings.Source, name string) time.Duration {
 	keep := s.Seconds(name, 0)
 	if keep != 0 && keep < trading.MinKeep {
 		s.Failf(name, "must be at least %.0f (8 days), as an order is checked for a week", trading.MinKeep.Seconds())
@@ -189,7 +189,7 @@ func (c *config) readPace(s *settings.Source) {
 	w.OrderGap = secondsOrOff(s, "RAKUTEN_ORDER_GAP_SECONDS", 0)
 	w.ReadGap = secondsOrOff(s, "RAKUTEN_READ_GAP_SECONDS", time.Second)
 	if w.SiteName == demoshop.SiteName && !s.Has("RAKUTEN_READ_GAP_SECONDS") {
-		w.ReadGap = trading.Off // the demo shop is one's own, and needs no sparing
+		w.ReadGap = trading.Off // the demo shop is our own, so reads need no gap
 	}
 	w.DailyReads = s.Int("RAKUTEN_DAILY_READS", 5000, 1, math.MaxInt32)
 	w.MonitorEvery = s.Seconds("RAKUTEN_MONITOR_SECONDS", 5*time.Minute)

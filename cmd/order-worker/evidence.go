@@ -58,7 +58,7 @@ func (c *evidenceCommand) Run(ctx context.Context, a *app) error {
 
 // indexedEvidence returns the journal's digests, which vouch for the last step too.
 func (a *app) indexedEvidence(ctx context.Context, taskID string) ([]evidence.Record, error) {
-	book, err := journal.OpenReadOnly(ctx, a.journalPath)
+	stored, err := journal.OpenReadOnly(ctx, a.journalPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		a.log.Warn("there is no journal, so a change to the last step, or its removal, would not show", "path", a.journalPath)
 		return nil, nil
@@ -66,13 +66,13 @@ func (a *app) indexedEvidence(ctx context.Context, taskID string) ([]evidence.Re
 	if err != nil {
 		return nil, fmt.Errorf("RAKUTEN_TRADING_DB_PATH: %w", err)
 	}
-	defer book.Close()
-	entry, _, err := book.Entry(ctx, taskID)
+	defer stored.Close()
+	entry, _, err := stored.Entry(ctx, taskID)
 	if err != nil {
 		return nil, err
 	}
 	if entry.EvidenceRef == "" && !entry.EvidencePrunedAt.IsZero() {
 		return nil, fmt.Errorf("the evidence of %s was pruned on %s", taskID, entry.EvidencePrunedAt.Format(time.DateOnly))
 	}
-	return book.Evidence(ctx, taskID)
+	return stored.Evidence(ctx, taskID)
 }

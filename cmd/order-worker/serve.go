@@ -21,10 +21,12 @@ func (*serveCommand) Run(ctx context.Context, a *app) (err error) {
 		return cli.Usage(errors.New("RAKUTEN_SUBMIT_BY is person, which needs a browser window: " +
 			"a site profile, a display, and RAKUTEN_BROWSER_HEADLESS not true"))
 	}
-	if a.worker.Gateway, err = a.orders(); err != nil {
+	a.worker.Gateway, err = a.orders()
+	if err != nil {
 		return err
 	}
-	if a.worker.Queries.Gateway, err = queryhttp.NewClient(a.gateway); err != nil {
+	a.worker.Queries.Gateway, err = queryhttp.NewClient(a.gateway)
+	if err != nil {
 		return err
 	}
 	return a.withShop(func(s shop) error {
@@ -56,22 +58,24 @@ func (a *app) serve(ctx context.Context, w *trading.Worker) error {
 // withWorker holds the journal, and so its lock, for as long as use runs.
 func (a *app) withWorker(ctx context.Context, s shop, use func(*trading.Worker) error) (err error) {
 	// A signal during start-up is a shutdown like any other, not a failure to open.
-	book, err := journal.Open(context.WithoutCancel(ctx), a.journalPath)
+	store, err := journal.Open(context.WithoutCancel(ctx), a.journalPath)
 	if err != nil {
 		return fmt.Errorf("RAKUTEN_TRADING_DB_PATH: %w", err)
 	}
-	defer func() { err = errors.Join(err, book.Close()) }()
+	defer func() { err = errors.Join(err, store.Close()) }()
 
 	cfg := a.worker
-	cfg.Shop, cfg.Journal, cfg.Logger = s.Shop, book, a.log
-	if cfg.Evidence, err = evidence.Open(a.evidenceDir); err != nil {
+	cfg.Shop, cfg.Journal, cfg.Logger = s.Shop, store, a.log
+	cfg.Evidence, err = evidence.Open(a.evidenceDir)
+	if err != nil {
 		return fmt.Errorf("RAKUTEN_EVIDENCE_DIR: %w", err)
 	}
 	w, err := trading.New(cfg)
 	if err != nil {
 		return err
 	}
-	if err = use(w); errors.Is(err, trading.ErrOtherAccount) {
+	err = use(w)
+	if errors.Is(err, trading.ErrOtherAccount) {
 		return cli.Usage(fmt.Errorf("%w; give each site and account its own RAKUTEN_TRADING_DB_PATH", err))
 	}
 	return err

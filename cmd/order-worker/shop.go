@@ -18,11 +18,11 @@ import (
 type shop struct {
 	trading.Shop
 	// browser is nil for a shop that needs none.
-	browser inBrowser
+	browser browserSite
 }
 
-// inBrowser is a site that a person signs in to, and rehearses.
-type inBrowser interface {
+// browserSite is a site that a person signs in to, and rehearses.
+type browserSite interface {
 	Shop() trading.Shop
 	Login(ctx context.Context) error
 	Rehearse(ctx context.Context, intent trading.Intent) (browser.Rehearsal, error)
@@ -30,12 +30,12 @@ type inBrowser interface {
 	Close() error
 }
 
-// profiled is a shop that its profile describes in full.
-type profiled struct{ *browser.Site }
+// profileSite is a shop that its profile describes in full.
+type profileSite struct{ *browser.Site }
 
-func (p profiled) Login(ctx context.Context) error { return p.Site.Login(ctx, "") }
+func (p profileSite) Login(ctx context.Context) error { return p.Site.Login(ctx, "") }
 
-func (p profiled) Rehearse(ctx context.Context, intent trading.Intent) (browser.Rehearsal, error) {
+func (p profileSite) Rehearse(ctx context.Context, intent trading.Intent) (browser.Rehearsal, error) {
 	return p.RehearseShop(ctx, p.Shop(), intent)
 }
 
@@ -56,7 +56,7 @@ func (a *app) withShop(use func(shop) error) (err error) {
 	return use(shop{site.Shop(), site})
 }
 
-func (a *app) openBrowser() (inBrowser, error) {
+func (a *app) openBrowser() (browserSite, error) {
 	cfg := a.rakuten
 	cfg.Browser = a.browser
 	cfg.Browser.Logger = a.log
@@ -64,7 +64,7 @@ func (a *app) openBrowser() (inBrowser, error) {
 		return rakuten.New(cfg)
 	}
 	site, err := browser.New(cfg.Browser)
-	return profiled{site}, err
+	return profileSite{site}, err
 }
 
 const signInHelp = "Sign in in the window that opens, then close it. Your password stays between you and the shop."
@@ -138,7 +138,7 @@ func (c *rehearseCommand) Validate() error {
 func (c *rehearseCommand) Run(ctx context.Context, a *app) error {
 	intent := trading.Intent{ItemURL: c.ItemURL, VariantID: c.Variant, Options: c.Option, Quantity: c.Quantity, Checkout: c.Checkout}
 	return a.withShop(func(s shop) error {
-		site, hasProfile := s.browser.(profiled)
+		site, hasProfile := s.browser.(profileSite)
 		switch {
 		case c.History && !hasProfile:
 			return cli.Usage(errors.New("--history needs a RAKUTEN_SITE_PROFILE that describes the shop's history"))

@@ -44,7 +44,8 @@ func (c *statusCommand) Run(ctx context.Context, a *app) (err error) {
 		WorkerID: a.worker.WorkerID, Site: a.worker.SiteName, Account: a.worker.Account, Mode: a.worker.Mode,
 		SignIn: "unknown", SignInDetail: "the shop was not asked", JournalPath: a.journalPath,
 	}
-	if st.Journal, err = readJournal(ctx, a.journalPath); err != nil {
+	st.Journal, err = readJournal(ctx, a.journalPath)
+	if err != nil {
 		return fmt.Errorf("RAKUTEN_TRADING_DB_PATH: %w", err)
 	}
 	// A shop that cannot be opened is part of the status, and must not hide the journal.
@@ -68,15 +69,15 @@ func (c *statusCommand) Run(ctx context.Context, a *app) (err error) {
 }
 
 func readJournal(ctx context.Context, path string) (*trading.Status, error) {
-	book, err := journal.OpenReadOnly(ctx, path)
+	store, err := journal.OpenReadOnly(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer book.Close()
-	st, err := trading.ReadStatus(ctx, book)
+	defer store.Close()
+	st, err := trading.ReadStatus(ctx, store)
 	return &st, err
 }
 
@@ -96,7 +97,7 @@ func describeRehearsal(at time.Time, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	return "rehearsed " + when(at)
+	return "rehearsed " + formatTime(at)
 }
 
 func (st status) print(out io.Writer) error {
@@ -112,7 +113,7 @@ func (st status) print(out io.Writer) error {
 	if st.Journal == nil {
 		t.row("Journal", "none yet at "+st.JournalPath)
 	} else {
-		t.row("Journal", st.JournalPath+", since "+when(st.Journal.StartedAt))
+		t.row("Journal", st.JournalPath+", since "+formatTime(st.Journal.StartedAt))
 		if j := st.Journal; !j.StartedAt.IsZero() && (j.Site != st.Site || j.Account != st.Account) {
 			t.row("Warning", fmt.Sprintf("the journal belongs to account %q at %q, so this worker cannot use it", j.Account, j.Site))
 		}
@@ -144,15 +145,15 @@ func (t *tables) journal(j *trading.Status) {
 	}
 	t.section("Outbox", len(j.Outbox), "TASK", "SINCE", "MESSAGE", "PARKED BECAUSE")
 	for _, m := range j.Outbox {
-		t.row(m.TaskID, when(m.At), describeMessage(m), m.Parked)
+		t.row(m.TaskID, formatTime(m.At), describeMessage(m), m.Parked)
 	}
 	t.section("Orders that belong to no task", len(j.Orphans), "ORDER", "PLACED", "TOTAL", "MAY BELONG TO")
 	for _, o := range j.Orphans {
-		t.row(o.Order.Number, when(o.Order.PlacedAt), total(o.Order.Total, o.Order.TotalYen), strings.Join(o.MaybeTasks, " "))
+		t.row(o.Order.Number, formatTime(o.Order.PlacedAt), total(o.Order.Total, o.Order.TotalYen), strings.Join(o.MaybeTasks, " "))
 	}
 	t.section("Jobs", len(j.Jobs), "JOB", "LAST SUCCESS", "NEXT", "LAST FAILURE", "ERROR")
 	for _, job := range j.Jobs {
-		t.row(job.Name, when(job.LastSuccessAt), when(job.NextAt), when(job.LastErrorAt), job.LastError)
+		t.row(job.Name, formatTime(job.LastSuccessAt), formatTime(job.NextAt), formatTime(job.LastErrorAt), job.LastError)
 	}
 }
 
@@ -187,7 +188,7 @@ func total(money orderqueue.Money, inYen *int64) string {
 	return money.String()
 }
 
-func when(t time.Time) string {
+func formatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

@@ -35,5 +35,5 @@ func (c amountColumn) cell(m orderqueue.Money) string {
 // amountField returns the label and the value of one amount, in the manner of a column.
 func amountField(label string, m orderqueue.Money) (string, string) {
 	column := amountColumn{allYen: m.Yen() != nil}
-	return label + when(column.allYen, " yen"), column.cell(m)
+	return label + textIf(column.allYen, " yen"), column.cell(m)
 }

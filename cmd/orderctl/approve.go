@@ -20,7 +20,7 @@ func (c *approveCommand) Run(ctx context.Context, a *app) error {
 	}
 	t, err := a.orders.Approve(ctx, orderqueue.Approval{TaskID: c.ID, Actor: actor, Note: c.Note, Revision: c.Revision})
 	if err != nil {
-		return unconfirmed(err, c.ID)
+		return mayHaveTakenEffect(err, c.ID)
 	}
-	return a.show(t, func() { a.sayf("Task %s is %s.", t.ID, status(t)) })
+	return a.show(t, func() { a.printf("Task %s is %s.", t.ID, status(t)) })
 }

@@ -29,7 +29,7 @@ func (c *cancelCommand) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	return a.show(t, func() {
-		a.sayf("Task %s is %s.%s", t.ID, t.Status, when(t.Status.Active(), " It will be refused its permit, and is cancelled when its lease ends."))
+		a.printf("Task %s is %s.%s", t.ID, t.Status, textIf(t.Status.Active(), " It will be refused its permit, and is cancelled when its lease ends."))
 	})
 }
 
@@ -57,15 +57,15 @@ func (c *reclaimCommand) Run(ctx context.Context, a *app) error {
 	}
 	lease, err := a.orders.Reclaim(ctx, orderqueue.Claim{TaskID: c.ID, WorkerID: worker})
 	if err != nil {
-		return unconfirmed(err, c.ID)
+		return mayHaveTakenEffect(err, c.ID)
 	}
 	return a.show(lease, func() {
-		a.sayf("Task %s is leased to %s. Unless that worker polls within %s, it is stale again.", lease.ID, lease.LeaseOwner, lease.TTL())
+		a.printf("Task %s is leased to %s. Unless that worker polls within %s, it is stale again.", lease.ID, lease.LeaseOwner, lease.TTL())
 	})
 }
 
-// unconfirmed warns that a call without an answer may have had its effect.
-func unconfirmed(err error, id string) error {
+// mayHaveTakenEffect warns that a call without an answer may have had its effect.
+func mayHaveTakenEffect(err error, id string) error {
 	if coded.Transient(err) {
 		return fmt.Errorf("%w\nIt may have taken effect: see orderctl get %s", err, id)
 	}
@@ -101,7 +101,7 @@ type manyTasks struct {
 	ErrorCode int  `placeholder:"CODE" help:"In place of an id: every task that waits for a person with this code, and cannot have bought."`
 	Failed    bool `help:"Also those that failed or expired, whose callers may have ordered again since."`
 	Check     bool `help:"Show which they are, and retry none."`
-	scope
+	scopeFlags
 }
 
 func (c *resolveCommand) Run(ctx context.Context, a *app) error {
@@ -152,9 +152,9 @@ func (o oneTask) resolve(ctx context.Context, a *app, id string, r orderqueue.Re
 	r.SiteOrderID, r.PayableYen, r.ApprovedTotalYen = o.OrderNumber, o.PayableYen, o.ApproveYen
 	t, err := a.orders.Resolve(ctx, r)
 	if err != nil {
-		return unconfirmed(err, id)
+		return mayHaveTakenEffect(err, id)
 	}
-	return a.show(t, func() { a.sayf("Task %s is %s.", t.ID, status(t)) })
+	return a.show(t, func() { a.printf("Task %s is %s.", t.ID, status(t)) })
 }
 
 // retried is what became of one task of many.
@@ -193,7 +193,7 @@ func (m manyTasks) retry(ctx context.Context, a *app, r orderqueue.Resolution) e
 			refusals, err = append(refusals, err), nil
 		}
 		if err != nil {
-			err = unconfirmed(err, t.ID)
+			err = mayHaveTakenEffect(err, t.ID)
 			break
 		}
 		page.Items, page.Total = append(page.Items, row), page.Total+1

@@ -11,7 +11,7 @@ import (
 
 type exportCommand struct {
 	Period period `embed:"" group:"By the day of the order"`
-	scope
+	scopeFlags
 	Output string `short:"o" placeholder:"FILE" help:"Write to this file. Some shells change the encoding of what is redirected."`
 	Plain  bool   `help:"For a program, not a spreadsheet: no BOM, and no apostrophe before any cell."`
 }
@@ -54,6 +54,6 @@ func (c *exportCommand) Run(ctx context.Context, a *app) error {
 	if err := cmp.Or(export.Save(file), file.Close()); err != nil {
 		return err
 	}
-	a.notef("Orders written to %s: %d.", c.Output, export.Orders)
+	a.notef("Orders written to %s: %d.", c.Output, export.OrderCount)
 	return nil
 }

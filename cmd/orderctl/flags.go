@@ -84,7 +84,8 @@ func pairs(flag string, items []string) (map[string]string, error) {
 type zone struct{ *time.Location }
 
 func (z *zone) UnmarshalText(name []byte) (err error) {
-	if z.Location, err = time.LoadLocation(string(name)); err != nil || len(name) == 0 {
+	z.Location, err = time.LoadLocation(string(name))
+	if err != nil || len(name) == 0 {
 		return fmt.Errorf("%q is not a time zone, such as Asia/Tokyo, UTC or Local", name)
 	}
 	return nil
@@ -119,12 +120,12 @@ func (p period) bounds(zone *time.Location) (since, until time.Time, err error) 
 	return since, until, err
 }
 
-// patience bounds a wait.
-type patience struct {
+// timeoutFlag bounds a wait.
+type timeoutFlag struct {
 	Timeout time.Duration `placeholder:"DURATION" help:"Stop waiting after this long, as in 90s or 10m. The work itself goes on."`
 }
 
-func (p patience) within(ctx context.Context, wait func(context.Context) error) error {
+func (p timeoutFlag) within(ctx context.Context, wait func(context.Context) error) error {
 	if p.Timeout == 0 {
 		return wait(ctx)
 	}
@@ -137,8 +138,8 @@ func (p patience) within(ctx context.Context, wait func(context.Context) error) 
 	return err
 }
 
-// limit bounds a list.
-type limit struct {
+// limitFlag bounds a list.
+type limitFlag struct {
 	Limit int `default:"50" help:"Show at most this many; 0 shows all."`
 }
 
@@ -163,7 +164,8 @@ func collect[T any](s *screen, most int, cursor func(T) int64, fetch func(orderq
 		if paging.Before == 0 {
 			all.Total = page.Total
 		}
-		if all.Items = append(all.Items, page.Items...); len(page.Items) < paging.Limit {
+		all.Items = append(all.Items, page.Items...)
+		if len(page.Items) < paging.Limit {
 			break
 		}
 		paging.Before = cursor(page.Items[len(page.Items)-1])

@@ -47,16 +47,16 @@ func (a *app) showPauses(ctx context.Context) (orderqueue.Health, error) {
 	if err != nil {
 		return health, fmt.Errorf("that was done, but the pauses could not be read: %w", err)
 	}
-	return health, showPage(a.screen, whole(health.Pauses), "pause is in force", "PAUSED SINCE", func(p orderqueue.Pause) []string {
+	return health, showPage(a.screen, pageOfAll(health.Pauses), "pause is in force", "PAUSED SINCE", func(p orderqueue.Pause) []string {
 		return []string{pauseScope(p.Account), a.time(p.Since)}
 	})
 }
 
 func pauseScope(account string) string {
-	return cmp.Or(when(account != "", "account "+account), "the whole gateway")
+	return cmp.Or(textIf(account != "", "account "+account), "the whole gateway")
 }
 
-func whole[T any](items []T) orderqueue.Page[T] {
+func pageOfAll[T any](items []T) orderqueue.Page[T] {
 	return orderqueue.Page[T]{Items: append([]T{}, items...), Total: len(items)}
 }
 
@@ -69,7 +69,7 @@ type listAlertsCommand struct {
 	Kind    orderqueue.AlertKind `help:"Only this kind."`
 	Subject string               `help:"Only those about this task, worker or order."`
 	All     bool                 `help:"Also the closed ones."`
-	limit
+	limitFlag
 }
 
 func (c *listAlertsCommand) Run(ctx context.Context, a *app) error {
@@ -86,7 +86,7 @@ func (c *listAlertsCommand) Run(ctx context.Context, a *app) error {
 const alertHeader = "ALERT KIND SUBJECT STATE RAISED MESSAGE"
 
 func (s *screen) alertRow(alert orderqueue.Alert) []string {
-	state := cmp.Or(when(alert.Open(), "open"), when(alert.EndedAt.IsZero(), "acknowledged"), "ended")
+	state := cmp.Or(textIf(alert.Open(), "open"), textIf(alert.EndedAt.IsZero(), "acknowledged"), "ended")
 	return []string{strconv.FormatInt(alert.ID, 10), string(alert.Kind), alert.Subject, state, s.time(alert.RaisedAt), alert.Message}
 }
 
@@ -99,11 +99,11 @@ func (c *ackCommand) Run(ctx context.Context, a *app) error {
 	for _, id := range c.IDs {
 		alert, err := a.orders.Acknowledge(ctx, id)
 		if err != nil {
-			return fmt.Errorf("alert %d: %w%s", id, err, when(len(closed) > 0, "; those before it are acknowledged"))
+			return fmt.Errorf("alert %d: %w%s", id, err, textIf(len(closed) > 0, "; those before it are acknowledged"))
 		}
 		closed = append(closed, alert)
 	}
-	return showPage(a.screen, whole(closed), "alerts", alertHeader, a.alertRow)
+	return showPage(a.screen, pageOfAll(closed), "alerts", alertHeader, a.alertRow)
 }
 
 type workersCommand struct{}
@@ -113,13 +113,13 @@ func (workersCommand) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return showPage(a.screen, whole(workers), "workers", workerHeader, a.workerRow)
+	return showPage(a.screen, pageOfAll(workers), "workers", workerHeader, a.workerRow)
 }
 
 const workerHeader = "WORKER NAME SITES ACCOUNT MODE VERSION SEEN STATE"
 
 func (s *screen) workerRow(w orderqueue.Worker) []string {
-	state := cmp.Or(when(w.SignedOff, "signed off"), when(w.Offline, "offline"), when(w.NotReady != "", "not ready: "+w.NotReady), "ready")
+	state := cmp.Or(textIf(w.SignedOff, "signed off"), textIf(w.Offline, "offline"), textIf(w.NotReady != "", "not ready: "+w.NotReady), "ready")
 	return []string{w.WorkerID, w.Name, strings.Join(w.Sites, ","), w.Account, string(w.Mode), w.Version, s.time(w.LastSeenAt), state}
 }
 
@@ -137,7 +137,7 @@ func (healthCommand) Run(ctx context.Context, a *app) error {
 	err = a.show(h, func() {
 		var tasks, active, pauses, jobs string
 		for _, status := range orderqueue.Statuses() {
-			tasks = join(", ", tasks, when(h.Tasks[status] > 0, fmt.Sprint(h.Tasks[status], " ", status)))
+			tasks = join(", ", tasks, textIf(h.Tasks[status] > 0, fmt.Sprint(h.Tasks[status], " ", status)))
 		}
 		for _, t := range h.Active {
 			active = join(", ", active, t.TaskID+" on "+t.WorkerID)
@@ -146,8 +146,8 @@ func (healthCommand) Run(ctx context.Context, a *app) error {
 			pauses = join(", ", pauses, pauseScope(p.Account))
 		}
 		for _, job := range h.Routines {
-			jobs = join("; ", jobs, when(job.LastErrorAt.After(job.LastSuccessAt), job.Name+": "+job.LastError))
-			jobs = join("; ", jobs, when(!job.StuckSince.IsZero(), job.Name+": stuck since "+a.time(job.StuckSince)))
+			jobs = join("; ", jobs, textIf(job.LastErrorAt.After(job.LastSuccessAt), job.Name+": "+job.LastError))
+			jobs = join("; ", jobs, textIf(!job.StuckSince.IsZero(), job.Name+": stuck since "+a.time(job.StuckSince)))
 		}
 		a.fields("Status", string(h.Status), "Version", h.Version, "Tasks", cmp.Or(tasks, "none"), "Oldest queued", a.time(h.OldestQueuedAt),
 			"Active", active, "Paused", pauses, "Failing jobs", jobs, "Open alerts", strconv.Itoa(h.OpenAlerts))

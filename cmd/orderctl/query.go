@@ -24,12 +24,12 @@ type queryCommand struct {
 	Get    earlierQuery `cmd:"" help:"Show an earlier query's answer, once it has one."`
 }
 
-// asking is what every new query takes.
-type asking struct {
+// queryFlags is what every new query takes.
+type queryFlags struct {
 	Site    string `help:"The shop. The default is RAKUTEN_SITE, or else rakuten."`
 	Account string `help:"The account. Without it, any worker of the site may answer."`
 	NoWait  bool   `help:"Print the query's id, and do not wait for the answer."`
-	patience
+	timeoutFlag
 }
 
 type queryParams struct {
@@ -42,7 +42,7 @@ type queryParams struct {
 type ordersQuery struct {
 	Since    string `placeholder:"DATE" help:"A day in Japan, or a time with its offset."`
 	MaxPages *int   `placeholder:"N" help:"Read at most this many pages."`
-	asking
+	queryFlags
 }
 
 func (c *ordersQuery) Run(ctx context.Context, a *app) error {
@@ -51,7 +51,7 @@ func (c *ordersQuery) Run(ctx context.Context, a *app) error {
 
 type orderQuery struct {
 	Number string `arg:"" help:"The shop's order number."`
-	asking
+	queryFlags
 }
 
 func (c *orderQuery) Run(ctx context.Context, a *app) error {
@@ -60,14 +60,14 @@ func (c *orderQuery) Run(ctx context.Context, a *app) error {
 
 type itemQuery struct {
 	URL string `arg:"" help:"The item's address."`
-	asking
+	queryFlags
 }
 
 func (c *itemQuery) Run(ctx context.Context, a *app) error {
 	return c.ask(ctx, a, accountquery.KindItemDetail, queryParams{ItemURL: c.URL})
 }
 
-func (c asking) ask(ctx context.Context, a *app, kind accountquery.Kind, params queryParams) error {
+func (c queryFlags) ask(ctx context.Context, a *app, kind accountquery.Kind, params queryParams) error {
 	client, err := queryhttp.NewClient(a.gateway)
 	if err != nil {
 		return err
@@ -81,15 +81,15 @@ func (c asking) ask(ctx context.Context, a *app, kind accountquery.Kind, params 
 		return err
 	}
 	if c.NoWait {
-		return a.show(receipt.Query, func() { a.sayf("%s", receipt.ID) })
+		return a.show(receipt.Query, func() { a.printf("%s", receipt.ID) })
 	}
 	a.notef("Query %s waits for a worker of %s.", receipt.ID, receipt.Site)
-	return (&earlierQuery{receipt.ID, c.patience}).Run(ctx, a)
+	return (&earlierQuery{receipt.ID, c.timeoutFlag}).Run(ctx, a)
 }
 
 type earlierQuery struct {
 	ID string `arg:"" help:"The query's id."`
-	patience
+	timeoutFlag
 }
 
 func (c *earlierQuery) Run(ctx context.Context, a *app) error {
@@ -124,16 +124,16 @@ func (s *screen) showAnswer(q accountquery.Query) {
 		s.showOrders(list.Orders)
 		s.notef("A shop may list an order only some minutes after it takes it.")
 		if !list.WindowFullyCovered {
-			s.sayf("This is not the whole period%s, so a missing order proves nothing.", when(list.StoppedBecause != "", " ("+list.StoppedBecause+")"))
+			s.printf("This is not the whole period%s, so a missing order proves nothing.", textIf(list.StoppedBecause != "", " ("+list.StoppedBecause+")"))
 		}
 	case json.Unmarshal(q.Result, &order) == nil && order.Kind == accountquery.KindOrderDetail && !order.Found:
-		s.sayf("The shop does not show order %s, or not yet.", order.OrderNumber)
+		s.printf("The shop does not show order %s, or not yet.", order.OrderNumber)
 	case order.Kind == accountquery.KindOrderDetail && order.Order != nil:
 		s.showOrders([]trading.Order{*order.Order})
 	case json.Unmarshal(q.Result, &item) == nil && item.Kind == accountquery.KindItemDetail:
 		s.showItem(item)
 	default:
-		s.sayf("%s", compact(q.Result))
+		s.printf("%s", compact(q.Result))
 	}
 }
 
@@ -143,9 +143,9 @@ func (s *screen) showOrders(orders []trading.Order) {
 	s.table("ORDER PLACED STATE "+amounts.header()+" SHOP ITEMS", rowsOf(orders, func(o trading.Order) []string {
 		var items string
 		for _, line := range o.Lines {
-			items = join("; ", items, join(" ", cmp.Or(line.Title, line.ItemURL), line.VariantID, when(line.Quantity > 0, fmt.Sprint("x", line.Quantity))))
+			items = join("; ", items, join(" ", cmp.Or(line.Title, line.ItemURL), line.VariantID, textIf(line.Quantity > 0, fmt.Sprint("x", line.Quantity))))
 		}
-		placed := when(o.DateOnly, "the day from ") + s.time(o.PlacedAt)
+		placed := textIf(o.DateOnly, "the day from ") + s.time(o.PlacedAt)
 		return []string{o.Number, placed, string(o.State), amounts.cell(total(o)), o.ShopName, items}
 	}))
 }
@@ -156,7 +156,7 @@ func (s *screen) showItem(item trading.ItemDetailResult) {
 	price := func(v trading.Variant) orderqueue.Money { return amount.Either(v.Price, &v.PriceYen) }
 	amounts := amountsOf(item.Variants, price)
 	s.table("VARIANT LABEL "+amounts.header()+" STOCK", rowsOf(item.Variants, func(v trading.Variant) []string {
-		stock := when(v.SoldOut, "sold out")
+		stock := textIf(v.SoldOut, "sold out")
 		if v.Stock != nil && !v.SoldOut {
 			stock = strconv.Itoa(*v.Stock)
 		}
@@ -165,7 +165,7 @@ func (s *screen) showItem(item trading.ItemDetailResult) {
 	if len(item.Options) > 0 {
 		s.write("")
 		s.table("OPTION REQUIRED VALUES", rowsOf(item.Options, func(o trading.Option) []string {
-			return []string{o.Name, cmp.Or(when(o.Required, "yes"), "no"), cmp.Or(strings.Join(o.Values, " | "), "any text")}
+			return []string{o.Name, cmp.Or(textIf(o.Required, "yes"), "no"), cmp.Or(strings.Join(o.Values, " | "), "any text")}
 		}))
 	}
 }

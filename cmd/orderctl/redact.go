@@ -30,12 +30,12 @@ func (c *redactCommand) Run(ctx context.Context, a *app) error {
 	}
 	return a.show(done, func() {
 		if c.ID != "" {
-			a.sayf("Task %s is redacted.", c.ID)
+			a.printf("Task %s is redacted.", c.ID)
 			return
 		}
-		a.sayf("Redacted: %d. Open or in doubt, and left as they are: %d.", done.Count, done.Left)
+		a.printf("Redacted: %d. Open or in doubt, and left as they are: %d.", done.Count, done.Left)
 		for _, why := range done.Reasons {
-			a.sayf("  %s", why)
+			a.printf("  %s", why)
 		}
 	})
 }

@@ -41,7 +41,7 @@ func (s *screen) write(line string) {
 	}
 }
 
-func (s *screen) sayf(format string, args ...any) {
+func (s *screen) printf(format string, args ...any) {
 	s.write(display.Printable(fmt.Sprintf(format, args...)))
 }
 
@@ -70,7 +70,7 @@ func (s *screen) fields(labelsAndValues ...string) {
 func showPage[T any](s *screen, page orderqueue.Page[T], noun, header string, row func(T) []string) error {
 	return s.show(page, func() {
 		if len(page.Items) == 0 {
-			s.sayf("No %s.", noun)
+			s.printf("No %s.", noun)
 			return
 		}
 		s.table(header, rowsOf(page.Items, row))
@@ -95,14 +95,16 @@ func (s *screen) time(t time.Time) string {
 	return t.In(s.zone).Format("2006-01-02 15:04:05 MST")
 }
 
-func reason(code orderqueue.Reason) string { return when(code != 0, fmt.Sprintf("%d %s", code, code)) }
+func reason(code orderqueue.Reason) string {
+	return textIf(code != 0, fmt.Sprintf("%d %s", code, code))
+}
 
 // cause joins a code and its detail, which often starts with the code's own words.
 func cause(code orderqueue.Reason, detail string) string {
-	return join(": ", reason(code), strings.TrimPrefix(detail, when(code != 0, code.String()+": ")))
+	return join(": ", reason(code), strings.TrimPrefix(detail, textIf(code != 0, code.String()+": ")))
 }
 
-func when(condition bool, text string) string {
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}
@@ -112,7 +114,7 @@ func when(condition bool, text string) string {
 // join joins the parts that are not empty.
 func join(separator string, parts ...string) (joined string) {
 	for _, part := range parts {
-		joined += when(joined != "" && part != "", separator) + part
+		joined += textIf(joined != "" && part != "", separator) + part
 	}
 	return joined
 }

@@ -87,7 +87,8 @@ func (c *submitCommand) Run(ctx context.Context, a *app) error {
 		return notSubmitted(err)
 	}
 	if !c.Check {
-		if err = step("submitted", func() error { return importer.Submit(ctx, a.orders, orders) }); err != nil {
+		err = step("submitted", func() error { return importer.Submit(ctx, a.orders, orders) })
+		if err != nil {
 			err = fmt.Errorf("%w. Running the same command again is safe, and submits only what is missing", err)
 		}
 	}
@@ -185,7 +186,8 @@ func (f orderFlags) intent(importer *orderfile.Importer, currency string) (json.
 		MaxTotalYen: item.MaxTotalYen, ExpectedTitle: item.ExpectedTitle, Checkout: checkout,
 	}
 	if item.MaxTotal != "" {
-		if intent.MaxTotal, err = importer.ParseLimit(item.MaxTotal); err != nil {
+		intent.MaxTotal, err = importer.ParseLimit(item.MaxTotal)
+		if err != nil {
 			return nil, fmt.Errorf("--max-total: %w", err)
 		}
 	}
@@ -206,7 +208,7 @@ type submitted struct {
 	Task    *orderqueue.Task    `json:"task,omitzero"`
 }
 
-func (c *submitCommand) report(a *app, orders []*orderfile.Order, whole bool) error {
+func (c *submitCommand) report(a *app, orders []*orderfile.Order, finished bool) error {
 	page := orderqueue.Page[submitted]{Items: []submitted{}}
 	count, recognised := map[string]int{}, false
 	for _, o := range orders {
@@ -227,12 +229,12 @@ func (c *submitCommand) report(a *app, orders []*orderfile.Order, whole bool) er
 	}
 	err := showPage(a.screen, page, "task was confirmed", "TASK RESULT STATUS SUBMITTED LINE", func(s submitted) []string {
 		t := cmp.Or(s.Task, &orderqueue.Task{})
-		return []string{s.ID, s.Result, status(*t), a.time(t.CreatedAt), when(s.Line > 0, strconv.Itoa(s.Line))}
+		return []string{s.ID, s.Result, status(*t), a.time(t.CreatedAt), textIf(s.Line > 0, strconv.Itoa(s.Line))}
 	})
 	switch {
 	case c.Check:
 		a.notef("%d new, %d existing. Nothing was submitted.", count["new"], count["exists"])
-	case whole:
+	case finished:
 		a.notef("%d created, %d existing.", count["created"], count["exists"])
 	}
 	if recognised {

@@ -34,10 +34,10 @@ func (c *getCommand) Run(ctx context.Context, a *app) error {
 				return []string{a.time(r.ReportedAt), string(r.State), r.SiteOrderID, amounts.cell(payable(r.Facts)), cause(r.ErrorCode, r.Detail)}
 			}))
 		}
-		if commands := a.openCommands(t); len(commands) > 0 {
+		if commands := a.allowedCommands(t); len(commands) > 0 {
 			a.write("\nThe rules allow:")
 			for _, command := range commands {
-				a.sayf("  orderctl %s", command)
+				a.printf("  orderctl %s", command)
 			}
 		}
 	})
@@ -55,7 +55,7 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Status", status(t),
 		"Waiting for", waiting,
 		"Order", orderOf(t),
-		"Accepted", when(t.Accepted, "the shop said that it took the order"),
+		"Accepted", textIf(t.Accepted, "the shop said that it took the order"),
 		"Cleared orders", strings.Join(t.ClearedOrders, ", "),
 		"Order state", string(t.KnownState),
 		"Ordered", s.time(t.OrderedAt),
@@ -67,21 +67,21 @@ func (s *screen) describe(t orderqueue.Task) {
 		"Kind", t.Kind,
 		"Hold", hold(t),
 		"Not before", s.time(t.NotBefore),
-		"Attempts spent", when(t.Attempts > 0, strconv.Itoa(t.Attempts)),
+		"Attempts spent", textIf(t.Attempts > 0, strconv.Itoa(t.Attempts)),
 		"Next look", s.time(t.VerifyAt),
 		"Site", t.Site,
 		"Account", t.Account,
-		"Redacted", when(!t.RedactedAt.IsZero(), s.time(t.RedactedAt)),
-		"Intent", when(t.RedactedAt.IsZero(), compact(t.Intent)),
+		"Redacted", textIf(!t.RedactedAt.IsZero(), s.time(t.RedactedAt)),
+		"Intent", textIf(t.RedactedAt.IsZero(), compact(t.Intent)),
 		approvedLabel, approvedText,
 		"Metadata", display.NamedValues(t.Metadata),
-		"Priority", when(t.Priority != 0, strconv.Itoa(t.Priority)),
+		"Priority", textIf(t.Priority != 0, strconv.Itoa(t.Priority)),
 		"Submitted", s.time(t.CreatedAt),
 		"Expires", s.time(t.ExpiresAt),
 		"Assigned to", t.AssignedWorker,
 		"Worker", t.LeaseOwner,
 		"Lease count", strconv.Itoa(t.LeaseCount),
-		"Revision", when(t.Revision != 0, strconv.FormatInt(t.Revision, 10)),
+		"Revision", textIf(t.Revision != 0, strconv.FormatInt(t.Revision, 10)),
 		"Permit", s.time(t.PermitGrantedAt),
 		"Evidence", join(" sha256:", t.EvidenceRef, t.EvidenceSHA256),
 		"Result", compact(t.Result),
@@ -92,7 +92,7 @@ func hold(t orderqueue.Task) string {
 	if t.Hold == nil {
 		return ""
 	}
-	return join("; ", t.Hold.Reason, "requested by "+t.Hold.RequestedBy, when(t.ApprovedBy != "", "approved by "+t.ApprovedBy))
+	return join("; ", t.Hold.Reason, "requested by "+t.Hold.RequestedBy, textIf(t.ApprovedBy != "", "approved by "+t.ApprovedBy))
 }
 
 func settlement(rate *orderqueue.Settlement) string {
@@ -102,7 +102,7 @@ func settlement(rate *orderqueue.Settlement) string {
 	case rate.Rate == "":
 		return fmt.Sprintf("in %s, but no rate from %s was locked", rate.Currency, rate.From)
 	}
-	return join(" ", rate.Amount(), rate.Currency, "at", rate.Rate, cmp.Or(when(rate.From != "", "for 1 "+rate.From), "a yen"))
+	return join(" ", rate.Amount(), rate.Currency, "at", rate.Rate, cmp.Or(textIf(rate.From != "", "for 1 "+rate.From), "a yen"))
 }
 
 func shipments(t orderqueue.Task) (text string) {
@@ -131,10 +131,10 @@ func (s *screen) showSuspects(t orderqueue.Task) {
 	}
 }
 
-// openCommands spells out what a person may do, with the lease count and the
+// allowedCommands spells out what a person may do, with the lease count and the
 // revision that they saw.
-func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
-	revision := when(t.Revision != 0, fmt.Sprint("--revision ", t.Revision))
+func (s *screen) allowedCommands(t orderqueue.Task) (commands []string) {
+	revision := textIf(t.Revision != 0, fmt.Sprint("--revision ", t.Revision))
 	total := "--payable AMOUNT"
 	if payable(t.Facts).Yen() != nil {
 		total = "--payable-yen YEN"
@@ -148,9 +148,9 @@ func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
 	for _, choice := range t.Choices {
 		commands = append(commands, join(" ",
 			fmt.Sprintf("resolve %s %s --lease-count %d", choice.Decision, t.ID, t.LeaseCount), revision, "--note WHY",
-			when(choice.Decision == orderqueue.DecisionOrdered && t.SiteOrderID == "", "--order-number NUMBER "+total),
-			when(choice.NeedsForce, " # only with --force"),
-			when(!choice.SettlesAt.IsZero(), "until "+s.time(choice.SettlesAt))))
+			textIf(choice.Decision == orderqueue.DecisionOrdered && t.SiteOrderID == "", "--order-number NUMBER "+total),
+			textIf(choice.NeedsForce, " # only with --force"),
+			textIf(!choice.SettlesAt.IsZero(), "until "+s.time(choice.SettlesAt))))
 	}
 	if t.Cancellable {
 		commands = append(commands, join(" ", "cancel", t.ID, revision))
@@ -160,8 +160,8 @@ func (s *screen) openCommands(t orderqueue.Task) (commands []string) {
 
 // status keeps a dry run that succeeded from being read as a purchase.
 func status(t orderqueue.Task) string {
-	return join(" ", string(t.Status), when(t.Mode == orderqueue.ModeDryRun, "(dry run)"),
-		when(t.CancelRequested && t.Status.Active(), "(cancel requested)"), when(t.AwaitsWorker, "(awaits a worker)"))
+	return join(" ", string(t.Status), textIf(t.Mode == orderqueue.ModeDryRun, "(dry run)"),
+		textIf(t.CancelRequested && t.Status.Active(), "(cancel requested)"), textIf(t.AwaitsWorker, "(awaits a worker)"))
 }
 
 func orderOf(t orderqueue.Task) string {
@@ -172,7 +172,7 @@ func orderOf(t orderqueue.Task) string {
 		return "placed"
 	}
 	// A failed task keeps the flag, though it is known to have no order.
-	return when(mayHaveOrder(t) && (!t.Status.Ended() || t.Status == orderqueue.StatusNeedsHuman), "may exist")
+	return textIf(mayHaveOrder(t) && (!t.Status.Ended() || t.Status == orderqueue.StatusNeedsHuman), "may exist")
 }
 
 func mayHaveOrder(t orderqueue.Task) bool { return t.MayHaveSubmitted || len(t.SuspectOrders) > 0 }
@@ -185,8 +185,8 @@ func compact(value json.RawMessage) string {
 	return out.String()
 }
 
-// scope narrows a command to some of the tasks.
-type scope struct {
+// scopeFlags narrows a command to some of the tasks.
+type scopeFlags struct {
 	Site    string `help:"Only this site's."`
 	Account string `help:"Only this account's."`
 }
@@ -194,14 +194,15 @@ type scope struct {
 type listCommand struct {
 	Status      []orderqueue.Status `help:"Only these, as in stale,needs_human."`
 	OrderNumber string              `placeholder:"NUMBER" help:"Only the task with this order."`
-	scope
+	scopeFlags
 	Period period `embed:"" group:"By the day of the submit"`
-	limit
+	limitFlag
 }
 
 func (c *listCommand) Run(ctx context.Context, a *app) (err error) {
 	filter := orderqueue.Filter{Statuses: c.Status, Site: c.Site, Account: c.Account, SiteOrderID: c.OrderNumber}
-	if filter.CreatedSince, filter.CreatedUntil, err = c.Period.bounds(a.zone); err != nil {
+	filter.CreatedSince, filter.CreatedUntil, err = c.Period.bounds(a.zone)
+	if err != nil {
 		return err
 	}
 	page, err := a.tasks(ctx, filter, c.Limit)
@@ -211,7 +212,7 @@ func (c *listCommand) Run(ctx context.Context, a *app) (err error) {
 	amounts := amountsOf(page.Items, func(t orderqueue.Task) orderqueue.Money { return payable(t.Facts) })
 	header := "TASK STATUS SITE ACCOUNT ORDER " + amounts.header() + " SUBMITTED ERROR"
 	wide := slices.ContainsFunc(page.Items, func(t orderqueue.Task) bool { return t.Kind != "" || a.waitsFor(t) != "" })
-	return showPage(a.screen, page, "tasks", header+when(wide, " KIND WAITS"), func(t orderqueue.Task) []string {
+	return showPage(a.screen, page, "tasks", header+textIf(wide, " KIND WAITS"), func(t orderqueue.Task) []string {
 		row := []string{t.ID, status(t), t.Site, t.Account, orderOf(t), amounts.cell(payable(t.Facts)), a.time(t.CreatedAt), reason(t.ErrorCode)}
 		if wide {
 			row = append(row, t.Kind, a.waitsFor(t))
@@ -225,7 +226,7 @@ func (s *screen) waitsFor(t orderqueue.Task) string {
 	if t.Status == orderqueue.StatusScheduled {
 		return "until " + s.time(t.NotBefore)
 	}
-	return when(t.Status == orderqueue.StatusHeld, hold(t))
+	return textIf(t.Status == orderqueue.StatusHeld, hold(t))
 }
 
 func (a *app) tasks(ctx context.Context, filter orderqueue.Filter, most int) (orderqueue.Page[orderqueue.Task], error) {

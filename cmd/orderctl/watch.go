@@ -13,7 +13,7 @@ import (
 type watchCommand struct {
 	IDs   []string `arg:"" optional:"" name:"id" help:"The tasks to wait for. The exit code tells how they ended."`
 	After *int64   `placeholder:"SEQ" help:"Without ids: start after this event, in place of now. 0 is the whole log."`
-	patience
+	timeoutFlag
 }
 
 func (c *watchCommand) Run(ctx context.Context, a *app) error {
@@ -55,7 +55,7 @@ func showEvents(ctx context.Context, a *app, filter *orderqueue.EventFilter) err
 			break // the feed has no other end
 		}
 		if err == nil {
-			err = a.show(event, func() { a.sayf("%s", a.narrate(event)) })
+			err = a.show(event, func() { a.printf("%s", a.describeEvent(event)) })
 		}
 		if err != nil {
 			return err
@@ -99,7 +99,7 @@ func (c *watchCommand) awaitTasks(ctx context.Context, a *app) error {
 		t, err := awaitTask(ctx, a, id)
 		if err == nil {
 			err = a.show(t, func() {
-				a.sayf("%s", join("  ", t.ID, status(t), orderOf(t), amount.Show(payable(t.Facts)), reason(t.ErrorCode)))
+				a.printf("%s", join("  ", t.ID, status(t), orderOf(t), amount.Show(payable(t.Facts)), reason(t.ErrorCode)))
 			})
 		}
 		if err != nil {
@@ -131,7 +131,7 @@ func awaitTask(ctx context.Context, a *app, id string) (orderqueue.Task, error) 
 		if err != nil {
 			return t, err
 		}
-		a.notef("%s", a.narrate(event))
+		a.notef("%s", a.describeEvent(event))
 		// The log starts with earlier attempts, whose endings a person has undone.
 		if then := event.Data.Task; then != nil && stopped(then.Status, then.AwaitsWorker) && then.Round >= round && then.LeaseCount >= leases {
 			break
@@ -147,25 +147,25 @@ func stopped(s orderqueue.Status, awaitsWorker bool) bool {
 	return s.Ended() || s == orderqueue.StatusStale && !awaitsWorker
 }
 
-func (s *screen) narrate(e orderqueue.Event) string {
+func (s *screen) describeEvent(e orderqueue.Event) string {
 	var what string
 	switch d := e.Data; {
 	case d.Alert != nil:
 		what = join(": ", string(d.Alert.Kind), d.Alert.Message)
 	case d.Resolution != nil:
-		what = join(": ", fmt.Sprintf("%s decided %s%s", d.Resolution.Actor, d.Resolution.Decision, when(d.Resolution.Force, " by force")), d.Resolution.Note)
+		what = join(": ", fmt.Sprintf("%s decided %s%s", d.Resolution.Actor, d.Resolution.Decision, textIf(d.Resolution.Force, " by force")), d.Resolution.Note)
 	case d.Cancellation != nil:
 		what = "by " + d.Cancellation.Actor
 	case d.Approval != nil:
 		what = join(": ", d.Approval.Actor+" approved", d.Approval.Note)
 	case d.Report != nil:
-		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), when(d.Late, "late"))
+		what = join(", ", string(d.Report.State), d.Report.SiteOrderID, cause(d.Report.ErrorCode, d.Report.Detail), textIf(d.Late, "late"))
 	case d.RedactedBy != "":
 		what = "by " + d.RedactedBy
 	case d.Pause != nil:
 		what = pauseScope(d.Pause.Account)
 	case d.Task != nil:
-		what = when(d.Task.Status.Active(), d.Task.LeaseOwner)
+		what = textIf(d.Task.Status.Active(), d.Task.LeaseOwner)
 	}
 	return join("  ", s.time(e.At), string(e.Type), e.TaskID, what)
 }

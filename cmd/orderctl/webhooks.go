@@ -16,7 +16,7 @@ type webhooksCommand struct {
 type listDeliveriesCommand struct {
 	Status   webhook.Status `help:"Only pending, delivered or dead ones."`
 	Endpoint string         `help:"Only this endpoint's."`
-	limit
+	limitFlag
 }
 
 func (c *listDeliveriesCommand) Run(ctx context.Context, a *app) error {
@@ -58,11 +58,11 @@ func (c *replayCommand) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		return a.show(d, func() { a.sayf("Delivery %d is %s.", d.ID, d.Status) })
+		return a.show(d, func() { a.printf("Delivery %d is %s.", d.ID, d.Status) })
 	}
 	n, err := client.ReplayDead(ctx, c.Endpoint)
 	if err != nil {
 		return err
 	}
-	return a.show(map[string]int{"replayed": n}, func() { a.sayf("Dead deliveries that are pending again: %d.", n) })
+	return a.show(map[string]int{"replayed": n}, func() { a.printf("Dead deliveries that are pending again: %d.", n) })
 }

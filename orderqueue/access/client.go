@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// ClientConfig says where a gateway is, and how patient to be with it.
+// ClientConfig says where a gateway is, and sets a client's timeout and retries.
 type ClientConfig struct {
 	// URL is the gateway's address, with the prefix that it is mounted under, if
 	// any. Required.
@@ -25,7 +25,7 @@ type ClientConfig struct {
 	MaxAttempts int
 	// MinBackoff is the pause before the second try. It doubles, with jitter, up
 	// to MaxBackoff. The defaults are 200 milliseconds and 5 seconds. A longer
-	// Retry-After is kept to.
+	// Retry-After is obeyed.
 	MinBackoff, MaxBackoff time.Duration
 	// Logger is told of each repeat. The default discards.
 	Logger *slog.Logger

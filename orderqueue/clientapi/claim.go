@@ -22,7 +22,7 @@ const (
 // The reservation keeps two tries of one request from leasing two tasks. Safety does
 // not rest on it: a request keeps the first task that is saved, and a purchase has one permit.
 func (s *Server) claim(ctx context.Context, clientID, requestID string, p *Profile) (*Task, error) {
-	if _, err := s.describe(ctx, clientID, p, ""); err != nil {
+	if _, err := s.registerWorker(ctx, clientID, p, ""); err != nil {
 		return nil, err
 	}
 	// A result that the queue has not heard of may be the reason not to buy again.
@@ -35,7 +35,7 @@ func (s *Server) claim(ctx context.Context, clientID, requestID string, p *Profi
 		return nil, err
 	}
 	if before.TaskID != "" {
-		return s.repeat(ctx, &before, p)
+		return s.repeatClaim(ctx, &before, p)
 	}
 
 	// After an error the reservation stays, which tells a repeat to look for this try's lease.
@@ -96,14 +96,14 @@ func (s *Server) assign(ctx context.Context, c *claim, task *Task, p *Profile) (
 		return nil, err
 	}
 	if !saved {
-		return s.repeat(ctx, &stored, p) // another try saved its task first
+		return s.repeatClaim(ctx, &stored, p) // another try saved its task first
 	}
 	return task, nil
 }
 
-// repeat gives a request its task again, but only while the client still has it.
+// repeatClaim gives a request its task again, but only while the client still has it.
 // Later, a purchase may be done, or in another client's hands.
-func (s *Server) repeat(ctx context.Context, c *claim, p *Profile) (*Task, error) {
+func (s *Server) repeatClaim(ctx context.Context, c *claim, p *Profile) (*Task, error) {
 	task, err := c.task()
 	if err != nil || !p.mayTake(task) {
 		return nil, err

@@ -12,15 +12,17 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// collectMark is in no id of a task or a query, and needs no escape in a URL.
-const collectMark = "~"
+// collectSeparator is in no id of a task or a query, and needs no escape in a URL.
+const collectSeparator = "~"
 
 // CollectID returns the id under which clients know a query, such as "aq-1~17". It
 // is never a purchase's id, nor that of a later query which reuses the query's id.
-func CollectID(q accountquery.Query) string { return fmt.Sprintf("%s%s%d", q.ID, collectMark, q.Seq) }
+func CollectID(q accountquery.Query) string {
+	return fmt.Sprintf("%s%s%d", q.ID, collectSeparator, q.Seq)
+}
 
 func typeOf(taskID string) TaskType {
-	if strings.Contains(taskID, collectMark) {
+	if strings.Contains(taskID, collectSeparator) {
 		return TypeCollect
 	}
 	return TypePurchase
@@ -67,7 +69,7 @@ func (s *Server) findQuery(ctx context.Context, taskID string) (*accountquery.Qu
 	if s.cfg.Queries == nil {
 		return nil, nil
 	}
-	queryID, _, _ := strings.Cut(taskID, collectMark)
+	queryID, _, _ := strings.Cut(taskID, collectSeparator)
 	query, err := s.cfg.Queries.Get(ctx, queryID)
 	if errors.Is(err, accountquery.ErrNotFound) || err == nil && CollectID(query) != taskID {
 		return nil, nil

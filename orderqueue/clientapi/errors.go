@@ -71,7 +71,7 @@ func taskNotFound(taskID string) *Error {
 	return newError(http.StatusNotFound, CodeTaskNotFound, "there is no task %.160q", taskID)
 }
 
-func neverHad(clientID, taskID string) *Error {
+func notAssigned(clientID, taskID string) *Error {
 	return newError(http.StatusForbidden, CodeTaskNotAssigned, "task %s was never handed to client %s", taskID, clientID)
 }
 

@@ -64,7 +64,7 @@ func NewHandler(s *Server, cfg HandlerConfig) (http.Handler, error) {
 // serveFunc writes a success, or returns an error.
 type serveFunc func(w http.ResponseWriter, r *http.Request, clientID string) error
 
-// route serves a call. Any error but a refusal is a passing failure, with the code failed.
+// route serves a call. Any error but a refusal is a temporary failure, with the code failed.
 func (h *handler) route(method, path string, failed Code, serve serveFunc) httpapi.Route {
 	raw := func(w http.ResponseWriter, r *http.Request) {
 		clientID := r.Header.Get(clientIDHeader)
@@ -136,7 +136,7 @@ func (h *handler) submit(isFailure bool) serveFunc {
 	}
 }
 
-// readObject returns the body, with its text mended, if it is a JSON object.
+// readObject returns the body, with invalid text replaced, if it is a JSON object.
 func readObject(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {

@@ -112,7 +112,7 @@ func (m *Mock) Submissions(taskID string) []Submission {
 	var all []Submission
 	for _, sub := range m.submissions {
 		if sub.TaskID == taskID {
-			all = append(all, sub.public())
+			all = append(all, sub.exported())
 		}
 	}
 	return all

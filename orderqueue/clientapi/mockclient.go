@@ -108,7 +108,7 @@ func (c mockClient) submit(sub *submission) (Receipt, error) {
 	case task == nil:
 		return Receipt{}, taskNotFound(sub.TaskID)
 	case !slices.Contains(task.hadBy, c.id):
-		return Receipt{}, neverHad(c.id, sub.TaskID)
+		return Receipt{}, notAssigned(c.id, sub.TaskID)
 	}
 	if err := sub.check(task.Type); err != nil {
 		return Receipt{}, err

@@ -66,8 +66,8 @@ func (o object) time(name string) time.Time {
 	return time.Time{}
 }
 
-// plain returns a string's text, nothing for null, and any other value as its JSON.
-func plain(value json.RawMessage) string {
+// textOrJSON returns a string's text, nothing for null, and any other value as its JSON.
+func textOrJSON(value json.RawMessage) string {
 	var text string
 	if json.Unmarshal(value, &text) == nil {
 		return text

@@ -63,7 +63,7 @@ func (s *Server) passOnPurchase(ctx context.Context, sub *submission) (string, e
 
 // raiseLateDoubt makes sure that a person hears of a doubt that has no order number.
 // The queue takes a decision to cover all that the lease may have done, but whoever
-// decided had not seen this submission. Under a claim of its own, it is news.
+// decided had not seen this submission. So it is reported under a claim of its own.
 func (s *Server) raiseLateDoubt(ctx context.Context, sub *submission, report orderqueue.Report) (orderqueue.Ack, error) {
 	report.ClaimID = sub.ResultID
 	ack, err := s.cfg.Queue.Report(ctx, report)

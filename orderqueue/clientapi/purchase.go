@@ -12,14 +12,14 @@ import (
 
 const (
 	currency = "CNY"
-	// maxWithheld bounds the unfit tasks that one claim works through.
-	maxWithheld = 100
+	// maxSkipped bounds the tasks that one claim skips, as they must not be handed out.
+	maxSkipped = 100
 )
 
 // leasePurchase returns a purchase that may be handed out, and its lease's claim id.
 // The claim ids follow from the request, so a repeat after a crash finds the same lease.
 func (s *Server) leasePurchase(ctx context.Context, c *claim, p *Profile) (*Task, string, error) {
-	for n := range maxWithheld {
+	for n := range maxSkipped {
 		claimID := fmt.Sprintf("client-%s-%d", c.RequestHash, n)
 		lease, err := s.cfg.Queue.Lease(ctx, orderqueue.LeaseRequest{WorkerID: c.ClientID, ClaimID: claimID, Site: s.cfg.Site, Mode: p.mode()})
 		if errors.Is(err, orderqueue.ErrLeaseLost) {
@@ -32,11 +32,11 @@ func (s *Server) leasePurchase(ctx context.Context, c *claim, p *Profile) (*Task
 		if !p.mayTake(task) {
 			return nil, "", nil // an earlier try leased it, when the client was still live
 		}
-		cleared, err := s.clearForClient(ctx, orderqueue.Claim{TaskID: task.ID, WorkerID: c.ClientID, ClaimID: claimID}, task)
+		permitted, err := s.permitForClient(ctx, orderqueue.Claim{TaskID: task.ID, WorkerID: c.ClientID, ClaimID: claimID}, task)
 		if err != nil {
 			return nil, "", err
 		}
-		if cleared {
+		if permitted {
 			return task, claimID, nil
 		}
 	}
@@ -61,15 +61,15 @@ func payloadOf(t *orderqueue.Task) json.RawMessage {
 	return payload
 }
 
-// clearForClient takes the permit in the client's name, since the client will ask
+// permitForClient takes the permit in the client's name, since the client will ask
 // for none. A task that must not be handed out is ended, with the cause.
-func (s *Server) clearForClient(ctx context.Context, lease orderqueue.Claim, task *Task) (bool, error) {
+func (s *Server) permitForClient(ctx context.Context, lease orderqueue.Claim, task *Task) (bool, error) {
 	if err := checkPayload(task.Payload); err != nil {
-		return false, s.withhold(ctx, lease, orderqueue.ReasonInvalidIntent, "intent: "+err.Error())
+		return false, s.failUnseen(ctx, lease, orderqueue.ReasonInvalidIntent, "intent: "+err.Error())
 	}
 	err := s.confirmLease(ctx, lease, task.Mode)
 	if refusal, ok := errors.AsType[*orderqueue.Error](err); ok && errors.Is(err, orderqueue.ErrPermitRefused) {
-		return false, s.withhold(ctx, lease, 0, refusal.Msg)
+		return false, s.failUnseen(ctx, lease, 0, refusal.Msg)
 	}
 	if errors.Is(err, orderqueue.ErrLeaseLost) {
 		return false, nil
@@ -88,9 +88,9 @@ func (s *Server) confirmLease(ctx context.Context, lease orderqueue.Claim, mode 
 	return err
 }
 
-// withhold ends a lease that no client has seen. It does not say NoOrder, so the
+// failUnseen ends a lease that no client has seen. It does not say NoOrder, so the
 // queue makes the task needs_human if an earlier holder may have bought.
-func (s *Server) withhold(ctx context.Context, lease orderqueue.Claim, reason orderqueue.Reason, cause string) error {
+func (s *Server) failUnseen(ctx context.Context, lease orderqueue.Claim, reason orderqueue.Reason, cause string) error {
 	_, err := s.cfg.Queue.Report(ctx, orderqueue.Report{
 		Claim: lease, Outcome: orderqueue.StatusFailed,
 		Facts: orderqueue.Facts{ErrorCode: reason, Detail: fmt.Sprintf("not handed to client %s: %s", lease.WorkerID, cause)},

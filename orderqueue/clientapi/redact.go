@@ -18,8 +18,8 @@ import (
 // stays, so its repeat still gets the same receipt.
 const redactedJSON = "{}"
 
-// RedactWith has queue's redactions reach this package's tables in db, if it has
-// them. [New] does so for Config.Queue. Call it for any other queue on that store.
+// RedactWith makes each redaction by queue also clear this package's tables, if db
+// has them. [New] does so for Config.Queue. Call it for any other queue on that store.
 func RedactWith(queue *orderqueue.Queue, db *bun.DB) {
 	t := tables{sqldb.Bounded(db)}
 	queue.OnRedact(func(ctx context.Context, tasks []orderqueue.Task) error {
@@ -95,7 +95,7 @@ func (t tables) redactCollected(ctx context.Context, orders []string) error {
 	for after := int64(0); len(orders) > 0; {
 		var rows []submission
 		err := t.db.NewSelect().Model(&rows).Column("seq", "body").
-			Where("seq > ? AND task_id LIKE ? AND task_status <> ''", after, "%"+collectMark+"%").Order("seq").Limit(most).Scan(ctx)
+			Where("seq > ? AND task_id LIKE ? AND task_status <> ''", after, "%"+collectSeparator+"%").Order("seq").Limit(most).Scan(ctx)
 		if len(rows) == 0 || err != nil {
 			return err
 		}

@@ -11,13 +11,13 @@ import (
 )
 
 func (s *Server) register(ctx context.Context, clientID string, p *Profile) (Registration, error) {
-	worker, err := s.describe(ctx, clientID, p, p.name())
+	worker, err := s.registerWorker(ctx, clientID, p, p.name())
 	return Registration{Registered: true, ClientID: clientID, RegisteredAt: worker.LastSeenAt}, err
 }
 
-// describe puts the client in the queue's list of workers. An empty newName keeps
+// registerWorker puts the client in the queue's list of workers. An empty newName keeps
 // the name. A client that has none gets its profile's, or else its id.
-func (s *Server) describe(ctx context.Context, clientID string, p *Profile, newName string) (orderqueue.Worker, error) {
+func (s *Server) registerWorker(ctx context.Context, clientID string, p *Profile, newName string) (orderqueue.Worker, error) {
 	registration := orderqueue.Registration{
 		WorkerID: clientID, Name: newName, Sites: []string{s.cfg.Site}, Mode: p.mode(), Version: p.summary(),
 	}

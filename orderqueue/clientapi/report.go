@@ -28,7 +28,8 @@ func reportOf(sub *submission, task *orderqueue.Task) orderqueue.Report {
 		Reopens: task.Reopens,
 	}
 	// The order is noted first: whatever else is wrong, it must not be lost.
-	if r.SiteOrderID = orderNumber(purchase); r.SiteOrderID != "" {
+	r.SiteOrderID = orderNumber(purchase)
+	if r.SiteOrderID != "" {
 		r.State, r.OrderedAt, r.Payable = orderqueue.StateOrdered, purchase.time("ordered_at"), totalOf(purchase)
 	}
 	signOfOrder := r.SiteOrderID != "" || purchase.is("order_submitted", true) || purchase.is("payment_attempted", true)
@@ -132,7 +133,7 @@ func totalOf(purchase object) orderqueue.Money {
 // describeFailure gives, for example, "manual_review: NO_MATCH at reconcile_order: no order is listed".
 func describeFailure(body object) string {
 	cause := body.object("error")
-	text := body.text("status") + ": " + cmp.Or(plain(cause["code"]), "no code")
+	text := body.text("status") + ": " + cmp.Or(textOrJSON(cause["code"]), "no code")
 	if step := cause.text("step"); step != "" {
 		text += " at " + step
 	}
@@ -145,7 +146,7 @@ func describeFailure(body object) string {
 func artifactsOf(body object) string {
 	var references []string
 	for _, item := range body.object("diagnostics").list("artifact_ids") {
-		references = append(references, plain(item))
+		references = append(references, textOrJSON(item))
 	}
 	return strings.Join(references, ", ")
 }

@@ -28,8 +28,8 @@ type Config struct {
 	// pass a second Queue on the same store, which differs only in LeaseTTL,
 	// and call [RedactWith] for the first.
 	Queue *orderqueue.Queue
-	// Queries holds the collect tasks. Without it there are none. What is said of
-	// Queue's LeaseTTL holds for it too.
+	// Queries holds the collect tasks. Without it there are none. Its LeaseTTL
+	// must cover a whole collect.
 	Queries *accountquery.Channel
 	// Now is the clock. Gateways that share a database should share one too. The
 	// default is time.Now.
@@ -79,7 +79,7 @@ func New(ctx context.Context, db *bun.DB, cfg Config) (*Server, error) {
 // outage, without waiting for a client to call. It returns nil when ctx ends.
 func (s *Server) Run(ctx context.Context) error { return s.jobs.Run(ctx) }
 
-// Routines tells how Run's work is going.
+// Routines returns the state of Run's periodic job.
 func (s *Server) Routines() []orderqueue.Routine { return s.jobs.Status() }
 
 // Submissions returns every result and failure that was accepted for a task,
@@ -91,7 +91,7 @@ func (s *Server) Submissions(ctx context.Context, taskID string) ([]Submission, 
 	}
 	all := make([]Submission, len(rows))
 	for i := range rows {
-		all[i] = rows[i].public()
+		all[i] = rows[i].exported()
 	}
 	return all, nil
 }

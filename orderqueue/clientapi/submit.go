@@ -50,7 +50,8 @@ func (s *Server) store(ctx context.Context, sub *submission) error {
 			return err
 		}
 		sub.ResultID, sub.AcceptedAt = ids.New("result"), sqldb.At(s.now())
-		if stored, err = s.tables.add(ctx, sub); err != nil {
+		stored, err = s.tables.add(ctx, sub)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,7 @@ func (s *Server) findLease(ctx context.Context, sub *submission) error {
 		return err
 	}
 	if len(claims) == 0 {
-		return s.checkStranger(ctx, sub)
+		return s.checkWithoutClaim(ctx, sub)
 	}
 	version, _ := objectOf([]byte(sub.Body)).count("task_version")
 	sub.ClaimID = claims[0].ClaimID
@@ -85,8 +86,8 @@ func (s *Server) findLease(ctx context.Context, sub *submission) error {
 	return nil
 }
 
-// checkStranger refuses a client of which no claim is on record, unless the record may be lost.
-func (s *Server) checkStranger(ctx context.Context, sub *submission) error {
+// checkWithoutClaim refuses a client of which no claim is on record, unless the record may be lost.
+func (s *Server) checkWithoutClaim(ctx context.Context, sub *submission) error {
 	if typeOf(sub.TaskID) == TypeCollect {
 		query, err := s.findQuery(ctx, sub.TaskID)
 		switch {
@@ -95,7 +96,7 @@ func (s *Server) checkStranger(ctx context.Context, sub *submission) error {
 		case query == nil:
 			return taskNotFound(sub.TaskID)
 		}
-		return neverHad(sub.ClientID, sub.TaskID)
+		return notAssigned(sub.ClientID, sub.TaskID)
 	}
 	task, err := s.cfg.Queue.Get(ctx, sub.TaskID)
 	if errors.Is(err, orderqueue.ErrTaskNotFound) || errors.Is(err, orderqueue.ErrInvalid) {
@@ -109,7 +110,7 @@ func (s *Server) checkStranger(ctx context.Context, sub *submission) error {
 		return err
 	}
 	if !lost || task.Site != s.cfg.Site {
-		return neverHad(sub.ClientID, sub.TaskID)
+		return notAssigned(sub.ClientID, sub.TaskID)
 	}
 	sub.ClaimID = "client-unknown" // the queue takes a claim that it does not know for an earlier holder's
 	return nil

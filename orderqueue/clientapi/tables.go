@@ -91,7 +91,7 @@ func (s *submission) receipt() Receipt {
 	return receipt
 }
 
-func (s *submission) public() Submission {
+func (s *submission) exported() Submission {
 	return Submission{
 		ResultID: s.ResultID, ClientID: s.ClientID, Key: s.IdempotencyKey,
 		IsFailure: s.IsFailure, Body: json.RawMessage(s.Body), AcceptedAt: s.AcceptedAt.Time,

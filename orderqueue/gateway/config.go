@@ -15,7 +15,7 @@ import (
 )
 
 // Store is the queue's store, and the database in which the other parts keep their
-// tables. The stores of packages ordersql and postgres are both one.
+// tables. The stores of packages ordersql and postgres implement it.
 type Store interface {
 	orderqueue.Store
 	DB() *bun.DB
@@ -30,7 +30,7 @@ type Config struct {
 	// Queries configures the channel to the workers' accounts. Its MaxWait and
 	// MaxWaiting are the queue's by default.
 	Queries accountquery.Config
-	// Webhooks names the endpoints that get events. The routes answer with none too.
+	// Webhooks names the endpoints that get events. Its routes are served even with none.
 	Webhooks webhook.Config
 	// Rates locks exchange rates, if it has a Source.
 	Rates fx.Config
@@ -39,8 +39,8 @@ type Config struct {
 	// Console configures the pages under /console. Its Tokens, Queries, Webhooks and
 	// SignOuts are replaced by the gateway's.
 	Console console.Config
-	// Clients serves the client API, if it has a Site.
-	Clients ClientConfig
+	// ClientAPI serves the client API, if it has a Site.
+	ClientAPI ClientAPIConfig
 	// Routines, if set, gives the program's own periodic jobs for /health and /metrics.
 	Routines func() []orderqueue.Routine
 	// Logger serves each part that has none of its own. By default nothing is logged.

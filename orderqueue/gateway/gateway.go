@@ -28,12 +28,12 @@ type Gateway struct {
 	Queries  *accountquery.Channel
 	Webhooks *webhook.Dispatcher
 
-	cfg     Config
-	store   Store
-	handler http.Handler
-	mounts  []mount
-	runners []func(context.Context) error
-	watched []func() []orderqueue.Routine
+	cfg            Config
+	store          Store
+	handler        http.Handler
+	mounts         []mount
+	runners        []func(context.Context) error
+	routineSources []func() []orderqueue.Routine
 }
 
 type mount struct {
@@ -45,7 +45,7 @@ type mount struct {
 func New(ctx context.Context, store Store, cfg Config) (*Gateway, error) {
 	g := &Gateway{cfg: cfg, store: store}
 	if cfg.Routines != nil {
-		g.watched = append(g.watched, cfg.Routines)
+		g.routineSources = append(g.routineSources, cfg.Routines)
 	}
 	// Each step may use the parts before it.
 	for _, add := range []func(context.Context) error{
@@ -100,12 +100,12 @@ func (g *Gateway) mount(prefix string, handler http.Handler) {
 
 // runWith adds a part's work to Run, and its periodic jobs to the health.
 func (g *Gateway) runWith(work func(context.Context) error, routines func() []orderqueue.Routine) {
-	g.runners, g.watched = append(g.runners, work), append(g.watched, routines)
+	g.runners, g.routineSources = append(g.runners, work), append(g.routineSources, routines)
 }
 
 // routines are the periodic jobs beside the queue's own.
 func (g *Gateway) routines() (all []orderqueue.Routine) {
-	for _, routines := range g.watched {
+	for _, routines := range g.routineSources {
 		all = append(all, routines()...)
 	}
 	return all

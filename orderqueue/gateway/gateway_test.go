@@ -25,7 +25,7 @@ func build(t *testing.T, cfg Config) (*Gateway, error) {
 }
 
 func TestTheOpenAPIDocumentHasEveryRouteWithItsTokens(t *testing.T) {
-	g, err := build(t, Config{Tokens: orderhttp.Tokens{API: testToken}, Clients: ClientConfig{Site: "phone"}})
+	g, err := build(t, Config{Tokens: orderhttp.Tokens{API: testToken}, ClientAPI: ClientAPIConfig{Site: "phone"}})
 	if err != nil {
 		t.Fatal(err)
 	}

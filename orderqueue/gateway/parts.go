@@ -22,12 +22,14 @@ func (g *Gateway) addQueue(ctx context.Context) (err error) {
 	queue.Logger, rates.Logger = cmp.Or(queue.Logger, g.cfg.Logger), cmp.Or(rates.Logger, g.cfg.Logger)
 	var book *fx.Book
 	if rates.Source != nil {
-		if book, err = fx.New(ctx, g.store.DB(), rates); err != nil {
+		book, err = fx.New(ctx, g.store.DB(), rates)
+		if err != nil {
 			return err
 		}
 		queue.Quote, queue.CrossRates = book.Quote, book.CrossRates
 	}
-	if g.Queue, err = orderqueue.New(g.store, *queue); err != nil {
+	g.Queue, err = orderqueue.New(g.store, *queue)
+	if err != nil {
 		return err
 	}
 	g.runners = append(g.runners, g.Queue.Run)
@@ -43,7 +45,8 @@ func (g *Gateway) addQueue(ctx context.Context) (err error) {
 func (g *Gateway) addWebhooks(ctx context.Context) (err error) {
 	cfg := g.cfg.Webhooks
 	cfg.Now, cfg.Logger = g.clock(cfg.Now), cmp.Or(cfg.Logger, g.cfg.Logger)
-	if g.Webhooks, err = webhook.New(ctx, g.Queue, g.store.DB(), cfg); err != nil {
+	g.Webhooks, err = webhook.New(ctx, g.Queue, g.store.DB(), cfg)
+	if err != nil {
 		return err
 	}
 	g.runWith(g.Webhooks.Run, g.Webhooks.Routines)
@@ -55,7 +58,8 @@ func (g *Gateway) addWebhooks(ctx context.Context) (err error) {
 func (g *Gateway) addConsole(ctx context.Context) (err error) {
 	cfg := g.cfg.Console
 	cfg.Tokens, cfg.Queries, cfg.Webhooks, cfg.Logger = g.cfg.Tokens, g.Queries, g.Webhooks, cmp.Or(cfg.Logger, g.cfg.Logger)
-	if cfg.SignOuts, err = console.NewSignOuts(ctx, g.store.DB()); err != nil {
+	cfg.SignOuts, err = console.NewSignOuts(ctx, g.store.DB())
+	if err != nil {
 		return err
 	}
 	handler, err := console.NewHandler(g.Queue, cfg)

@@ -13,8 +13,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue/clientapi"
 )
 
-// ClientConfig configures the API of package clientapi, for clients that have no lease or permit.
-type ClientConfig struct {
+// ClientAPIConfig configures the API of package clientapi, for clients that have no lease or permit.
+type ClientAPIConfig struct {
 	// Site is the site whose tasks and queries the clients get.
 	Site string
 	// LeaseTTL is how long a client has for one of them. The default is 30 minutes.
@@ -29,24 +29,25 @@ func (g *Gateway) addQueries(ctx context.Context) error {
 	if len(cfg.Kinds) == 0 {
 		cfg.Kinds = accountquery.DefaultKinds()
 	}
-	if g.cfg.Clients.Site != "" {
+	if g.cfg.ClientAPI.Site != "" {
 		cfg.Kinds = append(slices.Clip(cfg.Kinds), clientapi.KindCollect)
 	}
 	store, err := querysql.New(ctx, g.store.DB())
 	if err != nil {
 		return err
 	}
-	if g.Queries, err = accountquery.New(store, cfg); err != nil {
+	g.Queries, err = accountquery.New(store, cfg)
+	if err != nil {
 		return err
 	}
 	g.redactCopies(store)
 	g.runWith(g.Queries.Run, g.Queries.Routines)
 	handler, err := queryhttp.NewHandler(g.Queries, queryhttp.Config{Tokens: g.cfg.Tokens, Logger: cfg.Logger})
 	g.mount(queryhttp.Prefix, handler)
-	if err != nil || g.cfg.Clients.Site == "" {
+	if err != nil || g.cfg.ClientAPI.Site == "" {
 		return err
 	}
-	return g.addClients(ctx, store, cfg)
+	return g.addClientAPI(ctx, store, cfg)
 }
 
 // redactCopies has a redaction reach the queries, and the client API's tables even if
@@ -62,10 +63,10 @@ func (g *Gateway) redactCopies(queries *querysql.Store) {
 	})
 }
 
-// addClients gives the clients a queue and a channel of their own on the same stores,
+// addClientAPI gives the clients a queue and a channel of their own on the same stores,
 // so that only their leases are long. The gateway's own pair sweeps for both.
-func (g *Gateway) addClients(ctx context.Context, queryStore accountquery.Store, queryConfig accountquery.Config) error {
-	queueConfig, leaseTTL := g.cfg.Queue, cmp.Or(g.cfg.Clients.LeaseTTL, 30*time.Minute)
+func (g *Gateway) addClientAPI(ctx context.Context, queryStore accountquery.Store, queryConfig accountquery.Config) error {
+	queueConfig, leaseTTL := g.cfg.Queue, cmp.Or(g.cfg.ClientAPI.LeaseTTL, 30*time.Minute)
 	queueConfig.LeaseTTL, queryConfig.LeaseTTL = leaseTTL, leaseTTL
 	queue, err := orderqueue.New(g.store, queueConfig)
 	if err != nil {
@@ -76,7 +77,7 @@ func (g *Gateway) addClients(ctx context.Context, queryStore accountquery.Store,
 		return err
 	}
 	server, err := clientapi.New(ctx, g.store.DB(),
-		clientapi.Config{Site: g.cfg.Clients.Site, Queue: queue, Queries: queries, Now: queryConfig.Now, Logger: g.cfg.Logger})
+		clientapi.Config{Site: g.cfg.ClientAPI.Site, Queue: queue, Queries: queries, Now: queryConfig.Now, Logger: g.cfg.Logger})
 	if err != nil {
 		return err
 	}

@@ -77,10 +77,10 @@ func newOffice(t *testing.T, store sqlStore) *office {
 			Now:       func() time.Time { return time.Now().Add(time.Duration(o.skipped.Load())) },
 			Retention: orderqueue.Retention{AssumeDelivered: time.Hour},
 		},
-		Webhooks: webhook.Config{Endpoints: []webhook.Endpoint{endpoint("working"), endpoint("broken")}},
-		Rates:    fx.Config{Source: fx.Fixed{"USD": decimal.NewFromInt(150)}},
-		Notify:   notify.Config{URLs: []string{"generic+" + receiver.URL + "/chat"}, Gather: 5 * time.Millisecond},
-		Clients:  gateway.ClientConfig{Site: "phone"},
+		Webhooks:  webhook.Config{Endpoints: []webhook.Endpoint{endpoint("working"), endpoint("broken")}},
+		Rates:     fx.Config{Source: fx.Fixed{"USD": decimal.NewFromInt(150)}},
+		Notify:    notify.Config{URLs: []string{"generic+" + receiver.URL + "/chat"}, Gather: 5 * time.Millisecond},
+		ClientAPI: gateway.ClientAPIConfig{Site: "phone"},
 	}))
 	web := httptest.NewServer(o.Gateway)
 	t.Cleanup(web.Close)

@@ -9,7 +9,7 @@ func (h handler) get(r *httpapi.Request) (any, error) { return h.queue.Get(r.Con
 
 func (h handler) cancel(r *httpapi.Request) (any, error) {
 	var in orderqueue.Cancellation
-	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	actor, err := h.actor(r, in.Actor)

@@ -11,8 +11,8 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// Certificate is a server's TLS certificate that follows its files, so that a renewal
-// needs no restart.
+// Certificate is a server's TLS certificate that is reloaded from its files, so that a
+// renewal needs no restart. Call [Certificate.Run] for as long as it serves.
 type Certificate struct {
 	current  atomic.Pointer[tls.Certificate]
 	reloader *periodic.Runner
@@ -47,5 +47,5 @@ func (c *Certificate) Get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 // pair, as halfway through a renewal, the last good one serves.
 func (c *Certificate) Run(ctx context.Context) error { return c.reloader.Run(ctx) }
 
-// Routines tells how Run is doing, for [Config].
+// Routines returns the state of the reload job, for Config.Routines.
 func (c *Certificate) Routines() []orderqueue.Routine { return c.reloader.Status() }

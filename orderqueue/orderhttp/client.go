@@ -116,7 +116,7 @@ func (c *Client) Renew(ctx context.Context, claim orderqueue.Claim) (orderqueue.
 	return onTask[orderqueue.Renewal](ctx, c, post(pathRenew, claim.TaskID, claim))
 }
 
-// Permit asks for leave to do the irreversible step. A repeat carries the same
+// Permit asks for permission to do the irreversible step. A repeat carries the same
 // request id and gets the same grant, so the caller must judge by its own clock
 // whether a grant came too late to use.
 func (c *Client) Permit(ctx context.Context, req orderqueue.PermitRequest) (orderqueue.Grant, error) {

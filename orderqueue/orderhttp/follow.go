@@ -58,7 +58,7 @@ func (c *Client) Wait(ctx context.Context, id string) (orderqueue.Task, error) {
 	}
 }
 
-// poll makes one long poll, whatever outage it takes, and moves the cursor on.
+// poll makes one long poll, retries it through any outage, and moves the cursor on.
 func (c *Client) poll(ctx context.Context, cursor *orderqueue.EventFilter) ([]orderqueue.Event, error) {
 	params := eventParams(*cursor)
 	params.Limit, params.Wait = cmp.Or(params.Limit, maxLimit), cmp.Or(params.Wait, defaultWait)

@@ -18,17 +18,17 @@ type Status struct {
 	Routines []orderqueue.Routine `json:"jobs,omitzero"`
 }
 
-// openHealth is what anyone may see. It has its own fields, so that what is
+// publicHealth is what anyone may see. It has its own fields, so that what is
 // added to the queue's health is not made public by accident.
-type openHealth struct {
+type publicHealth struct {
 	Status     orderqueue.HealthStatus `json:"status"`
 	Queued     int                     `json:"queued"`
-	Alerts     []openAlert             `json:"alerts"`
+	Alerts     []publicAlert           `json:"alerts"`
 	OpenAlerts int                     `json:"open_alerts"`
 }
 
-// openAlert lacks the subject and the message, which name tasks and orders.
-type openAlert struct {
+// publicAlert lacks the subject and the message, which name tasks and orders.
+type publicAlert struct {
 	Kind orderqueue.AlertKind `json:"kind"`
 }
 
@@ -45,9 +45,9 @@ func (h handler) health(r *httpapi.Request) (any, error) {
 		health.Status = orderqueue.HealthDegraded
 	}
 	if r.Roles == 0 {
-		open := openHealth{Status: health.Status, Queued: health.Queued, OpenAlerts: health.OpenAlerts}
+		open := publicHealth{Status: health.Status, Queued: health.Queued, OpenAlerts: health.OpenAlerts}
 		for _, alert := range health.Alerts {
-			open.Alerts = append(open.Alerts, openAlert{alert.Kind})
+			open.Alerts = append(open.Alerts, publicAlert{alert.Kind})
 		}
 		return open, nil
 	}

@@ -15,7 +15,7 @@ func (h handler) resolve(r *httpapi.Request) (any, error) {
 		orderqueue.Resolution
 		LeaseCount *int `json:"lease_count" validate:"required"`
 	}
-	if err := decodeAbout(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	actor, err := h.actor(r, in.Actor)
@@ -28,7 +28,7 @@ func (h handler) resolve(r *httpapi.Request) (any, error) {
 
 func (h handler) approve(r *httpapi.Request) (any, error) {
 	var in orderqueue.Approval
-	if err := decodeAbout(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Strict, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	actor, err := h.actor(r, in.Actor)

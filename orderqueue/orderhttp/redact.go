@@ -22,7 +22,8 @@ func (h handler) redact(r *httpapi.Request) (any, error) {
 		return nil, err
 	}
 	if in.Account != nil {
-		if in.Redaction.Account = *in.Account; *in.Account == "" {
+		in.Redaction.Account = *in.Account
+		if *in.Account == "" {
 			return nil, coded.New(coded.Invalid, "account: is empty; name one, or leave the field out")
 		}
 	}
@@ -35,7 +36,7 @@ func (h handler) redact(r *httpapi.Request) (any, error) {
 }
 
 // Redact removes the text of tasks for good, as [orderqueue.Queue.Redact] does.
-// Without a Limit it makes as many requests as that takes. Beside an error, it
+// Without a Limit it makes as many requests as that takes. With an error, it
 // returns what the earlier ones did.
 func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderqueue.RedactionResult, err error) {
 	for {
@@ -46,7 +47,8 @@ func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderq
 		sum.Count, sum.Left, sum.Next = sum.Count+page.Count, sum.Left+page.Left, page.Next
 		sum.Reasons = append(sum.Reasons, page.Reasons...)
 		sum.Reasons = sum.Reasons[:min(len(sum.Reasons), maxReasons)]
-		if r.Before = page.Next; page.Next == 0 || r.Limit != 0 {
+		r.Before = page.Next
+		if page.Next == 0 || r.Limit != 0 {
 			return sum, nil
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// decodeAbout decodes a message about the path's id into in, whose field for
+// decodeWithID decodes a message about the path's id into in, whose field for
 // that id is *id. The message may repeat the id, but not name another.
-func decodeAbout(r *httpapi.Request, in any, strictness httpapi.Strictness, field string, id *string) error {
+func decodeWithID(r *httpapi.Request, in any, strictness httpapi.Strictness, field string, id *string) error {
 	if err := r.Decode(in, strictness); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (h handler) lease(r *httpapi.Request) (any, error) {
 
 func (h handler) renew(r *httpapi.Request) (any, error) {
 	var in orderqueue.Claim
-	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	return h.queue.Renew(r.Context(), in)
@@ -41,7 +41,7 @@ func (h handler) renew(r *httpapi.Request) (any, error) {
 
 func (h handler) permit(r *httpapi.Request) (any, error) {
 	var in orderqueue.PermitRequest
-	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	return h.queue.Permit(r.Context(), in)
@@ -49,7 +49,7 @@ func (h handler) permit(r *httpapi.Request) (any, error) {
 
 func (h handler) report(r *httpapi.Request) (any, error) {
 	var in orderqueue.Report
-	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	return h.queue.Report(r.Context(), in)
@@ -57,7 +57,7 @@ func (h handler) report(r *httpapi.Request) (any, error) {
 
 func (h handler) reclaim(r *httpapi.Request) (any, error) {
 	var in orderqueue.Claim
-	if err := decodeAbout(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "task_id", &in.TaskID); err != nil {
 		return nil, err
 	}
 	return h.queue.Reclaim(r.Context(), in)
@@ -65,7 +65,7 @@ func (h handler) reclaim(r *httpapi.Request) (any, error) {
 
 func (h handler) register(r *httpapi.Request) (any, error) {
 	var in orderqueue.Registration
-	if err := decodeAbout(r, &in, httpapi.Lenient, "worker_id", &in.WorkerID); err != nil {
+	if err := decodeWithID(r, &in, httpapi.Lenient, "worker_id", &in.WorkerID); err != nil {
 		return nil, err
 	}
 	return h.queue.Register(r.Context(), in)

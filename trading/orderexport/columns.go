@@ -29,14 +29,14 @@ func addOrder(s *sheet.Row, t *orderqueue.Task, zone *time.Location) {
 		only = items[0]
 	}
 	s.Values(t.OrderedAt.In(zone).Format(time.DateOnly), t.OrderedAt.In(zone).Format(time.RFC3339))
-	s.Texts(t.ID, t.Site, t.Account, t.SiteOrderID, string(t.Status), string(t.KnownState), cmp.Or(when(live, "yes"), "no"))
-	s.Values(when(currency == "JPY", total))
+	s.Texts(t.ID, t.Site, t.Account, t.SiteOrderID, string(t.Status), string(t.KnownState), cmp.Or(textIf(live, "yes"), "no"))
+	s.Values(textIf(currency == "JPY", total))
 	s.Texts(rate.Currency)
 	s.Values(t.Settlement.Amount(), rate.Rate, rate.MidRate, rate.Markup)
 	s.Texts(rate.Source)
-	s.Values(when(!rate.QuotedAt.IsZero(), rate.QuotedAt.In(zone).Format(time.RFC3339)))
+	s.Values(textIf(!rate.QuotedAt.IsZero(), rate.QuotedAt.In(zone).Format(time.RFC3339)))
 	s.Texts(strings.Join(t.OtherOrderIDs, ", "), only.ItemURL, only.VariantID, display.NamedValues(only.Options))
-	s.Values(when(only.Quantity > 0, strconv.Itoa(only.Quantity)))
+	s.Values(textIf(only.Quantity > 0, strconv.Itoa(only.Quantity)))
 	s.Texts(only.ExpectedTitle, display.NamedValues(t.Metadata))
 	s.Values(total)
 	s.Texts(currency,
@@ -66,7 +66,7 @@ func listOf[T any](items []T, text func(T) string) string {
 
 func payable(t *orderqueue.Task) orderqueue.Money { return amount.Either(t.Payable, t.PayableYen) }
 
-func when(condition bool, text string) string {
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}

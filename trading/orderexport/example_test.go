@@ -29,7 +29,7 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	fmt.Println(export.Orders, "order in", export.Currencies)
+	fmt.Println(export.OrderCount, "order in", export.Currencies)
 	rows, err := csv.NewReader(&file).ReadAll()
 	if err != nil {
 		log.Fatal(err)

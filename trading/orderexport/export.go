@@ -1,8 +1,8 @@
 // Package orderexport lists a queue's orders for bookkeeping, as orderctl export does:
 // one row for each task that has an order, oldest first. docs/orderctl.md has the columns.
 //
-// Nothing is written until every order has been read, so a failure to read leaves no
-// part that passes for the whole. A large export waits in a temporary file.
+// Nothing is written until every order has been read, so a failure to read never
+// leaves a partial export. A large export waits in a temporary file.
 package orderexport
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// Queue is what an export reads. Both *orderqueue.Queue and *orderhttp.Client are one.
+// Queue is what an export reads. *orderqueue.Queue and *orderhttp.Client implement it.
 type Queue interface {
 	List(ctx context.Context, f orderqueue.Filter) (orderqueue.Page[orderqueue.Task], error)
 }
@@ -52,8 +52,8 @@ type Config struct {
 
 // Export is the orders that were read. Close it after use.
 type Export struct {
-	// Orders is how many there are.
-	Orders int
+	// OrderCount is the number of orders, which is one for each row.
+	OrderCount int
 	// Currencies are those of their totals, sorted. With several, the totals cannot be added up.
 	Currencies []string
 	// InDoubt are the ids of tasks that are left out but may have an order, of any date.
@@ -82,7 +82,7 @@ func (e *Export) collect(ctx context.Context, queue Queue, cfg Config) error {
 	// Any bound on the order date leaves out the tasks that have no order.
 	ordered := orderqueue.Filter{Site: cfg.Site, Account: cfg.Account, OrderedSince: cmp.Or(cfg.Since, time.Unix(0, 0).UTC()), OrderedUntil: cfg.Until}
 	err := eachTask(ctx, queue, ordered, cfg.Progress, func(t *orderqueue.Task) error {
-		e.Orders++
+		e.OrderCount++
 		if currency := payable(t).Currency; currency != "" && !slices.Contains(e.Currencies, currency) {
 			e.Currencies = append(e.Currencies, currency)
 		}
@@ -105,7 +105,7 @@ func (e *Export) collect(ctx context.Context, queue Queue, cfg Config) error {
 	})
 }
 
-// Save writes the whole export.
+// Save writes the whole export to w, in the Config's Format.
 func (e *Export) Save(w io.Writer) error {
 	switch e.format {
 	case JSON:

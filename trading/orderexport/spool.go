@@ -18,10 +18,10 @@ const spoolMemory = 4 << 20
 // the time of their orders. Of a row that is in the file, only its place is in memory.
 type spool struct {
 	rows []spooledRow
-	// file has the first filed bytes, and recent the rest.
-	file   *os.File
-	filed  int64
-	recent []byte
+	// file has the first fileBytes bytes, and recent the rest.
+	file      *os.File
+	fileBytes int64
+	recent    []byte
 }
 
 type spooledRow struct {
@@ -31,7 +31,7 @@ type spooledRow struct {
 }
 
 func (s *spool) add(t *orderqueue.Task, row string) error {
-	s.rows = append(s.rows, spooledRow{t.OrderedAt.UnixMicro(), t.Seq, s.filed + int64(len(s.recent)), len(row)})
+	s.rows = append(s.rows, spooledRow{t.OrderedAt.UnixMicro(), t.Seq, s.fileBytes + int64(len(s.recent)), len(row)})
 	s.recent = append(s.recent, row...)
 	if len(s.recent) < spoolMemory {
 		return nil
@@ -44,14 +44,15 @@ func (s *spool) add(t *orderqueue.Task, row string) error {
 
 func (s *spool) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "orderonce-export-"); err != nil {
+		s.file, err = os.CreateTemp("", "orderonce-export-")
+		if err != nil {
 			return err
 		}
 		// Where an open file can be removed, not even a kill leaves the orders behind.
 		_ = os.Remove(s.file.Name())
 	}
 	n, err := s.file.Write(s.recent)
-	s.filed, s.recent = s.filed+int64(n), s.recent[:0]
+	s.fileBytes, s.recent = s.fileBytes+int64(n), s.recent[:0]
 	return err
 }
 
@@ -65,12 +66,12 @@ func (s *spool) writeTo(w io.Writer, head, separator, tail string) error {
 	var text []byte
 	for i, row := range s.rows {
 		text = slices.Grow(text[:0], row.length)[:row.length]
-		if row.start >= s.filed {
-			copy(text, s.recent[row.start-s.filed:])
+		if row.start >= s.fileBytes {
+			copy(text, s.recent[row.start-s.fileBytes:])
 		} else if _, err := s.file.ReadAt(text, row.start); err != nil {
 			return err
 		}
-		_, _ = out.WriteString(when(i > 0, separator))
+		_, _ = out.WriteString(textIf(i > 0, separator))
 		_, _ = out.Write(text)
 	}
 	_, _ = out.WriteString(tail)

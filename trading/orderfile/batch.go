@@ -66,7 +66,8 @@ func (b *batch) check(e entry) (*Order, error) {
 	if err != nil {
 		return nil, withoutCode(err)
 	}
-	if req.Intent, err = jsontext.Encode(req.Intent); err != nil { // without its spaces, as it is sent
+	req.Intent, err = jsontext.Encode(req.Intent) // without its spaces, as it is sent
+	if err != nil {
 		return nil, err
 	}
 	if !b.AnyIntent && namesAnItem(req.Intent) {

@@ -16,8 +16,8 @@ import (
 // damage is a form that a spreadsheet leaves where it has changed a cell.
 type damage struct {
 	form *regexp.Regexp
-	// looksLike ends the sentence "the cell looks like".
-	looksLike string
+	// description ends the sentence "the cell looks like".
+	description string
 }
 
 const monthName = `(?:Jan|Feb|M[aä]r|Mrz|Apr|Ma[yi]|Jun|Jul|Aug|Sep|O[ck]t|Nov|De[cz])`
@@ -79,7 +79,7 @@ func (c column) cellText(cell string) (string, error) {
 			return text, nil
 		default:
 			return "", fmt.Errorf("%.60q looks like %s; format the column as text and type the cell again, or if it is right, write %.61q",
-				cell, d.looksLike, "'"+cell)
+				cell, d.description, "'"+cell)
 		}
 	}
 	if marked && sheet.Reinterpreted(text) {
@@ -88,11 +88,11 @@ func (c column) cellText(cell string) (string, error) {
 	return cell, nil // The apostrophe of 't Zand is part of the name.
 }
 
-// wholeCell has no more than two zeros after the point: "1.000" and "1,000" are 1 or 1000.
-var wholeCell = regexp.MustCompile(`^([-+]?[0-9]+)(?:[.,]00?)?$`)
+// wholeNumber has no more than two zeros after the point: "1.000" and "1,000" are 1 or 1000.
+var wholeNumber = regexp.MustCompile(`^([-+]?[0-9]+)(?:[.,]00?)?$`)
 
 func parseWhole(text string) (int, error) {
-	parts := wholeCell.FindStringSubmatch(width.Fold.String(text))
+	parts := wholeNumber.FindStringSubmatch(width.Fold.String(text))
 	if parts == nil {
 		return 0, fmt.Errorf("%.60q is not a whole number in plain digits", text)
 	}
@@ -113,9 +113,9 @@ func parseYesNo(text string) (bool, error) {
 	return false, fmt.Errorf("%.60q is not yes, no, true or false", text)
 }
 
-// parseMoment takes only dates that start with the year, as 01/02/2026 is in
-// January or February, and needs a time, as a day has two ends.
-func parseMoment(text string, zone *time.Location) (time.Time, error) {
+// parseDateTime takes only dates that start with the year, as 01/02/2026 is in
+// January or February, and needs a time, as a date alone could mean its start or its end.
+func parseDateTime(text string, zone *time.Location) (time.Time, error) {
 	spelt := strings.NewReplacer("/", "-", "T", " ").Replace(text)
 	for _, layout := range []string{"2006-1-2 15:04:05Z07:00", "2006-1-2 15:04Z07:00", "2006-1-2 15:04:05", "2006-1-2 15:04"} {
 		if t, err := time.ParseInLocation(layout, spelt, zone); err == nil && !t.IsZero() {

@@ -159,7 +159,7 @@ func (r csvReader) canonical(c column, text string) (string, error) {
 	case "mode":
 		return columnKey(text), nil
 	case "expires_at", "not_before":
-		moment, err := parseMoment(text, r.Location)
+		moment, err := parseDateTime(text, r.Location)
 		return moment.Format(time.RFC3339Nano), err
 	}
 	return text, nil
@@ -274,7 +274,8 @@ func (o *csvOrder) body(defaultSite string) (_ []byte, err error) {
 			return nil, err
 		}
 	}
-	if req.Intent, err = EncodeIntent(intent); err != nil {
+	req.Intent, err = EncodeIntent(intent)
+	if err != nil {
 		return nil, err
 	}
 	return jsontext.Encode(req)

@@ -25,21 +25,22 @@ type Config struct {
 	// Batch starts each id that is made from an order's content. A new name orders the
 	// same things again. The default is "order".
 	Batch string
-	// AnyIntent does not hold an intent with an item_url to the rules of package trading.
+	// AnyIntent skips the check by [trading.ParseIntent] of an intent that has an item_url.
+	// Set it for a worker of your own.
 	AnyIntent bool
-	// Encoding names that of a file with no byte order mark, such as shift_jis. The default is UTF-8.
+	// Encoding is the encoding of a file with no byte order mark, such as shift_jis. The default is UTF-8.
 	Encoding string
 
 	// Site is the shop of a CSV file that has no such column.
 	Site string
-	// Currency is that of a limit in CSV that names none.
+	// Currency is the ISO 4217 code for a limit in CSV that names none.
 	Currency string
 	// SkipColumns are columns of CSV to leave out. Any other unknown column is a fault.
 	SkipColumns []string
 	// Location is the zone of times in CSV and in messages. The default is Japan's.
 	Location *time.Location
 
-	// Now is the clock. Default time.Now.
+	// Now is the clock. The default is time.Now.
 	Now func() time.Time
 	// Note gets remarks for the file's author that stop nothing, such as a repeated line.
 	Note func(remark string)
@@ -68,7 +69,7 @@ func (c Config) progress(done, total int) {
 // The text in its errors and notes comes from the file: escape it where you show it.
 type Importer struct{ cfg Config }
 
-// New checks the configuration.
+// New checks the configuration and returns an importer.
 func New(cfg Config) (*Importer, error) {
 	cfg.Batch, cfg.Location = cmp.Or(cfg.Batch, "order"), cmp.Or(cfg.Location, time.FixedZone("JST", 9*60*60))
 	if cfg.Now == nil {
@@ -79,7 +80,8 @@ func New(cfg Config) (*Importer, error) {
 	}
 	if cfg.Currency != "" {
 		var err error
-		if cfg.Currency, err = parseCurrency(cfg.Currency); err != nil {
+		cfg.Currency, err = parseCurrency(cfg.Currency)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", cfg.option("Currency"), err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// Queue is where orders go. Both *orderqueue.Queue and *orderhttp.Client are one.
+// Queue is where orders go. *orderqueue.Queue and *orderhttp.Client implement it.
 type Queue interface {
 	Get(ctx context.Context, id string) (orderqueue.Task, error)
 	Submit(ctx context.Context, req orderqueue.Request) (orderqueue.Receipt, error)
@@ -29,9 +29,10 @@ func (e expiredError) Error() string {
 
 func (expiredError) Is(target error) bool { return target == orderqueue.ErrInvalid }
 
-// Compare makes no task. It gives a Receipt to each order that exists, and returns what
-// would stop [Importer.Submit] halfway: [orderqueue.ErrConflict] for each id that is in
-// use with other content, and [orderqueue.ErrInvalid] for each new order that has expired.
+// Compare checks the orders against the queue, and makes no task. It gives a Receipt to
+// each order that exists, and returns what would stop [Importer.Submit] halfway:
+// [orderqueue.ErrConflict] for each id that is in use with other content, and
+// [orderqueue.ErrInvalid] for each new order that has expired.
 func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) error {
 	var faults []error
 	for i, o := range orders {
@@ -48,7 +49,8 @@ func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) e
 		}
 		// Only the queue knows the first submit's content. As ids are kept for
 		// good, this repeat can do nothing but compare.
-		switch receipt, err := queue.Submit(ctx, o.Request); {
+		receipt, err := queue.Submit(ctx, o.Request)
+		switch {
 		case errors.Is(err, orderqueue.ErrConflict):
 			faults = append(faults, o.at(err))
 		case err != nil:
