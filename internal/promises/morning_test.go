@@ -91,6 +91,19 @@ func (in *installation) workAMorning() {
 		must(q.Lease(ctx, orderqueue.LeaseRequest{WorkerID: id, ClaimID: "claim-" + id, Account: id}))(t)
 	}
 	must(q.Report(ctx, orderqueue.Report{Claim: orderqueue.Claim{TaskID: "running", WorkerID: "running", ClaimID: "claim-running"}, State: orderqueue.StateInCart}))(t)
+	dollars := orderqueue.Money{Currency: "USD", Minor: 1999}
+	in.endByHand("suspected", orderqueue.Report{
+		Outcome: orderqueue.StatusNeedsHuman, Accepted: true, SuspectOrders: []string{"1001"},
+		SuspectDetails: []orderqueue.Suspect{{Number: "1001", Total: dollars, Differs: []string{"its lines differ"}}},
+	})
+	in.endByHand("tracked", orderqueue.Report{
+		Outcome: orderqueue.StatusSucceeded, State: orderqueue.StateShipped, Facts: orderqueue.Facts{SiteOrderID: "1002", Payable: dollars},
+		Shipments: []orderqueue.Shipment{{Carrier: "Post", TrackingNumber: "RR1"}},
+	})
+	in.endByHand("redacted", orderqueue.Report{
+		Outcome: orderqueue.StatusSucceeded, State: orderqueue.StateDelivered, Facts: orderqueue.Facts{SiteOrderID: "1003"},
+	})
+	must(q.Redact(ctx, orderqueue.Redaction{TaskID: "redacted"}))(t)
 	check(t, q.Pause(ctx, "nobody"))
 	check(t, q.Sweep(ctx))
 
@@ -100,6 +113,16 @@ func (in *installation) workAMorning() {
 	must(in.queries.Lease(ctx, accountquery.LeaseRequest{WorkerID: workerID}))(t)
 	check(t, in.queries.Answer(ctx, accountquery.Answer{QueryID: "answered", WorkerID: workerID, Success: true, Result: json.RawMessage(`{"orders":[]}`)}))
 	in.deliverWebhooks()
+}
+
+// endByHand takes a task of an account of its own through its permit to the report.
+func (in *installation) endByHand(id string, report orderqueue.Report) {
+	t, ctx, request := in.t, in.t.Context(), in.order(id)
+	request.Account, report.Claim = id, orderqueue.Claim{TaskID: id, WorkerID: id, ClaimID: "claim-" + id}
+	must(in.queue.Submit(ctx, request))(t)
+	must(in.queue.Lease(ctx, orderqueue.LeaseRequest{WorkerID: id, ClaimID: report.ClaimID, Account: id}))(t)
+	must(in.queue.Permit(ctx, orderqueue.PermitRequest{Claim: report.Claim, RequestID: "permit-" + id}))(t)
+	must(in.queue.Report(ctx, report))(t)
 }
 
 // deliverWebhooks runs the dispatcher until one delivery is done and one is dead.
