@@ -101,11 +101,11 @@ func TestAListIsReadByTheIndexThatHasTheFewestTasks(t *testing.T) {
 	}
 
 	kind := orderqueue.AlertDuplicateOrder
-	for index, query := range map[string]orderqueue.AlertQuery{
-		"idx_queue_alerts_kind":     {AlertFilter: orderqueue.AlertFilter{Kind: kind, All: true}},
-		"idx_queue_alerts_lasting":  {AlertFilter: orderqueue.AlertFilter{Kind: kind, All: true}, Lasting: true},
-		"idx_queue_alerts_subject":  {AlertFilter: orderqueue.AlertFilter{Kind: kind, Subject: "t1", All: true}, Lasting: true},
-		"idx_queue_alerts_lasting ": {AlertFilter: orderqueue.AlertFilter{Kind: kind}},
+	for query, index := range map[orderqueue.AlertQuery]string{
+		{AlertFilter: orderqueue.AlertFilter{Kind: kind, All: true}}:                               "idx_queue_alerts_kind",
+		{AlertFilter: orderqueue.AlertFilter{Kind: kind, All: true}, Lasting: true}:                "idx_queue_alerts_lasting",
+		{AlertFilter: orderqueue.AlertFilter{Kind: kind, Subject: "t1", All: true}, Lasting: true}: "idx_queue_alerts_subject",
+		{AlertFilter: orderqueue.AlertFilter{Kind: kind}}:                                          "idx_queue_alerts_lasting",
 	} {
 		if steps := plan("queue_alerts", func(r orderqueue.Reader) error { _, err := r.Alerts(query); return err }); !strings.Contains(steps, index) {
 			t.Errorf("%+v is not read by %s:\n%s", query, index, steps)

@@ -3,6 +3,7 @@ package ordersql
 import (
 	"context"
 	"database/sql/driver"
+	"slices"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/sqldb"
@@ -68,7 +69,7 @@ func (s *session) send(statements ...sqldb.Statement) error {
 	}
 	clear(s.pending)
 	s.pending, s.kept = s.pending[:0], 0
-	all = append(begin, s.withPlans(append(all, statements...))...)
+	all = slices.Concat(begin, s.withPlans(append(all, statements...)))
 	if len(all) == 0 {
 		return nil
 	}
