@@ -22,7 +22,7 @@ type submitCommand struct {
 	Check      bool     `help:"Check everything and show what would be submitted, but submit nothing."`
 	Batch      string   `default:"order" placeholder:"NAME" help:"An order without an id gets one made of this name and its content. A new name orders the same things again."`
 	AnyIntent  bool     `help:"Do not hold an intent with an item_url to the rules of order-worker."`
-	Encoding   string   `placeholder:"NAME" help:"The file's encoding, such as shift_jis, gbk or windows-1252, if it is not UTF-8 or UTF-16."`
+	Encoding   string   `placeholder:"NAME" help:"The file's encoding, such as shift_jis, gbk or windows-1252, unless it is UTF-8 or has a BOM."`
 	SkipColumn []string `sep:"none" placeholder:"NAME" help:"Leave this column of a CSV file out. Repeatable."`
 	Currency   string   `placeholder:"CODE" help:"The currency of a max_total in a CSV file, or of --max-total, that names none."`
 
