@@ -144,6 +144,9 @@ func serverPrograms() string {
 }
 
 func giveToServerUser(dir string) error {
+	if _, err := exec.LookPath("runuser"); err != nil {
+		return err
+	}
 	owner, err := user.Lookup("postgres")
 	if err != nil {
 		return err
