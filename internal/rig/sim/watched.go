@@ -142,7 +142,11 @@ func (p watchedPurchase) Submit(ctx context.Context, press trading.Press) (tradi
 	m.running.Go(func() {
 		var err error
 		placement, err = p.Purchase.Submit(context.WithoutCancel(ctx), press)
-		m.judge.answered(p.visit, errors.Join(err, ctx.Err()))
+		late := ctx.Err()
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < maxSiteLatency {
+			late = context.DeadlineExceeded // the answer has yet to travel back
+		}
+		m.judge.answered(p.visit, errors.Join(err, late))
 		landed()
 		done <- err
 	})
