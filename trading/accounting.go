@@ -290,8 +290,8 @@ func (q inquiry) isDuplicate(order Order, a orderFacts) bool {
 // The scan for orphans sees no order from before scanFrom.
 func (q inquiry) possibleExtraOrders(a orderFacts, scanFrom time.Time) []Order {
 	strays := slices.DeleteFunc(q.suspects(a), func(order Order) bool {
-		// By a clock that is behind, an order can be older than the journal and yet as new as the task's own.
-		scanMisses := order.PlacedAt.IsZero() || order.before(scanFrom) && !predates(order, a.row(q.SiteOrderID).PlacedAt)
+		// By a clock that is behind, an order can seem older than the journal.
+		scanMisses := order.PlacedAt.IsZero() || order.before(scanFrom) && !predates(order, q.byShopClock(scanFrom, a.history))
 		leftToScan := !q.mayBeIn(order) && q.whySuspect(order, a.history) == isNew && !scanMisses
 		return leftToScan || q.isDuplicate(order, a) || len(a.neighbours.rivals(order, a.history)) > 0
 	})
@@ -301,6 +301,16 @@ func (q inquiry) possibleExtraOrders(a orderFacts, scanFrom time.Time) []Order {
 		}
 	}
 	return slices.DeleteFunc(strays, func(order Order) bool { return !order.live() && !order.StateUnsure })
+}
+
+// byShopClock returns the earliest date that the shop can give to an order from the
+// time t, before the presses. It counts back from the date of the task's own order.
+func (q inquiry) byShopClock(t time.Time, h history) time.Time {
+	var back time.Duration
+	for _, m := range q.presses {
+		back = max(back, later(m.At, m.ClosedAt).Sub(t))
+	}
+	return h.row(q.SiteOrderID).PlacedAt.Add(-back)
 }
 
 func orderNumbers(orders []Order) []string {

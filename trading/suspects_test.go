@@ -188,6 +188,19 @@ func TestAFurtherOrderThatASlowClockDatesBeforeTheJournalIsNamed(t *testing.T) {
 	})
 }
 
+func TestAFurtherOrderThatASlowClockDatesBeforeTheTasksOwnIsNamed(t *testing.T) {
+	withQuirks(t, quirks{ClockAhead: -9 * time.Hour}, func(w *world) {
+		w.once()
+		w.pass(2 * time.Hour)
+		w.submit("t1", tea)
+		w.once()
+		number := w.shop.OrderByHand(trading.Line{ItemURL: cup})
+		w.shop.EditSale(number, func(s *tradingtest.Sale) { s.PlacedAt = s.PlacedAt.Add(-time.Hour) })
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
+	})
+}
+
 // Each report raises the revision, and so refuses the decision that a person is typing.
 func TestAWorkerDoesNotRepeatSuspectsThatTheGatewayHas(t *testing.T) {
 	withQuirks(t, quirks{ClockAhead: time.Hour}, func(w *world) {
