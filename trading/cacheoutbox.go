@@ -84,7 +84,11 @@ func (c *journalCache) isOrphan(number string) bool {
 // addOrphan records the orphan together with its alert, so that each happens once.
 func (c *journalCache) addOrphan(orphan Orphan) {
 	order := orphan.Order
-	text := fmt.Sprintf("Order %s of %s belongs to no task.", order.Number, formatTime(order.PlacedAt))
+	text := "Order " + order.Number
+	if !order.PlacedAt.IsZero() {
+		text += " of " + formatTime(order.PlacedAt)
+	}
+	text += " belongs to no task."
 	if len(orphan.MaybeTasks) > 0 {
 		text += " It may belong to task " + strings.Join(orphan.MaybeTasks, " or ") + "."
 	}

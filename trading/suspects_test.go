@@ -201,6 +201,21 @@ func TestAFurtherOrderThatASlowClockDatesBeforeTheTasksOwnIsNamed(t *testing.T) 
 	})
 }
 
+func TestAnOrderWithoutADateIsNamedThoughTwoReleasedTasksCouldHavePlacedIt(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
+		for _, id := range []string{"t1", "t2"} {
+			w.submit(id, tea)
+			w.crashAt(beforeThePress)
+			w.settle()
+			w.force(id, orderqueue.DecisionNotOrdered)
+			w.once()
+		}
+		number := w.shop.OrderByHand(trading.Line{ItemURL: tea})
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, "Order "+number+" belongs to no task")
+	})
+}
+
 // Each report raises the revision, and so refuses the decision that a person is typing.
 func TestAWorkerDoesNotRepeatSuspectsThatTheGatewayHas(t *testing.T) {
 	withQuirks(t, quirks{ClockAhead: time.Hour}, func(w *world) {
