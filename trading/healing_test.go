@@ -161,6 +161,18 @@ func TestAPaymentIsNotResumedInAnyDoubt(t *testing.T) {
 	}
 }
 
+func TestAPaymentIsNotResumedUnderALeaseThatCannotBeRenewed(t *testing.T) {
+	payingLater(t, func(w *world) {
+		w.crashAt(beforeThePaymentIsArmed)
+		w.pass(leaseTTL - 5*time.Second)
+		w.inject(fault{Op: tradingtest.OpRenew, Err: tradingtest.ErrDropped, Times: tradingtest.Always})
+		w.inject(fault{Op: tradingtest.OpOrder, Delay: 10 * time.Second})
+		w.troubled()
+		w.wantEqual("payments", w.shop.Payments(), 0)
+		w.wantText(w.task("t1").Detail, "a person must pay")
+	})
+}
+
 func TestNothingIsPaidIfTheLeaseEndsWhileThePaymentIsArmed(t *testing.T) {
 	payingLater(t, func(w *world) {
 		w.inject(fault{If: commitOf("payment-marker"), Do: func() { w.jump(2 * leaseTTL) }})

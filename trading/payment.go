@@ -51,6 +51,10 @@ func (b *buyer) mayResumePayment(e Entry, task *orderqueue.Task) bool {
 // resumePayment pays if a fresh read shows the order unpaid, at the guarded total.
 func (a *attempt) resumePayment(ctx context.Context) ending {
 	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })
+	// This lease call was a repeat, which renewed nothing, so the time left is not known.
+	if a.tenure.Confirm(ctx) != nil {
+		return a.entry.currentEnding()
+	}
 	var order Order
 	backoff, left := wait.Backoff{First: time.Second, Max: 30 * time.Second}, a.reader.patience
 	for {

@@ -254,7 +254,7 @@ func TestTheDailyLimitStillCountsAPressWhenAPersonNamesACheaperOrder(t *testing.
 		w.crashAt(afterThePress)
 		w.once()
 		w.must(w.decide("t1", orderqueue.Resolution{Decision: orderqueue.DecisionOrdered, SiteOrderID: "another", PayableYen: new(int64(100))}))
-		w.pass(time.Hour)
+		w.restart() // it hears of the decision before the shop lists the press's order
 		w.once()
 		w.wantNotReady("daily limit")
 	})
