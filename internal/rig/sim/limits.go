@@ -22,6 +22,7 @@ const (
 	limitBothRecords limit = "limit: a second press after both records were lost"
 	limitUnwatched   limit = "limit: an order outlived the journal that knew of its press"
 	limitWrongWay    limit = "limit: a history without times ran the wrong way"
+	limitBuried      limit = "limit: a revived draft lay below the first page of the history"
 	limitAbsent      limit = "limit: ReleaseAbsent released a frozen worker's job"
 	limitClockJump   limit = "limit: a worker's clock jumped over the settle time"
 	limitFrozen      limit = "limit: a worker froze between its last check and a write"
@@ -48,6 +49,8 @@ func (j *judge) whyUnknown(v *visit) limit {
 		return limitRefusedCopy
 	case j.runsTheWrongWay(v.machine.account):
 		return limitWrongWay
+	case j.buried(v.liveOrder()) && v.disturbed:
+		return limitBuried
 	}
 	return ""
 }
@@ -61,6 +64,8 @@ func (j *judge) whyUnnamed(o *order) limit {
 		return limitUnwatched
 	case j.runsTheWrongWay(o.account):
 		return limitWrongWay
+	case j.buried(o):
+		return limitBuried
 	case j.clockJumped(o) && (j.w.Shop.Quirks.Dates == tradingtest.DatesNone || j.w.Shop.Quirks.ClockAhead < 0):
 		return limitClockJump // the search ended early, and the scan goes by dates
 	}
@@ -78,6 +83,18 @@ func (j *judge) runsTheWrongWay(a *account) bool {
 		rows++
 	}
 	return rows > j.w.Shop.PageSize
+}
+
+// buried reports whether the order began as a draft, and a page of later orders
+// stood above it by the time of its press.
+func (j *judge) buried(o *order) bool {
+	above := 0
+	for _, other := range j.orders[:slices.Index(j.orders, o)] {
+		if other.account == o.account && other.PlacedAt.After(o.draftedAt) {
+			above++
+		}
+	}
+	return !o.draftedAt.IsZero() && above >= j.w.Shop.PageSize
 }
 
 func (j *judge) frozeBeforeWrite(m *machine) bool {
