@@ -10,7 +10,8 @@ import (
 // text. An error stops the redaction, and remove must be safe to repeat. A task that
 // changes at that moment is not redacted after all.
 //
-// Packages webhook and clientapi call it for their own tables.
+// It applies only to this Queue, so call it on every Queue that can redact on the
+// store, in every process. Packages webhook and clientapi do so for their own tables.
 func (q *Queue) OnRedact(remove func(ctx context.Context, tasks []Task) error) {
 	q.copies.mu.Lock()
 	defer q.copies.mu.Unlock()

@@ -24,7 +24,7 @@
 //   - Start later: [Request.NotBefore].
 //   - Have a second person agree: [Request.Hold] and [Queue.Approve].
 //   - Give each kind of task its own type and handler: [Kind].
-//   - Record an amount or an error code: [Result] and [WithCode].
+//   - Record an amount or an error code: [Result] and [WithErrorCode].
 //   - Close a span or a metric: [WorkConfig.Trace].
 //   - Settle a doubt by hand: [Queue.Resolve].
 //

@@ -11,10 +11,10 @@ type EraserReader interface {
 	AlertEvents(a Alert) ([]Event, error)
 }
 
-// Eraser is the [Tx] of a store that can redact and prune. [Queue.Redact] and
+// EraserTx is the [Tx] of a store that can redact and prune. [Queue.Redact] and
 // [Config.Retention] need it, and an [EraserReader] in each View. A row that is
 // not there is no error, and a deleted Seq or ID is never given out again.
-type Eraser interface {
+type EraserTx interface {
 	Tx
 	// ReplaceEvents saves the Data of each event under its Seq.
 	ReplaceEvents(events []Event) error
@@ -26,10 +26,10 @@ type Eraser interface {
 }
 
 var errCannotErase = coded.New(coded.NotAllowed,
-	"this store can neither redact nor prune: its transactions do not implement orderqueue.Eraser and orderqueue.EraserReader")
+	"this store can neither redact nor prune: its transactions do not implement orderqueue.EraserTx and orderqueue.EraserReader")
 
-func (t *txn) eraser() (Eraser, error) {
-	eraser, ok := t.Tx.(Eraser)
+func (t *txn) eraser() (EraserTx, error) {
+	eraser, ok := t.Tx.(EraserTx)
 	if !ok {
 		return nil, errCannotErase
 	}

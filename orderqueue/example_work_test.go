@@ -159,14 +159,14 @@ func ExampleRetry() {
 }
 
 // A clear refusal fails the task, with a code that the caller can act on.
-func ExampleWithCode() {
+func ExampleWithErrorCode() {
 	const accountClosed = 17
 	q := newQueue()
 	_, _ = q.Submit(context.Background(), payout())
 
 	task := workOn(q, orderqueue.WorkConfig{}, func(ctx context.Context, job *orderqueue.Job) error {
 		return job.Once(ctx, func(context.Context) (orderqueue.Result, error) {
-			return orderqueue.Result{}, orderqueue.WithCode(fmt.Errorf("the account is closed: %w", orderqueue.ErrNoEffect), accountClosed)
+			return orderqueue.Result{}, orderqueue.WithErrorCode(fmt.Errorf("the account is closed: %w", orderqueue.ErrNoEffect), accountClosed)
 		})
 	})
 	fmt.Println(task.Status, task.ErrorCode == accountClosed)

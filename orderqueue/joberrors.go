@@ -20,6 +20,8 @@ var ErrNoEffect = errors.New("no effect")
 //
 // Return it from a handler before [Job.Once]. After Once has the permit, it works only
 // if the step's error wraps [ErrNoEffect]. Any other error leaves the task in doubt.
+// If Once got no permit, it is ignored; see [WorkConfig.Recover]. It asks for a retry
+// even if err is nil.
 func Retry(err error, after time.Duration) error {
 	if err == nil {
 		err = errors.New("the handler asked for a retry")
@@ -34,10 +36,10 @@ type retryError struct {
 
 func (e *retryError) Unwrap() error { return e.error }
 
-// WithCode wraps err so that code becomes the task's ErrorCode. Choose one from 1
+// WithErrorCode wraps err so that code becomes the task's ErrorCode. Choose one from 1
 // to 2,147,483,647, and outside 5000 to 5999, which have their meanings in
 // [Reason]. It returns nil if err is nil.
-func WithCode(err error, code Reason) error {
+func WithErrorCode(err error, code Reason) error {
 	if err == nil {
 		return nil
 	}

@@ -53,7 +53,7 @@ func (k Kind[T]) Handle(handle func(ctx context.Context, job *Job, payload T) er
 	return Handler{kind: string(k), handle: func(ctx context.Context, job *Job) error {
 		payload, err := k.Payload(job.Task)
 		if err != nil {
-			return WithCode(err, ReasonInvalidIntent)
+			return WithErrorCode(err, ReasonInvalidIntent)
 		}
 		return handle(ctx, job, payload)
 	}}

@@ -29,12 +29,13 @@ type LeaseRequest struct {
 	// task that may have been submitted gets no permit. A task is recovered at
 	// most 5 times.
 	Recover bool
-	// CannotVerify limits Recover to tasks that cannot have been submitted. It is
-	// for a worker that has no way to look for an earlier holder's order.
-	CannotVerify bool
-	// Verify also asks for stale tasks whose [Task.VerifyAt] has come. It needs a
+	// SkipInDoubt limits Recover to tasks that cannot have been submitted. It is
+	// for a worker that has no way to look for an earlier holder's order, and
+	// so does not go with DueLooks.
+	SkipInDoubt bool
+	// DueLooks also asks for stale tasks whose [Task.VerifyAt] has come. It needs a
 	// ClaimID. The worker answers with the effect that it found, or a [Report.Look].
-	Verify bool
+	DueLooks bool
 }
 
 // Lease is a task that a worker holds.

@@ -154,8 +154,8 @@ func (g *game) lease(t *rapid.T) {
 	req := LeaseRequest{
 		WorkerID: c.WorkerID, ClaimID: c.ClaimID,
 		Account: oneOf(t, "account", "x", "x", "y", AnyAccount, ""), Mode: oneOf(t, "mode", ModeLive, ModeLive, "", ModeDryRun),
-		Recover: c.ClaimID != "" && oneOf(t, "recover", false, true), CannotVerify: oneOf(t, "cannot verify", false, false, true),
-		Verify: c.ClaimID != "" && oneOf(t, "verify", true, false),
+		Recover: c.ClaimID != "" && oneOf(t, "recover", false, true), SkipInDoubt: oneOf(t, "skip in doubt", false, false, true),
+		DueLooks: c.ClaimID != "" && oneOf(t, "due looks", true, false),
 	}
 	lease, err := g.q.Lease(t.Context(), req)
 	accepted(t, err, ErrConflict)
@@ -171,9 +171,9 @@ func (g *game) lease(t *rapid.T) {
 		k.recoveries++
 	}
 	switch handedOver := k.before.Status.Active() && k.before.ActiveTask().Handover; {
-	case recovered && (k.recoveries > 5 || req.CannotVerify && (k.grant != nil || k.claimless || k.flagged)):
+	case recovered && (k.recoveries > 5 || req.SkipInDoubt && (k.grant != nil || k.claimless || k.flagged)):
 		t.Fatalf("recovery %d went to %+v", k.recoveries, req)
-	case looks && (!req.Verify || g.now.Before(stored.VerifyAt)):
+	case looks && (!req.DueLooks || g.now.Before(stored.VerifyAt)):
 		t.Fatalf("a look that is due at %s went to %+v", stored.VerifyAt, req)
 	case k.unapproved || g.now.Before(stored.NotBefore) || stored.Kind != "" && c.ClaimID == "":
 		t.Fatal("a task was leased before its approval or its time, or with a kind and no claim")

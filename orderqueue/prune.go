@@ -14,7 +14,7 @@ const pruneBatch = 100
 
 // pruneRows deletes the rows that deletable returns. It calls it before the
 // transaction, and again inside it.
-func pruneRows[T any](ctx context.Context, q *Queue, rows []T, deletable func(Reader, []T) ([]T, error), remove func(*txn, Eraser, []T) error) error {
+func pruneRows[T any](ctx context.Context, q *Queue, rows []T, deletable func(Reader, []T) ([]T, error), remove func(*txn, EraserTx, []T) error) error {
 	for batch := range slices.Chunk(rows, pruneBatch) {
 		err := q.view(ctx, func(r Reader) (err error) { batch, err = deletable(r, batch); return err })
 		if err == nil && len(batch) > 0 {
@@ -82,7 +82,7 @@ func (q *Queue) pruneEvents(ctx context.Context, cutoff time.Time) error {
 		}
 		return old, nil
 	}
-	remove := func(_ *txn, eraser Eraser, events []Event) error {
+	remove := func(_ *txn, eraser EraserTx, events []Event) error {
 		return eraser.DeleteEvents(numbers(events, func(e Event) int64 { return e.Seq }))
 	}
 	for filter := (EventFilter{Limit: pruneBatch}); ; {
@@ -138,7 +138,7 @@ func (q *Queue) pruneAlerts(ctx context.Context, cutoff time.Time) error {
 		}
 		return old, nil
 	}
-	remove := func(_ *txn, eraser Eraser, alerts []Alert) error {
+	remove := func(_ *txn, eraser EraserTx, alerts []Alert) error {
 		return eraser.DeleteAlerts(numbers(alerts, func(a Alert) int64 { return a.ID }))
 	}
 	for query := (AlertQuery{AlertFilter: AlertFilter{All: true, Paging: Paging{Limit: maxLimit}}}); ; {
@@ -196,7 +196,7 @@ func (q *Queue) pruneWorkers(ctx context.Context, cutoff time.Time) error {
 	return pruneRows(ctx, q, silent, deletable, (*txn).deleteWorkers)
 }
 
-func (t *txn) deleteWorkers(eraser Eraser, workerIDs []string) error {
+func (t *txn) deleteWorkers(eraser EraserTx, workerIDs []string) error {
 	for _, id := range workerIDs {
 		for _, kind := range []AlertKind{AlertWorkerOffline, AlertWorkerNotReady} {
 			if _, err := t.notify(Notice{Kind: kind, Subject: id, Ended: true}); err != nil {

@@ -42,7 +42,7 @@ func (t *txn) recover(req *LeaseRequest, lanes laneState) (*draft, error) {
 }
 
 func (t *txn) asksForStale(req *LeaseRequest) bool {
-	return (req.Recover || req.Verify) && !t.searches.recent(req, t.now, t.cfg.sweepEvery())
+	return (req.Recover || req.DueLooks) && !t.searches.recent(req, t.now, t.cfg.sweepEvery())
 }
 
 // emptySearches remembers when a worker last read many stale tasks and could take none.

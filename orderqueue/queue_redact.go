@@ -12,8 +12,8 @@ import (
 
 const (
 	// redactBatch is how many tasks share a transaction, and so how long a permit may wait.
-	redactBatch = 16
-	maxReasons  = 100
+	redactBatch  = 16
+	maxLeftTasks = 100
 )
 
 // Redact permanently removes the intent, metadata, result, details, notes and
@@ -49,7 +49,7 @@ func (q *Queue) Redact(ctx context.Context, r Redaction) (RedactionResult, error
 		count, left, err := q.redact(ctx, r, selected)
 		page := RedactionResult{Count: count, Left: len(left), Next: next}
 		for _, task := range left {
-			page.Reasons = append(page.Reasons, task.why.Msg)
+			page.LeftTasks = append(page.LeftTasks, LeftTask{task.id, task.why.Msg})
 		}
 		sum, query.Before = sum.add(page), next
 		if next == 0 || r.Limit != 0 || err != nil {
@@ -87,8 +87,8 @@ func (q *Queue) viewToErase(ctx context.Context, fn func(EraserReader) error) er
 	})
 }
 
-// leftTask is one that was not redacted.
-type leftTask struct {
+// refusedRedaction is a task that was not redacted, with the error for a caller who named it.
+type refusedRedaction struct {
 	id  string
 	why *Error
 }
@@ -102,14 +102,14 @@ type candidate struct {
 
 // redact removes the copies first. After a crash between the two steps the task is not
 // yet redacted, so a repeat does both.
-func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (count int, left []leftTask, err error) {
+func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (count int, left []refusedRedaction, err error) {
 	var candidates []candidate
 	for batch := range slices.Chunk(taskIDs, redactBatch) {
 		err := q.viewToErase(ctx, func(r EraserReader) error {
 			for _, id := range batch {
 				c, err := q.candidate(r, id)
 				if why := refusalIn(err); why != nil {
-					left = append(left, leftTask{id, why})
+					left = append(left, refusedRedaction{id, why})
 					continue
 				}
 				if err != nil {
@@ -129,14 +129,14 @@ func (q *Queue) redact(ctx context.Context, req Redaction, taskIDs []string) (co
 		return 0, left, storeError(ctx, err)
 	}
 	for batch := range slices.Chunk(candidates, redactBatch) {
-		var refused []leftTask
+		var refused []refusedRedaction
 		err := q.update(ctx, q.store, func(t *txn) error {
 			refused = nil // a store may have this run again
 			eraser, err := t.eraser()
 			for i := 0; i < len(batch) && err == nil; i++ {
 				err = t.redact(eraser, &batch[i], req.Actor)
 				if why := refusalIn(err); why != nil {
-					refused, err = append(refused, leftTask{batch[i].ID, why}), nil
+					refused, err = append(refused, refusedRedaction{batch[i].ID, why}), nil
 				}
 			}
 			return err
@@ -201,7 +201,7 @@ func orphanAlerts(r Reader, t *Task) (alerts []Alert, err error) {
 	return slices.DeleteFunc(alerts, Alert.Open), nil
 }
 
-func (t *txn) redact(eraser Eraser, c *candidate, actor string) error {
+func (t *txn) redact(eraser EraserTx, c *candidate, actor string) error {
 	record, err := load(t, c.ID)
 	if err != nil {
 		return err

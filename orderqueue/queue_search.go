@@ -7,10 +7,10 @@ import (
 	"github.com/orderonce/orderonce/internal/ids"
 )
 
-// Search returns the tasks that match f and have part in their id, in any
+// SearchByID returns the tasks that match f and have part in their id, in any
 // letter case, newest first. No index serves it, so it is for people and not for
-// programs. To page, use f.Before: f.Offset is ignored.
-func (q *Queue) Search(ctx context.Context, part string, f Filter) ([]Task, error) {
+// programs. To page, use f.Before. f.Offset and f.MaxBytes do not change the result.
+func (q *Queue) SearchByID(ctx context.Context, part string, f Filter) ([]Task, error) {
 	if err := f.prepare(); err != nil {
 		return nil, err
 	}

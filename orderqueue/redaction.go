@@ -29,17 +29,24 @@ type RedactionResult struct {
 	// unless one was named by its id.
 	Count int `json:"count"`
 	// Left counts the selected tasks that are open or in doubt, and keep their text.
-	// Reasons says why, for the first 100.
-	Left    int      `json:"left"`
-	Reasons []string `json:"reasons,omitzero"`
+	// LeftTasks are the first 100 of them.
+	Left      int        `json:"left"`
+	LeftTasks []LeftTask `json:"left_tasks,omitzero"`
 	// Next is 0 when no task remains to be looked at.
 	Next int64 `json:"next,omitzero"`
 }
 
+// LeftTask is a task that a [Redaction] selected, and that keeps its text.
+type LeftTask struct {
+	TaskID string `json:"task_id"`
+	// Message says why, for a person.
+	Message string `json:"message"`
+}
+
 // add returns the sum of r and the result of the next call.
 func (r RedactionResult) add(next RedactionResult) RedactionResult {
-	reasons := slices.Concat(r.Reasons, next.Reasons)
-	return RedactionResult{Count: r.Count + next.Count, Left: r.Left + next.Left, Reasons: reasons[:min(len(reasons), maxReasons)], Next: next.Next}
+	left := slices.Concat(r.LeftTasks, next.LeftTasks)
+	return RedactionResult{Count: r.Count + next.Count, Left: r.Left + next.Left, LeftTasks: left[:min(len(left), maxLeftTasks)], Next: next.Next}
 }
 
 func (r *Redaction) prepare() error {

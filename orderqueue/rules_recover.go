@@ -12,11 +12,11 @@ func (r *Record) recoverableBy(req *LeaseRequest, now time.Time) bool {
 	switch {
 	case r.Status != StatusStale:
 		return false
-	case look && (!req.Verify || now.Before(r.VerifyAt)):
+	case look && (!req.DueLooks || now.Before(r.VerifyAt)):
 		return false
 	case !look && (!req.Recover || r.Custody.c.Recoveries >= maxRecoveries):
 		return false
-	case inDoubt && req.CannotVerify:
+	case inDoubt && req.SkipInDoubt:
 		return false
 	case inDoubt && accountOf(r.Account, req.Account) != r.Account:
 		return false // the worker would look for the order on another account

@@ -21,7 +21,7 @@ func (s *scene) recover(want string, edits ...func(*LeaseRequest)) Claim {
 	return Claim{TaskID: want, WorkerID: req.WorkerID, ClaimID: req.ClaimID}
 }
 
-func cannotVerify(r *LeaseRequest) { r.CannotVerify = true }
+func skipInDoubt(r *LeaseRequest) { r.SkipInDoubt = true }
 
 func TestAStaleTaskGoesFirstToAWorkerThatAsksForOneAndToNoOther(t *testing.T) {
 	s := newScene(t, Config{})
@@ -33,7 +33,7 @@ func TestAStaleTaskGoesFirstToAWorkerThatAsksForOneAndToNoOther(t *testing.T) {
 	s.refused(err, ErrInvalid)
 
 	s.submit("b")
-	c := s.recover("a", cannotVerify)
+	c := s.recover("a", skipInDoubt)
 	equal(s, "the lease count", s.is("a", StatusLeased).LeaseCount, 2)
 	s.alerted("a")
 	s.refused(s.askPermit(first, "r1"), ErrLeaseLost)
@@ -45,7 +45,7 @@ func TestATaskThatMayHaveSubmittedIsRecoveredOnlyToBeVerified(t *testing.T) {
 	s := newScene(t, Config{})
 	s.pressed("a")
 	s.pass(leaseTTL)
-	s.recover("", cannotVerify)
+	s.recover("", skipInDoubt)
 	s.recover("", func(r *LeaseRequest) { r.WorkerID, r.Account = "w2", "other" })
 	s.refused(s.askPermit(s.recover("a"), "r1"), ErrPermitRefused)
 }

@@ -144,7 +144,7 @@ func TestARedactedTaskNeverRunsAgain(t *testing.T) {
 		s.refused(err, ErrNotAllowed)
 		equal(s, "the count of choices", len(s.get(id).Choices), 2)
 	}
-	s.poll(LeaseRequest{WorkerID: "w1", ClaimID: "again", Recover: true, Verify: true}, "")
+	s.poll(LeaseRequest{WorkerID: "w1", ClaimID: "again", Recover: true, DueLooks: true}, "")
 }
 
 func TestLateNewsOfARedactedTaskCallsAPersonAndBringsNoTextBack(t *testing.T) {
@@ -182,7 +182,7 @@ func TestARedactionSelectsByAccountAndAgeAndSaysWhatItLeft(t *testing.T) {
 
 	done, err := s.q.Redact(t.Context(), Redaction{Account: "a", UpdatedBefore: s.now})
 	s.ok(err)
-	equal(s, "the outcome", fmt.Sprint(done), "{520 1 [task open is queued] 0}")
+	equal(s, "the outcome", fmt.Sprint(done), "{520 1 [{open task open is queued}] 0}")
 	for id, want := range map[string]bool{"old-0": false, "old-519": false, "other": true, "open": true, "new": true} {
 		s.hasText(id, want)
 	}

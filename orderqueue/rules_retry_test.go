@@ -25,7 +25,7 @@ func looked(look Look) Report {
 func (s *scene) verifier(want string) Claim {
 	s.Helper()
 	c := Claim{TaskID: want, WorkerID: "v", ClaimID: s.newClaim()}
-	s.poll(LeaseRequest{WorkerID: c.WorkerID, ClaimID: c.ClaimID, Mode: ModeLive, Recover: true, Verify: true}, want)
+	s.poll(LeaseRequest{WorkerID: c.WorkerID, ClaimID: c.ClaimID, Mode: ModeLive, Recover: true, DueLooks: true}, want)
 	return c
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // Store keeps what a [Queue] knows. It holds no rules: it loads, saves and
-// searches inside a transaction, and deletes nothing unless it is an [Eraser].
+// searches inside a transaction, and deletes nothing unless that is an [EraserTx].
 // Package ordertest checks an implementation, and examples/store in the repository is a small one.
 //
 // The Queue never changes a slice, map or pointer that it got from a store or

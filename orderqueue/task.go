@@ -127,7 +127,7 @@ type Task struct {
 
 	// Kind is [Request.Kind].
 	Kind string `json:"kind,omitzero"`
-	// NotBefore is the earliest start: [Request.NotBefore], or the time of the latest retry.
+	// NotBefore is the earliest start: [Request.NotBefore], or when the latest retry is due.
 	NotBefore time.Time `json:"not_before,omitzero"`
 	// Hold is [Request.Hold]. It stays set after the approval.
 	Hold *Hold `json:"hold,omitzero"`
@@ -135,8 +135,8 @@ type Task struct {
 	// until then.
 	ApprovedBy string    `json:"approved_by,omitzero"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
-	// Attempts counts the attempts that were used, of [WorkConfig.MaxAttempts]. It is 0
-	// during the first, and again after a person sends the task back.
+	// Attempts counts the attempts that ended in a retry, towards [WorkConfig.MaxAttempts].
+	// It is 0 for a task that ends at its first, and again after a person sends the task back.
 	Attempts int `json:"attempts,omitzero"`
 	// VerifyAt is when a stale task is due for its next look; see [WorkConfig.Verify].
 	VerifyAt time.Time `json:"verify_at,omitzero"`

@@ -125,8 +125,8 @@ func (r *LeaseRequest) prepare() error {
 	if r.Recover && r.ClaimID == "" {
 		return invalid("recover: needs a claim_id")
 	}
-	if r.Verify && r.ClaimID == "" {
-		return invalid("verify: needs a claim_id")
+	if r.DueLooks && r.ClaimID == "" {
+		return invalid("due_looks: needs a claim_id")
 	}
 	return cmp.Or(
 		ids.Check("worker_id", r.WorkerID),

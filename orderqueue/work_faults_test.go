@@ -89,7 +89,7 @@ func TestNoValueOfAHandlersOrOfTheConfigurationUpsetsOtherJobs(t *testing.T) {
 		"nil-step":    {func(ctx context.Context, j *Job) error { return j.Once(ctx, nil) }, StatusFailed},
 		"nil-panic":   {func(context.Context, *Job) error { panic(nilPointer) }, StatusFailed},
 		"text":        {failing(errors.New(huge)), StatusFailed},
-		"code":        {failing(WithCode(io.EOF, -1)), StatusFailed},
+		"code":        {failing(WithErrorCode(io.EOF, -1)), StatusFailed},
 		"wait":        {failing(Retry(io.EOF, math.MaxInt64)), StatusScheduled},
 		"result":      {stepGiving(Result{Ref: huge, Data: []byte(huge), Amount: Money{Minor: -1, Currency: huge}}, nil), StatusSucceeded},
 		"meddling": {func(ctx context.Context, j *Job) error {

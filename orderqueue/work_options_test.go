@@ -221,7 +221,7 @@ func TestEachKindGoesToItsHandlerAndAnUnknownOneIsGivenBack(t *testing.T) {
 		handlers := []Handler{refunds.Handle(func(ctx context.Context, j *Job, r refund) error {
 			return stepGiving(Result{Amount: Money{Minor: r.Cents, Currency: "EUR"}}, nil)(ctx, j)
 		})}
-		s.ok(s.work(s.q, WorkConfig{Handlers: handlers}, stepGiving(Result{}, WithCode(ErrNoEffect, 42)))())
+		s.ok(s.work(s.q, WorkConfig{Handlers: handlers}, stepGiving(Result{}, WithErrorCode(ErrNoEffect, 42)))())
 		equal(s, "the amount", s.is("typed", StatusSucceeded).Payable, Money{Minor: 1 << 60, Currency: "EUR"})
 		equal(s, "the code", s.is("garbled", StatusFailed).ErrorCode, ReasonInvalidIntent)
 		equal(s, "the handler's own code", s.is("plain", StatusFailed).ErrorCode, 42)

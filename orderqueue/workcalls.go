@@ -18,7 +18,7 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 	req := LeaseRequest{
 		WorkerID: w.cfg.WorkerID, ClaimID: tenure.NewClaim(),
 		Site: w.cfg.Site, Account: w.cfg.Account, Mode: w.cfg.Mode, Wait: 30 * time.Second,
-		Recover: w.cfg.Recover, CannotVerify: w.cfg.Recover && w.cfg.Verify == nil, Verify: w.cfg.Verify != nil,
+		Recover: w.cfg.Recover, SkipInDoubt: w.cfg.Recover && w.cfg.Verify == nil, DueLooks: w.cfg.Verify != nil,
 	}
 	backoff, repeated := wait.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}, false
 	for ctx.Err() == nil {

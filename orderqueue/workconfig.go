@@ -51,10 +51,13 @@ type WorkConfig struct {
 	// ReleaseAbsent fails it. Default 10.
 	MaxAttempts int
 
-	// Verify asks the other system whether a job in doubt had its effect. A Result
-	// makes the task succeeded. [ErrNoEffect] means "not there", and any other
-	// error "cannot tell". It is asked at once, and again after [Config.SettleTime].
-	// Only then is a person called. It must change nothing.
+	// Verify asks the other system whether a job in doubt had its effect. A nil error
+	// makes the task succeeded, even with an empty Result. Return [ErrNoEffect] for "not
+	// there", and any other error for "cannot tell". A Ref beside an error becomes one of
+	// [Task.SuspectOrders], and ReleaseAbsent then does not apply.
+	//
+	// It is asked at once, and again after [Config.SettleTime]. Only then is a person
+	// called. It must change nothing.
 	Verify func(ctx context.Context, job *Job) (Result, error)
 
 	// ReleaseAbsent runs a task again when Verify says "not there" at its second
@@ -67,7 +70,8 @@ type WorkConfig struct {
 	ReleaseAbsent bool
 
 	// Handlers take the tasks that have a kind; see [Kind.Handle]. A task of any
-	// other kind is retried, for a worker that knows it.
+	// other kind goes back, for a worker that knows it. Each time uses one of
+	// MaxAttempts, so deploy a kind's handler before you submit it.
 	Handlers []Handler
 
 	// Trace is called as each job begins, and returns the context for its handler

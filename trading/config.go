@@ -102,9 +102,9 @@ type Config struct {
 	// DailyMaxTotal limits the sum of a day's orders, those in doubt included. The
 	// default is no limit.
 	DailyMaxTotal orderqueue.Money
-	// TimeZone says when a day begins, for the daily limit, the quota of reads and
+	// Location says when a day begins, for the daily limit, the quota of reads and
 	// a query's date. The default is Japan's.
-	TimeZone *time.Location
+	Location *time.Location
 	// Recover lets the worker take a stale task by itself, which otherwise waits
 	// for a person's reclaim. It checks the history first, and a task that had a
 	// permit gets no second one.
@@ -133,7 +133,7 @@ func (c Config) withDefaults() (Config, error) {
 	c.MaxTotal = amount.Either(c.MaxTotal, nilIfZero(c.MaxTotalYen))
 	c.DailyMaxTotal = amount.Either(c.DailyMaxTotal, nilIfZero(c.DailyMaxTotalYen))
 	// Japan has no daylight saving time, so it needs no zone database.
-	c.TimeZone = cmp.Or(c.TimeZone, time.FixedZone("JST", 9*60*60))
+	c.Location = cmp.Or(c.Location, time.FixedZone("JST", 9*60*60))
 	for _, d := range []struct {
 		field    string
 		value    *time.Duration

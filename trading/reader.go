@@ -40,7 +40,7 @@ type shopReader struct {
 func newShopReader(cfg Config, journal *journalCache, health *shopHealth, now func() time.Time) *shopReader {
 	return &shopReader{
 		shop: cfg.Shop, journal: journal, health: health, now: now, log: cfg.Logger,
-		stepTimeout: cfg.StepTimeout, gap: cfg.ReadGap, patience: cfg.Patience, dailyReads: cfg.DailyReads, zone: cfg.TimeZone,
+		stepTimeout: cfg.StepTimeout, gap: cfg.ReadGap, patience: cfg.Patience, dailyReads: cfg.DailyReads, zone: cfg.Location,
 		account: wait.NewLock(), backoff: wait.Backoff{First: time.Second, Max: longestBackOff}, queue: wait.NewLock(),
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// MinKeep is the least [Config.KeepJournal] and [Config.KeepEvidence]. Until then,
+// MinKeep is 8 days, the least [Config.KeepJournal] and [Config.KeepEvidence]. Until then,
 // the worker may still check a task's order, and tells it from other orders by its entry.
 const MinKeep = keepClosed
 

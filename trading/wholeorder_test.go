@@ -169,7 +169,7 @@ func TestTheDailyLimitCountsTheDayOfItsTimeZone(t *testing.T) {
 	inDollars(t, func(w *world) {
 		// The fake clock stands at midnight in UTC, which is 19:00 here.
 		w.restart(func(c *trading.Config) {
-			c.MaxTotalYen, c.MaxTotal, c.DailyMaxTotal, c.TimeZone = 0, dollars(5000), dollars(1250), time.FixedZone("EST", -5*3600)
+			c.MaxTotalYen, c.MaxTotal, c.DailyMaxTotal, c.Location = 0, dollars(5000), dollars(1250), time.FixedZone("EST", -5*3600)
 		})
 		w.submit("t1", tea)
 		w.submit("t2", tea)
@@ -206,7 +206,7 @@ func TestADuplicateCountsTowardsTheDailyLimit(t *testing.T) {
 
 func TestDoubtThatSpansMidnightCountsOnTheNewDayToo(t *testing.T) {
 	withQuirks(t, quirks{NeverLists: true}, func(w *world) {
-		w.restart(func(c *trading.Config) { c.DailyMaxTotalYen, c.TimeZone = 1000, time.UTC })
+		w.restart(func(c *trading.Config) { c.DailyMaxTotalYen, c.Location = 1000, time.UTC })
 		w.pass(24*time.Hour - time.Minute)
 		w.submit("t1", tea)
 		w.crashAt(afterThePress)

@@ -57,14 +57,14 @@ func New(cfg Config) (*Worker, error) {
 		reader   = newShopReader(cfg, journal, health, now)
 		evidence = &evidenceSaver{store: cfg.Evidence, journal: journal, now: now, log: log}
 		outbox   = &outbox{journal: journal, gateway: cfg.Gateway, workerID: cfg.WorkerID, log: log, sending: wait.NewLock()}
-		limits   = &limits{order: cfg.MaxTotal, day: cfg.DailyMaxTotal, zone: cfg.TimeZone, journal: journal, now: now}
+		limits   = &limits{order: cfg.MaxTotal, day: cfg.DailyMaxTotal, zone: cfg.Location, journal: journal, now: now}
 	)
 	finder := &orderFinder{
 		shop: cfg.Shop, journal: journal, gateway: gateway, reader: reader, evidence: evidence, settleTime: cfg.SettleTime, log: log,
 	}
 	reconciler := &reconciler{
 		shop: cfg.Shop, journal: journal, gateway: gateway, reader: reader, evidence: evidence, finder: finder,
-		schedule: schedule, zone: cfg.TimeZone, now: now, log: log, toLease: toLease, toSearch: wait.NewSignal(), syncing: wait.NewLock(),
+		schedule: schedule, zone: cfg.Location, now: now, log: log, toLease: toLease, toSearch: wait.NewSignal(), syncing: wait.NewLock(),
 	}
 	pages := &pageKeeper{journal: journal, reconciler: reconciler, now: now, log: log, toLease: toLease}
 	jobs, err := reconciler.newJobs(cfg)
@@ -86,7 +86,7 @@ func New(cfg Config) (*Worker, error) {
 		},
 		queries: &queryServer{
 			cfg: cfg.Queries, workerID: cfg.WorkerID, siteName: cfg.SiteName, account: cfg.Account, leaseWait: cfg.LeaseWait,
-			shop: cfg.Shop, zone: cfg.TimeZone, reader: reader, onOrderRead: reconciler.orderRead, log: log,
+			shop: cfg.Shop, zone: cfg.Location, reader: reader, onOrderRead: reconciler.orderRead, log: log,
 		},
 	}, nil
 }

@@ -98,7 +98,7 @@ func TestRealRequestsAndAnswersOnEveryRouteFitTheOpenAPIDocument(t *testing.T) {
 		POST /api/orders/t1/resolve {"decision":"ordered","lease_count":2,"actor":"ops","note":"seen","site_order_id":"o1","payable_yen":1000,"force":false}
 		POST /api/orders/t1/resolve {"decision":"reopen","lease_count":2,"actor":"ops","note":"wrong"}
 		POST /api/orders/t1/resolve {"decision":"ordered","lease_count":2,"revision":12,"actor":"ops","note":"seen","payable":"1 USD"}
-		GET /api/orders/lease?worker_id=w1&claim_id=c3&recover=true&cannot_verify=true&wait=0
+		GET /api/orders/lease?worker_id=w1&claim_id=c3&recover=true&skip_in_doubt=true&wait=0
 		GET /api/orders?status=succeeded&status=cancelled&site=demo&created_since=2020-01-01T00:00:00Z&limit=5&offset=0&before=9
 		POST /api/orders {"task_id":"held","site":"demo","intent":{},"kind":"payout","not_before":"2999-01-01T00:00:00Z","hold":{"requested_by":"ann","reason":"r"}}
 		POST /api/orders/held/approve {"actor":"bob","note":"n"}

@@ -156,7 +156,7 @@ func (c *config) readPurchase(s *settings.Source) {
 	w.DailyMaxTotalYen = int64(s.Int("RAKUTEN_DAILY_MAX_TOTAL_YEN", 0, 1, math.MaxInt))
 	w.MaxTotal = readLimit(s, "RAKUTEN_ORDER_MAX_TOTAL", w.MaxTotalYen)
 	w.DailyMaxTotal = readLimit(s, "RAKUTEN_DAILY_MAX_TOTAL", w.DailyMaxTotalYen)
-	w.TimeZone = s.TimeZone()
+	w.Location = s.TimeZone()
 	w.Recover = s.Bool("RAKUTEN_RECOVER", false)
 	w.PersonWait = s.Seconds("RAKUTEN_PERSON_WAIT_SECONDS", 10*time.Minute)
 	w.SubmitByPerson = s.Choice("RAKUTEN_SUBMIT_BY", "worker", "worker", "person") == "person"

@@ -34,8 +34,8 @@ func (c *redactCommand) Run(ctx context.Context, a *app) error {
 			return
 		}
 		a.printf("Redacted: %d. Open or in doubt, and left as they are: %d.", done.Count, done.Left)
-		for _, why := range done.Reasons {
-			a.printf("  %s", why)
+		for _, task := range done.LeftTasks {
+			a.printf("  %s", task.Message)
 		}
 	})
 }

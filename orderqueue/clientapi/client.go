@@ -13,10 +13,6 @@ import (
 	"github.com/orderonce/orderonce/orderqueue/access"
 )
 
-// ClientConfig says where the gateway is; see [access.ClientConfig].
-// Its URL does not include [Prefix].
-type ClientConfig = access.ClientConfig
-
 // Client makes the four calls over HTTP. It repeats a call that got no answer, or
 // 429 or a 5xx, a bounded number of times, and keeps to Retry-After. It stores
 // nothing: save a submission and its key before you send it. It is safe for concurrent use.
@@ -28,8 +24,8 @@ type Client struct {
 var _ Gateway = (*Client)(nil)
 
 // NewClient returns the client with that id, which must stay the same across
-// restarts. It makes no connection yet.
-func NewClient(clientID string, cfg ClientConfig) (*Client, error) {
+// restarts. cfg.URL does not include [Prefix]. It makes no connection yet.
+func NewClient(clientID string, cfg access.ClientConfig) (*Client, error) {
 	if err := checkClientID(clientID); err != nil {
 		return nil, fmt.Errorf("clientapi: %w", err)
 	}

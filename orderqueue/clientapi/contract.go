@@ -82,8 +82,9 @@ type Device struct {
 // Capabilities limit the tasks that a client gets.
 type Capabilities struct {
 	// PurchaseMode is dry_run by default. Only a live client gets live tasks.
-	PurchaseMode   orderqueue.Mode `json:"purchase_mode,omitzero"`
-	SchemaVersions []int           `json:"schema_versions,omitzero"`
+	PurchaseMode orderqueue.Mode `json:"purchase_mode,omitzero"`
+	// SchemaVersions limit nothing, and are only shown in the list of workers.
+	SchemaVersions []int `json:"schema_versions,omitzero"`
 }
 
 // Registration answers a registration.
@@ -102,7 +103,8 @@ type Task struct {
 	// Version rises each time that the task is handed out. Send it back as TaskVersion.
 	Version  int `json:"version"`
 	Priority int `json:"priority"`
-	// Payload is the order's intent, or the query's params.
+	// Payload is the order's intent, or the query's params. A purchase's has goods_id,
+	// goods_url, options, quantity and max_price_cent.
 	Payload   json.RawMessage `json:"payload"`
 	CreatedAt time.Time       `json:"created_at"`
 	UpdatedAt time.Time       `json:"updated_at"`
@@ -126,7 +128,8 @@ type Result struct {
 
 // Purchase is what a client did at the shop. A live purchase succeeds only with
 // the mode live, OrderSubmitted, no PaymentAttempted, the PaymentStatus "unpaid",
-// the MatchStatus "matched", a number and a time. Anything less needs a person.
+// the MatchStatus "matched", a number, a time, and no total above the payload's
+// max_price_cent. Anything less needs a person.
 type Purchase struct {
 	Mode             orderqueue.Mode `json:"mode"`
 	OrderSubmitted   bool            `json:"order_submitted"`
@@ -143,7 +146,8 @@ type Purchase struct {
 type FailureStatus string
 
 // The statuses of a failure. For a purchase, the first two call a person, and the
-// last two state that no order was placed. None hands the task out again.
+// last two state that no order was placed. For a live purchase, those too call a person
+// if Cause.Step is "reconcile_order" or TaskVersion is 0. None hands the task out again.
 const (
 	FailureRetryWait    FailureStatus = "retry_wait"
 	FailureManualReview FailureStatus = "manual_review"

@@ -28,7 +28,7 @@ type mockAdmin struct{ *clientapi.Mock }
 func (m mockAdmin) client(id string) clientapi.Gateway               { return m.Client(id) }
 func (m mockAdmin) cancel(id string)                                 { must(id, m.Cancel(id)) }
 func (m mockAdmin) release(id string)                                { must(id, m.Release(id)) }
-func (m mockAdmin) name(clientID string) string                      { return m.Name(clientID) }
+func (m mockAdmin) name(clientID string) string                      { return m.ClientName(clientID) }
 func (m mockAdmin) submissions(taskID string) []clientapi.Submission { return m.Submissions(taskID) }
 
 func (m mockAdmin) addPurchase(id string, mode orderqueue.Mode, assignedTo string) {

@@ -21,14 +21,10 @@ import (
 // since a client does not send again what was refused.
 const minSubmissionBytes = 4 << 20
 
-// Tokens are the bearer tokens that a handler accepts; see [access.Tokens].
-// Clients send the worker's.
-type Tokens = access.Tokens
-
 // HandlerConfig configures [NewHandler].
 type HandlerConfig struct {
-	// Tokens is required.
-	Tokens Tokens
+	// Tokens is required. Clients send the worker's.
+	Tokens access.Tokens
 	// Logger gets the errors whose detail a client is not told. The default discards.
 	Logger *slog.Logger
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/clientapi"
 )
 
@@ -122,7 +123,7 @@ func TestTheGoClientRepeatsOnlyWhatMayPassAndWithTheSameHeaders(t *testing.T) {
 			w.WriteHeader(must(strconv.Atoi(status)))
 			_, _ = w.Write([]byte(body))
 		}))
-		client := must(clientapi.NewClient("a", clientapi.ClientConfig{URL: web.URL, MaxAttempts: 3, MinBackoff: time.Millisecond}))
+		client := must(clientapi.NewClient("a", access.ClientConfig{URL: web.URL, MaxAttempts: 3, MinBackoff: time.Millisecond}))
 		got, err := client.Claim(t.Context(), "", profile(live))
 		web.Close()
 		mentions(t, fmt.Sprint(got, err), c.want)

@@ -54,7 +54,7 @@ const (
 func (m *Mock) Client(clientID string) Gateway { return mockClient{m, clientID} }
 
 // Add queues a task for the client assignedTo, or with "" for any. The task needs
-// an ID, a Type and a Payload. Its Mode is dry_run by default.
+// an ID, a Type and a [Task.Payload]. Its Mode is dry_run by default.
 func (m *Mock) Add(task Task, assignedTo string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -98,8 +98,8 @@ func (m *Mock) FailNext(faults ...Fault) {
 	m.faults = append(m.faults, faults...)
 }
 
-// Name returns a client's name, or "" if it has never registered or claimed.
-func (m *Mock) Name(clientID string) string {
+// ClientName returns a client's name, or "" if it has never registered or claimed.
+func (m *Mock) ClientName(clientID string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.names[clientID]

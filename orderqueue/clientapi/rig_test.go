@@ -18,6 +18,7 @@ import (
 	"github.com/orderonce/orderonce/accountquery/querysql"
 	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/clientapi"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
@@ -84,7 +85,7 @@ func (r *rig) another() *rig {
 	g.server = must(clientapi.New(t.Context(), g.store.DB(), clientapi.Config{
 		Site: site, Queue: must(orderqueue.New(hookedStore{g.store, g}, cfg)), Queries: g.queries, Now: g.now,
 	}))
-	web := httptest.NewServer(must(clientapi.NewHandler(g.server, clientapi.HandlerConfig{Tokens: clientapi.Tokens{API: token}})))
+	web := httptest.NewServer(must(clientapi.NewHandler(g.server, clientapi.HandlerConfig{Tokens: access.Tokens{API: token}})))
 	t.Cleanup(web.Close)
 	g.url = web.URL
 	return g
@@ -126,7 +127,7 @@ func (r *rig) now() time.Time       { return time.Now().Add(time.Duration(r.skip
 func (r *rig) skip(d time.Duration) { r.skipped.Add(int64(d)) }
 
 func (r *rig) client(id string) clientapi.Gateway {
-	client := must(clientapi.NewClient(id, clientapi.ClientConfig{URL: r.url, Token: token, MaxAttempts: 1}))
+	client := must(clientapi.NewClient(id, access.ClientConfig{URL: r.url, Token: token, MaxAttempts: 1}))
 	r.t.Cleanup(client.Close)
 	return client
 }
@@ -190,7 +191,7 @@ func (r *rig) send(method, path, body string, header ...string) *httptest.Respon
 		}
 	}
 	answer := httptest.NewRecorder()
-	must(clientapi.NewHandler(r.server, clientapi.HandlerConfig{Tokens: clientapi.Tokens{API: token}})).ServeHTTP(answer, req)
+	must(clientapi.NewHandler(r.server, clientapi.HandlerConfig{Tokens: access.Tokens{API: token}})).ServeHTTP(answer, req)
 	return answer
 }
 

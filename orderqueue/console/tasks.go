@@ -40,7 +40,7 @@ func (c *console) showTasks(v *visit) (err error) {
 
 // search finds text as part of an id, or as a whole order number.
 func (c *console) search(ctx context.Context, text string, filter orderqueue.Filter) ([]orderqueue.Task, error) {
-	found, err := c.queue.Search(ctx, text, filter)
+	found, err := c.queue.SearchByID(ctx, text, filter)
 	if err != nil {
 		return nil, err
 	}

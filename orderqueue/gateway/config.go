@@ -7,10 +7,10 @@ import (
 
 	"github.com/orderonce/orderonce/accountquery"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/console"
 	"github.com/orderonce/orderonce/orderqueue/fx"
 	"github.com/orderonce/orderonce/orderqueue/notify"
-	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/orderqueue/webhook"
 )
 
@@ -24,7 +24,7 @@ type Store interface {
 // Config configures a [Gateway]. Only Tokens is required.
 type Config struct {
 	// Tokens say who may call the routes, and sign in to the console.
-	Tokens orderhttp.Tokens
+	Tokens access.Tokens
 	// Queue configures the order queue. With Rates, its Quote and CrossRates are replaced.
 	Queue orderqueue.Config
 	// Queries configures the channel to the workers' accounts. Its MaxWait and

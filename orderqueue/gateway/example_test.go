@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/gateway"
 	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
@@ -35,7 +36,7 @@ func serveAndSubmit(ctx context.Context) (err error) {
 	}
 	defer store.Close()
 
-	g, err := gateway.New(ctx, store, gateway.Config{Tokens: orderhttp.Tokens{API: token}})
+	g, err := gateway.New(ctx, store, gateway.Config{Tokens: access.Tokens{API: token}})
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/openapi/openapitest"
 	"github.com/orderonce/orderonce/orderqueue"
-	"github.com/orderonce/orderonce/orderqueue/orderhttp"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
 
@@ -25,7 +25,7 @@ func build(t *testing.T, cfg Config) (*Gateway, error) {
 }
 
 func TestTheOpenAPIDocumentHasEveryRouteWithItsTokens(t *testing.T) {
-	g, err := build(t, Config{Tokens: orderhttp.Tokens{API: testToken}, ClientAPI: ClientAPIConfig{Site: "phone"}})
+	g, err := build(t, Config{Tokens: access.Tokens{API: testToken}, ClientAPI: ClientAPIConfig{Site: "phone"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestAGatewayWithoutATokenIsRefused(t *testing.T) {
 
 func TestUnderAPrefixItServesItsPartsAndShowsTheProgramsOwnJobs(t *testing.T) {
 	own := func() []orderqueue.Routine { return []orderqueue.Routine{{Name: "invoices"}} }
-	g, err := build(t, Config{Tokens: orderhttp.Tokens{API: testToken}, Routines: own})
+	g, err := build(t, Config{Tokens: access.Tokens{API: testToken}, Routines: own})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,11 +22,11 @@ import (
 	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/sqldb"
 	"github.com/orderonce/orderonce/orderqueue"
+	"github.com/orderonce/orderonce/orderqueue/access"
 	"github.com/orderonce/orderonce/orderqueue/clientapi"
 	"github.com/orderonce/orderonce/orderqueue/fx"
 	"github.com/orderonce/orderonce/orderqueue/gateway"
 	"github.com/orderonce/orderonce/orderqueue/notify"
-	"github.com/orderonce/orderonce/orderqueue/orderhttp"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 	"github.com/orderonce/orderonce/orderqueue/webhook"
@@ -72,7 +72,7 @@ func newOffice(t *testing.T, store sqlStore) *office {
 		return webhook.Endpoint{Name: name, URL: receiver.URL + "/" + name, Secrets: []string{"whsec_" + strings.Repeat("abcd", 8)}}
 	}
 	o.Gateway = must(gateway.New(t.Context(), store, gateway.Config{
-		Tokens: orderhttp.Tokens{API: token},
+		Tokens: access.Tokens{API: token},
 		Queue: orderqueue.Config{
 			Now:       func() time.Time { return time.Now().Add(time.Duration(o.skipped.Load())) },
 			Retention: orderqueue.Retention{AssumeDelivered: time.Hour},
@@ -84,7 +84,7 @@ func newOffice(t *testing.T, store sqlStore) *office {
 	}))
 	web := httptest.NewServer(o.Gateway)
 	t.Cleanup(web.Close)
-	o.phone = must(clientapi.NewClient("phone-1", clientapi.ClientConfig{URL: web.URL, Token: token}))
+	o.phone = must(clientapi.NewClient("phone-1", access.ClientConfig{URL: web.URL, Token: token}))
 	t.Cleanup(o.phone.Close)
 	return o
 }

@@ -15,7 +15,8 @@
 // rest. What a shop or a caller wrote is cut to one line, and characters such as
 // @, < and [ become their full-width forms, so that it cannot mention people or
 // hide a link. A chat may still link a bare host name. A service that fails is
-// tried again, in the end every 10 minutes, and [Notifier.Routines] has its error.
+// tried again, in the end every 60 times [Config.Gather], which is 10 minutes by default.
+// [Notifier.Routines] has its error.
 package notify
 
 import (

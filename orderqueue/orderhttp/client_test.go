@@ -114,7 +114,7 @@ func TestTheClientAnswersAsTheQueueDoes(t *testing.T) {
 			{1002, step{"Submit", orderqueue.Request{ID: "x", Site: "bank", Intent: []byte("{}"), Hold: &orderqueue.Hold{}}}},
 			{6003, step{"Approve", orderqueue.Approval{TaskID: "h", Actor: "One"}}},
 			{0, step{"Approve", orderqueue.Approval{TaskID: "h", Actor: "two", Note: "fine", Revision: 2}}},
-			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c3", Verify: true}}},
+			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c3", DueLooks: true}}},
 			{0, step{"Report", orderqueue.Report{Claim: third, Outcome: "failed", NoOrder: true, Retry: true, AfterSeconds: 1.5, MaxAttempts: 2}}},
 			{0, step{wait}},
 			{0, step{"Lease", orderqueue.LeaseRequest{WorkerID: "w3", ClaimID: "c4"}}},

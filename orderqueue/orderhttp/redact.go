@@ -45,8 +45,8 @@ func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderq
 			return sum, err
 		}
 		sum.Count, sum.Left, sum.Next = sum.Count+page.Count, sum.Left+page.Left, page.Next
-		sum.Reasons = append(sum.Reasons, page.Reasons...)
-		sum.Reasons = sum.Reasons[:min(len(sum.Reasons), maxReasons)]
+		sum.LeftTasks = append(sum.LeftTasks, page.LeftTasks...)
+		sum.LeftTasks = sum.LeftTasks[:min(len(sum.LeftTasks), maxLeftTasks)]
 		r.Before = page.Next
 		if page.Next == 0 || r.Limit != 0 {
 			return sum, nil
@@ -54,5 +54,5 @@ func (c *Client) Redact(ctx context.Context, r orderqueue.Redaction) (sum orderq
 	}
 }
 
-// maxReasons is as in [orderqueue.RedactionResult].
-const maxReasons = 100
+// maxLeftTasks is as in [orderqueue.RedactionResult].
+const maxLeftTasks = 100

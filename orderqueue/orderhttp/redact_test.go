@@ -27,7 +27,7 @@ func TestARedactionTakesAsManyRequestsAsItNeeds(t *testing.T) {
 	r.refused("POST /api/redact", `{"task_id":"open"}`, http.StatusConflict, 6003, "is queued")
 
 	done := must(r.client.Redact(t.Context(), orderqueue.Redaction{UpdatedBefore: time.Now().Add(time.Hour)}))
-	if got := fmt.Sprint(done, r.calls.Load()); got != "{250 1 [task open is queued] 0} 2" {
+	if got := fmt.Sprint(done, r.calls.Load()); got != "{250 1 [{open task open is queued}] 0} 2" {
 		t.Errorf("the outcome and the count of requests are %s", got)
 	}
 	if task := must(r.client.Get(t.Context(), "t-0")); task.RedactedAt.IsZero() {

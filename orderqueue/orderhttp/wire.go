@@ -43,15 +43,15 @@ const (
 // a field that is added to only one.
 
 type leaseParams struct {
-	WorkerID     string          `json:"worker_id" validate:"required"`
-	ClaimID      string          `json:"claim_id,omitzero"`
-	Site         string          `json:"site,omitzero"`
-	Account      string          `json:"account,omitzero"`
-	Mode         orderqueue.Mode `json:"mode,omitzero"`
-	Wait         time.Duration   `json:"wait"`
-	Recover      bool            `json:"recover" wire:"sparse"`
-	CannotVerify bool            `json:"cannot_verify" wire:"sparse"`
-	Verify       bool            `json:"verify" wire:"sparse"`
+	WorkerID    string          `json:"worker_id" validate:"required"`
+	ClaimID     string          `json:"claim_id,omitzero"`
+	Site        string          `json:"site,omitzero"`
+	Account     string          `json:"account,omitzero"`
+	Mode        orderqueue.Mode `json:"mode,omitzero"`
+	Wait        time.Duration   `json:"wait"`
+	Recover     bool            `json:"recover" wire:"sparse"`
+	SkipInDoubt bool            `json:"skip_in_doubt" wire:"sparse"`
+	DueLooks    bool            `json:"due_looks" wire:"sparse"`
 }
 
 type eventParams struct {

@@ -9,8 +9,8 @@ import (
 
 var (
 	_ orderqueue.EraserReader = reader{}
-	_ orderqueue.Eraser       = (*txn)(nil)
-	_ orderqueue.Eraser       = (*batchTxn)(nil)
+	_ orderqueue.EraserTx     = (*txn)(nil)
+	_ orderqueue.EraserTx     = (*batchTxn)(nil)
 )
 
 var replacedEvents = &table{

@@ -43,7 +43,7 @@ func TestASearchFindsPartOfAnIDOnAnyStore(t *testing.T) {
 		}
 		for part, want := range map[string]string{"O_7": "Po_70 PO_7", "7": "Po_70 po-7", "-": "po-7", "%": "", "\x00": ""} {
 			var got []string
-			for _, task := range must(q.Search(t.Context(), part, orderqueue.Filter{Paging: orderqueue.Paging{Limit: 2}})) {
+			for _, task := range must(q.SearchByID(t.Context(), part, orderqueue.Filter{Paging: orderqueue.Paging{Limit: 2}})) {
 				got = append(got, task.ID)
 			}
 			if strings.Join(got, " ") != want {

@@ -13,13 +13,13 @@ import (
 func ifEraser(check func(*suite)) func(*suite) {
 	return func(s *suite) {
 		var erases bool
-		s.update(func(tx orderqueue.Tx) { _, erases = tx.(orderqueue.Eraser) })
+		s.update(func(tx orderqueue.Tx) { _, erases = tx.(orderqueue.EraserTx) })
 		if !erases {
 			return
 		}
 		s.read(func(r orderqueue.Reader) {
 			_, ok := r.(orderqueue.EraserReader)
-			require(ok, "the transactions are an Eraser, but a %T is no EraserReader", r)
+			require(ok, "the transactions are an EraserTx, but a %T is no EraserReader", r)
 		})
 		check(s)
 	}
@@ -45,7 +45,7 @@ func (s *suite) addRows() (events []orderqueue.Event, alertID int64) {
 
 // eraseRows deletes the newest of what addRows saved, and changes the oldest event.
 func eraseRows(tx orderqueue.Tx, events []orderqueue.Event, alertID int64) {
-	eraser, changed := tx.(orderqueue.Eraser), events[0]
+	eraser, changed := tx.(orderqueue.EraserTx), events[0]
 	changed.Data.RedactedBy = "ops"
 	must(tx.Workers("w1")) // a store may remember it
 	succeed(eraser.DeleteEvents([]int64{events[2].Seq}))

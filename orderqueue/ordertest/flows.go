@@ -180,7 +180,7 @@ func waitingFlow(s *suite) {
 	is := func(status orderqueue.Status) orderqueue.Task {
 		page := must(q.List(s.ctx, orderqueue.Filter{Statuses: []orderqueue.Status{status}}))
 		require(page.Total == 1 && len(page.Items) == 1, "%d tasks are %s", page.Total, status)
-		require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w2", ClaimID: "none", Verify: true})) == nil, "a %s task was leased", status)
+		require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w2", ClaimID: "none", DueLooks: true})) == nil, "a %s task was leased", status)
 		return page.Items[0]
 	}
 	req := request("t", `{}`)
@@ -199,7 +199,7 @@ func waitingFlow(s *suite) {
 	must(q.Permit(s.ctx, orderqueue.PermitRequest{Claim: claim, RequestID: "r1", Kind: req.Kind}))
 	must(q.Report(s.ctx, orderqueue.Report{Claim: claim, Outcome: orderqueue.StatusNeedsHuman, Look: orderqueue.LookAbsent}))
 	clock.Store(is(orderqueue.StatusStale).VerifyAt.Sub(at(0)).Microseconds())
-	require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c3", Verify: true})) != nil, "the second look was not leased")
+	require(must(q.Lease(s.ctx, orderqueue.LeaseRequest{WorkerID: "w1", ClaimID: "c3", DueLooks: true})) != nil, "the second look was not leased")
 
 	succeed(q.SignOff(s.ctx, "w1"))
 	require(must(q.Workers(s.ctx))[0].SignedOff, "the worker is not signed off")

@@ -2,7 +2,7 @@
 //
 // It covers each method, rollback, concurrent use, a long seeded run in which
 // every answer must equal the memory store's, and flows through the real Queue.
-// A store whose transactions are an [orderqueue.Eraser] is checked as one too.
+// A store whose transactions are an [orderqueue.EraserTx] is checked as one too.
 //
 // It never opens a store a second time, so it cannot see whether a commit
 // survives a restart or a power cut. Nor does it try a second process or a

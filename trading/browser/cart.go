@@ -64,7 +64,7 @@ func (t *tab) loadCart(ctx context.Context) ([]cartLine, error) {
 		lines = read
 		return nil
 	}
-	err := t.readSkippingFaults(ctx, func() error { return t.await(ctx, readLines, page.empty) })
+	err := t.readSkippingProblems(ctx, func() error { return t.await(ctx, readLines, page.empty) })
 	return lines, err
 }
 

@@ -87,7 +87,7 @@ func (s *Site) begin(ctx context.Context, plans []Plan, basket trading.Basket) (
 	}
 	c := &checkout{tab: t, profile: s.profile, values: s.profile.checkout.valuesFor(basket), plans: plans, added: make([]bool, len(plans))}
 	if err := c.checkItems(ctx); err != nil {
-		t.recordFaults(ctx, err)
+		t.recordProblems(ctx, err)
 		t.discard(ctx)
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (c *checkout) Add(ctx context.Context, index int) error {
 			err = c.clickAdd(ctx, index)
 		}
 	}
-	c.recordFaults(ctx, err)
+	c.recordProblems(ctx, err)
 	return aboutItem(err, index, len(c.lines))
 }
 

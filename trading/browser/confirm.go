@@ -12,7 +12,7 @@ import (
 
 // Confirm takes the profile's steps to the page that shows the submit button.
 func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err error) {
-	defer func() { c.recordFaults(ctx, err) }()
+	defer func() { c.recordProblems(ctx, err) }()
 	if c.state().pressed {
 		return shown, errors.New("this checkout has been submitted already")
 	}

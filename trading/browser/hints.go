@@ -20,15 +20,15 @@ type unmatchedText struct {
 func (e unmatchedText) Unwrap() error { return e.error }
 
 // hints lists what the page has that is close to what the failed key looked for.
-func (t *tab) hints(ctx context.Context, fault Fault) []string {
+func (t *tab) hints(ctx context.Context, problem Problem) []string {
 	var hints []string
-	for _, near := range t.nearest(ctx, fault.Err) {
+	for _, near := range t.nearest(ctx, problem.Err) {
 		hints = append(hints, near.String())
 	}
-	if unmatched, ok := errors.AsType[unmatchedText](fault.Err); ok {
+	if unmatched, ok := errors.AsType[unmatchedText](problem.Err); ok {
 		return append(hints, fmt.Sprintf("the text %q", shorten(redact.Links(unmatched.text))))
 	}
-	path := t.site.profile.wholePath(fault.Key)
+	path := t.site.profile.wholePath(problem.Key)
 	if path == nil {
 		return hints
 	}
@@ -37,7 +37,7 @@ func (t *tab) hints(ctx context.Context, fault Fault) []string {
 		Keys  []string
 	}](ctx, t, t.state().pageWorld, "path => {\n"+stateScript+"return keysAlong(path);\n}", path)
 	if err != nil || len(found.Keys) == 0 {
-		return hints // a fault is worth reporting without one
+		return hints // a problem is worth reporting without one
 	}
 	return append(hints, fmt.Sprintf("%s has %s", strings.Join(append([]string{"window"}, path[:found.Depth]...), "."), strings.Join(found.Keys, ", ")))
 }

@@ -66,7 +66,7 @@ func (t *tab) chooseItem(ctx context.Context, plan Plan) (item chosenItem, err e
 	if err != nil {
 		return item, err
 	}
-	err = t.readSkippingFaults(ctx, func() error {
+	err = t.readSkippingProblems(ctx, func() error {
 		return t.onItem(ctx, func(v view) (err error) {
 			item, err = t.readChosen(ctx, v, plan, maps.Clone(options))
 			return err

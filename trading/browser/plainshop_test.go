@@ -320,7 +320,7 @@ func TestAShopInDollarsWithTokensAndOptions(t *testing.T) {
 	})
 }
 
-func TestARehearsalReportsEveryFaultThatItCanReach(t *testing.T) {
+func TestARehearsalReportsEveryProblemThatItCanReach(t *testing.T) {
 	t.Parallel()
 	rig := ownStage(t, plainProfile,
 		"title: h1", "title: {css: h1, pattern: Desk}", "  title: a\n", "  title: a.name\n", `button: "#order"`, `button: {text: Confirm order}`, `expect: Cash`, `expect: Card`,
@@ -342,18 +342,18 @@ func TestARehearsalReportsEveryFaultThatItCanReach(t *testing.T) {
 	r, err := rig.site.RehearseShop(t.Context(), rig.site.Shop(), trading.Intent{ItemURL: lamp.ItemURL, Quantity: 2, Options: lamp.Options})
 	wantError(t, err, trading.ErrNotUnderstood, "looks like a date")
 
-	faults := map[string]Fault{}
-	for _, fault := range r.Faults {
-		faults[fault.Key] = fault
+	problems := map[string]Problem{}
+	for _, problem := range r.Problems {
+		problems[problem.Key] = problem
 	}
 	for _, key := range []string{"item.title", "cart.title", "submit.button", "checkout.payment_method", "history.number", "history.total"} {
-		if picture, _ := os.ReadFile(faults[key].Screenshot); faults[key].Line == 0 || !bytes.HasPrefix(picture, []byte("\x89PNG")) {
-			t.Errorf("%s has the fault %+v, want one with a line and a screenshot", key, faults[key])
+		if picture, _ := os.ReadFile(problems[key].Screenshot); problems[key].Line == 0 || !bytes.HasPrefix(picture, []byte("\x89PNG")) {
+			t.Errorf("%s has the problem %+v, want one with a line and a screenshot", key, problems[key])
 		}
 	}
 	var printed strings.Builder
 	_, _ = r.WriteTo(&printed)
-	if !r.Removed || r.Digest != "" || !strings.Contains(printed.String(), `nearest: button "Confirm"`) || !slices.Contains(faults["item.title"].Nearest, `the text "Lamp"`) {
+	if !r.Removed || r.Digest != "" || !strings.Contains(printed.String(), `nearest: button "Confirm"`) || !slices.Contains(problems["item.title"].Nearest, `the text "Lamp"`) {
 		t.Errorf("the rehearsal says:\n%s", &printed)
 	}
 	_, err = rig.site.Rehearsed()

@@ -28,13 +28,14 @@ type Rehearsal struct {
 
 	// Total is the total on the confirmation page.
 	Total orderqueue.Money
-	// Faults are the problems that the rehearsal found. It passes only if there are none.
-	Faults []Fault
+	// Problems are what the rehearsal found wrong. It passes only if there are none.
+	Problems []Problem
 	// Notes say what could not be tried, and what may need a look.
 	Notes []string
-	// OpenRequests are the URLs of requests that were still open when the rehearsal left
+
+	// openRequests are the URLs of requests that were still open when the rehearsal left
 	// their page. One that never ends belongs under never_ending in the profile.
-	OpenRequests []string
+	openRequests []string
 }
 
 // Finding is what one key of the profile found.
@@ -44,9 +45,9 @@ type Finding struct {
 	Text string
 }
 
-// Fault is one thing that stops a profile from passing.
-type Fault struct {
-	// Key and Line are the place in the profile, if the fault has one.
+// Problem is one thing that stops a profile from passing.
+type Problem struct {
+	// Key and Line are the place in the profile, if the problem has one.
 	Key  string
 	Line int
 	Err  error
@@ -85,14 +86,14 @@ func (r Rehearsal) WriteTo(w io.Writer) (int64, error) {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&text, "Note: %s\n", note)
 	}
-	for _, request := range r.OpenRequests {
+	for _, request := range r.openRequests {
 		fmt.Fprintf(&text, "Request that did not end: %s\n", request)
 	}
-	if len(r.OpenRequests) > 0 {
+	if len(r.openRequests) > 0 {
 		fmt.Fprintln(&text, "If such a request never ends and cannot change the order, name it in never_ending.")
 	}
-	for i, fault := range r.Faults {
-		fault.write(&text, i+1)
+	for i, problem := range r.Problems {
+		problem.write(&text, i+1)
 	}
 	if r.Digest != "" {
 		fmt.Fprintf(&text, "Nothing was ordered. Recorded the profile's digest: %s\n", r.Digest)
@@ -100,13 +101,13 @@ func (r Rehearsal) WriteTo(w io.Writer) (int64, error) {
 	return text.WriteTo(w)
 }
 
-func (f Fault) write(text *bytes.Buffer, number int) {
-	fmt.Fprintf(text, "Fault %d: %v\n", number, f.Err)
-	for _, candidate := range f.Nearest {
+func (p Problem) write(text *bytes.Buffer, number int) {
+	fmt.Fprintf(text, "Problem %d: %v\n", number, p.Err)
+	for _, candidate := range p.Nearest {
 		fmt.Fprintf(text, "  nearest: %s\n", candidate)
 	}
-	if f.Screenshot != "" {
-		fmt.Fprintf(text, "  screenshot: %s\n", f.Screenshot)
+	if p.Screenshot != "" {
+		fmt.Fprintf(text, "  screenshot: %s\n", p.Screenshot)
 	}
 }
 

@@ -55,10 +55,10 @@ func (s *Site) noteFinding(at profileKey, text string) {
 	})
 }
 
-// noteMiss notes a field that was not read. It returns true if that is a known fault already.
+// noteMiss notes a field that was not read. It returns true if that is a known problem already.
 func (s *Site) noteMiss(at profileKey, err error, lenient bool) (known bool) {
 	s.duringRehearsal(func(log *rehearsalLog) {
-		known = log.hasFault(at.key)
+		known = log.hasProblem(at.key)
 		log.addMiss(miss{at: at, err: err, lenient: lenient})
 	})
 	return known
@@ -73,8 +73,8 @@ func (log *rehearsalLog) addMiss(next miss) {
 	}
 }
 
-func (log *rehearsalLog) hasFault(key string) bool {
-	return slices.ContainsFunc(log.report.Faults, func(f Fault) bool { return f.Key == key })
+func (log *rehearsalLog) hasProblem(key string) bool {
+	return slices.ContainsFunc(log.report.Problems, func(p Problem) bool { return p.Key == key })
 }
 
 func (log *rehearsalLog) hasFinding(key string) bool {
@@ -89,69 +89,69 @@ func (log *rehearsalLog) addNote(format string, args ...any) {
 
 var placeInText = regexp.MustCompile(`(\S+) \(profile line (\d+)\)`)
 
-// faultOf makes a Fault of an error, at the last place in the profile that the error names.
-func faultOf(err error) Fault {
-	fault := Fault{Err: err}
+// problemOf makes a Problem of an error, at the last place in the profile that the error names.
+func problemOf(err error) Problem {
+	problem := Problem{Err: err}
 	for _, named := range placeInText.FindAllStringSubmatch(err.Error(), -1) {
-		fault.Key = named[1]
-		fault.Line, _ = strconv.Atoi(named[2]) // they are digits
+		problem.Key = named[1]
+		problem.Line, _ = strconv.Atoi(named[2]) // they are digits
 	}
-	return fault
+	return problem
 }
 
-// repeatsFault reports whether an error only repeats one of the faults.
-func repeatsFault(faults []Fault, err error) bool {
-	return slices.ContainsFunc(faults, func(f Fault) bool { return strings.Contains(err.Error(), f.Err.Error()) })
+// repeatsProblem reports whether an error only repeats one of the problems.
+func repeatsProblem(problems []Problem, err error) bool {
+	return slices.ContainsFunc(problems, func(p Problem) bool { return strings.Contains(err.Error(), p.Err.Error()) })
 }
 
-// newFaults turns the current page's misses, and err if it is not nil, into faults. It
+// newProblems turns the current page's misses, and err if it is not nil, into problems. It
 // leaves out those that are already reported.
-func (log *rehearsalLog) newFaults(err error) []Fault {
-	var faults []Fault
+func (log *rehearsalLog) newProblems(err error) []Problem {
+	var problems []Problem
 	for _, m := range log.misses {
 		switch {
-		case log.hasFault(m.at.key):
+		case log.hasProblem(m.at.key):
 		case m.lenient && log.hasFinding(m.at.key):
 			log.addNote("In some rows this counts as not shown: %s", strings.TrimPrefix(m.err.Error(), trading.ErrNotUnderstood.Error()+": "))
 		default:
-			faults = append(faults, Fault{Key: m.at.key, Line: m.at.line, Err: m.err})
+			problems = append(problems, Problem{Key: m.at.key, Line: m.at.line, Err: m.err})
 		}
 	}
 	log.misses = nil
-	if err != nil && !repeatsFault(log.report.Faults, err) && !repeatsFault(faults, err) {
-		faults = append(faults, faultOf(err))
+	if err != nil && !repeatsProblem(log.report.Problems, err) && !repeatsProblem(problems, err) {
+		problems = append(problems, problemOf(err))
 	}
-	return faults
+	return problems
 }
 
-// recordFaults records the faults of the current page, with a screenshot and hints, during
+// recordProblems records the problems of the current page, with a screenshot and hints, during
 // a rehearsal. err is the result of the last step, and may be nil. It reports whether
-// it found a new fault.
-func (t *tab) recordFaults(ctx context.Context, err error) bool {
+// it found a new problem.
+func (t *tab) recordProblems(ctx context.Context, err error) bool {
 	var (
-		faults []Fault
-		path   string
+		problems []Problem
+		path     string
 	)
 	t.site.duringRehearsal(func(log *rehearsalLog) {
-		faults = log.newFaults(err)
-		path = filepath.Join(log.screenshots, fmt.Sprintf("fault-%d.png", len(log.report.Faults)+1))
+		problems = log.newProblems(err)
+		path = filepath.Join(log.screenshots, fmt.Sprintf("problem-%d.png", len(log.report.Problems)+1))
 		for _, address := range t.openShopRequests() {
-			if !slices.Contains(log.report.OpenRequests, address) {
-				log.report.OpenRequests = append(log.report.OpenRequests, address)
+			if !slices.Contains(log.report.openRequests, address) {
+				log.report.openRequests = append(log.report.openRequests, address)
 			}
 		}
 	})
-	if len(faults) == 0 {
+	if len(problems) == 0 {
 		return false
 	}
 	picture := t.snapshot(ctx).PNG
 	if picture == nil || os.WriteFile(path, picture, 0o600) != nil {
-		path = "" // the fault is worth reporting without it
+		path = "" // the problem is worth reporting without it
 	}
-	for i := range faults {
-		faults[i].Screenshot, faults[i].Nearest = path, t.hints(ctx, faults[i])
+	for i := range problems {
+		problems[i].Screenshot, problems[i].Nearest = path, t.hints(ctx, problems[i])
 	}
-	t.site.duringRehearsal(func(log *rehearsalLog) { log.report.Faults = append(log.report.Faults, faults...) })
+	t.site.duringRehearsal(func(log *rehearsalLog) { log.report.Problems = append(log.report.Problems, problems...) })
 	return true
 }
 
@@ -160,16 +160,16 @@ func (t *tab) skipInRehearsal(ctx context.Context, err error) error {
 	if t.site.rehearsal.Load() == nil || !errors.Is(err, trading.ErrNotUnderstood) || !isNotYet(err) {
 		return err
 	}
-	t.recordFaults(ctx, err)
+	t.recordProblems(ctx, err)
 	return nil
 }
 
-// readSkippingFaults lets a rehearsal read a page again without the fields that it has just reported.
-func (t *tab) readSkippingFaults(ctx context.Context, read func() error) error {
+// readSkippingProblems lets a rehearsal read a page again without the fields that it has just reported.
+func (t *tab) readSkippingProblems(ctx context.Context, read func() error) error {
 	err := read()
 	hasMisses := false
 	t.site.duringRehearsal(func(log *rehearsalLog) { hasMisses = len(log.misses) > 0 })
-	if err != nil && hasMisses && t.recordFaults(ctx, err) {
+	if err != nil && hasMisses && t.recordProblems(ctx, err) {
 		return read()
 	}
 	return err

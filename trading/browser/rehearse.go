@@ -21,7 +21,7 @@ func (s *Site) Rehearse(ctx context.Context, site trading.Site, intent trading.I
 
 // RehearseShop walks to the confirmation page as [trading.Rehearse] does, and
 // presses nothing. It also reads the history and an order's page. It goes on after
-// a fault as far as it can, and its error joins them all. With none it records
+// a problem as far as it can, and its error joins them all. With none it records
 // the profile's digest, which lets the profile place orders.
 //
 // The shop is [Site.Shop], or one that buys through it. The cart must be empty.
@@ -62,7 +62,7 @@ func (s *Site) rehearse(ctx context.Context, shop trading.Shop, try func(*rehear
 		return Rehearsal{}, fmt.Errorf("make the folder for screenshots: %w", err)
 	}
 
-	// Continue after a wrong signed_in mark, to find the other faults. Stop if the account
+	// Continue after a wrong signed_in mark, to find the other problems. Stop if the account
 	// is signed out, because every page would then fail.
 	err := shop.Ready(ctx)
 	log.add(err)
@@ -78,13 +78,13 @@ func (s *Site) rehearse(ctx context.Context, shop trading.Shop, try func(*rehear
 	var report Rehearsal
 	s.duringRehearsal(func(log *rehearsalLog) { report = log.report })
 	var all []error
-	for _, fault := range report.Faults {
-		all = append(all, fault.Err)
+	for _, problem := range report.Problems {
+		all = append(all, problem.Err)
 	}
 	return report, errors.Join(append(all, ctx.Err())...)
 }
 
-// add makes a fault of each error that the pages have not reported themselves.
+// add makes a problem of each error that the pages have not reported themselves.
 func (log *rehearsalLog) add(err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
 		for _, part := range joined.Unwrap() {
@@ -93,8 +93,8 @@ func (log *rehearsalLog) add(err error) {
 		return
 	}
 	log.update(func() {
-		if err != nil && !repeatsFault(log.report.Faults, err) {
-			log.report.Faults = append(log.report.Faults, faultOf(err))
+		if err != nil && !repeatsProblem(log.report.Problems, err) {
+			log.report.Problems = append(log.report.Problems, problemOf(err))
 		}
 	})
 }

@@ -57,7 +57,7 @@ func (s *Site) Rehearsed() (time.Time, error) {
 	return last.At, nil
 }
 
-// checkRehearsed also refuses a press during a rehearsal, which reads past a page's faults.
+// checkRehearsed also refuses a press during a rehearsal, which reads past a page's problems.
 func (s *Site) checkRehearsed() error {
 	if s.rehearsal.Load() != nil {
 		return fmt.Errorf("%w: its rehearsal is still running", ErrNotRehearsed)

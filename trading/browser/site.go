@@ -199,7 +199,7 @@ func (s *Site) read(ctx context.Context, use func(context.Context, *tab) error) 
 	}
 	s.reads.Add(1)
 	err = use(ctx, s.reader)
-	s.reader.recordFaults(ctx, err)
+	s.reader.recordProblems(ctx, err)
 	return err
 }
 

@@ -149,7 +149,7 @@ func TestAShopInEurosWithSKUsAndPageState(t *testing.T) {
 		}
 		rig.page("GET /orders", state(`{answers: {e4: {orders: [{orderNo: 1, uuid: "u"}]}}}`))
 		r, _ := rig.site.RehearseHistory(t.Context(), shop)
-		wantEqual(t, r.Faults[0].Nearest, []string{"window.app.answers.$any.orders.* has orderNo, uuid"})
+		wantEqual(t, r.Problems[0].Nearest, []string{"window.app.answers.$any.orders.* has orderNo, uuid"})
 	})
 
 	t.Run("a history is read only once it has come to rest", func(t *testing.T) {
@@ -253,9 +253,9 @@ func TestARehearsalListsARequestThatNeverEnds(t *testing.T) {
 	rig.handle("GET /later", func(http.ResponseWriter, *http.Request) { giveUp() })
 	rig.page("GET /orders", state(`{answers: {e: {orders: []}}}`)+`<script>fetch('/poll?token=secret'); fetch('/first').then(() => new Image().src = '/later')</script>`)
 	r, _ := rig.site.RehearseHistory(ctx, rig.site.Shop())
-	listed := strings.Join(r.OpenRequests, " ")
+	listed := strings.Join(r.openRequests, " ")
 	if !strings.Contains(listed, "/poll") || strings.Contains(listed, "secret") {
-		t.Errorf("the open requests are %q, and the faults %v", r.OpenRequests, r.Faults)
+		t.Errorf("the open requests are %q, and the problems %v", r.openRequests, r.Problems)
 	}
 }
 

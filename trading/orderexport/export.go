@@ -8,6 +8,7 @@ package orderexport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -46,7 +47,8 @@ type Config struct {
 	Format Format
 	// Location is the zone of the dates in CSV. The default is Japan's.
 	Location *time.Location
-	// Progress, if set, is called after each page of tasks.
+	// Progress, if set, is called after each page of tasks. It counts the orders, and then
+	// starts again for the tasks in doubt.
 	Progress func(done, total int)
 }
 
@@ -70,8 +72,7 @@ func Collect(ctx context.Context, queue Queue, cfg Config) (*Export, error) {
 	}
 	e := &Export{format: cfg.Format}
 	if err := e.collect(ctx, queue, cfg); err != nil {
-		e.Close()
-		return nil, err
+		return nil, errors.Join(err, e.Close())
 	}
 	slices.Sort(e.Currencies)
 	return e, nil
@@ -118,7 +119,7 @@ func (e *Export) Save(w io.Writer) error {
 }
 
 // Close removes the temporary file, if there is one.
-func (e *Export) Close() { e.rows.close() }
+func (e *Export) Close() error { return e.rows.close() }
 
 // eachTask visits every task that matches, newest first.
 func eachTask(ctx context.Context, queue Queue, filter orderqueue.Filter, progress func(done, total int), visit func(*orderqueue.Task) error) error {

@@ -3,8 +3,10 @@ package orderexport
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -78,9 +80,13 @@ func (s *spool) writeTo(w io.Writer, head, separator, tail string) error {
 	return out.Flush()
 }
 
-func (s *spool) close() {
-	if s.file != nil {
-		_ = s.file.Close()
-		_ = os.Remove(s.file.Name())
+func (s *spool) close() error {
+	if s.file == nil {
+		return nil
 	}
+	_ = s.file.Close() // nothing in it is to be kept
+	if err := os.Remove(s.file.Name()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

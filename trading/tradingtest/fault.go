@@ -43,7 +43,8 @@ const (
 	OpRaise       Op = "gateway.Raise"
 )
 
-// The calls to the disk. OpReadJournal is any of the journal's reads.
+// The calls to the disk. OpReadJournal is any of the journal's reads, OpCommit is also
+// DeleteTransitions, and OpSaveEvidence is also Remove.
 const (
 	OpCommit       Op = "journal.Commit"
 	OpReadJournal  Op = "journal.Read"

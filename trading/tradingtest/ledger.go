@@ -81,13 +81,10 @@ func (s *Shop) count(op Op) int {
 
 // OrderByHand places an order as the account's owner would, and returns its
 // number. Only ItemURL is required.
-func (s *Shop) OrderByHand(line trading.Line) string { return s.OrderAllByHand(line) }
-
-// OrderAllByHand is OrderByHand for an order of several lines.
-func (s *Shop) OrderAllByHand(lines ...trading.Line) string {
+func (s *Shop) OrderByHand(line trading.Line) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	r := s.newRow(s.completeAll(lines))
+	r := s.newRow(s.completeAll([]trading.Line{line}))
 	s.sell(r, orderqueue.StatePaid)
 	return r.Number
 }
@@ -107,7 +104,8 @@ func (s *Shop) SetState(number string, state orderqueue.State) {
 	s.EditSale(number, func(sale *Sale) { sale.State = state })
 }
 
-// SetTotal changes an order's amount. It panics if the shop has no such order.
+// SetTotal changes an order's amount, in yen whatever the shop's currency: for another,
+// use [Shop.EditSale]. It panics if the shop has no such order.
 func (s *Shop) SetTotal(number string, yen int64) {
 	s.EditSale(number, func(sale *Sale) { sale.Total = orderqueue.Yen(yen) })
 }

@@ -41,7 +41,7 @@ func NewProcess(ctx context.Context) *Process {
 // Context returns the context to run the worker with.
 func (p *Process) Context() context.Context { return p.ctx }
 
-// Wrap returns cfg with its Site, Journal, Evidence and Gateway wrapped.
+// Wrap returns cfg with its Shop or Site, Journal, Evidence and Gateway wrapped.
 func (p *Process) Wrap(cfg trading.Config) trading.Config {
 	if cfg.Site != nil {
 		cfg.Site = p.Site(cfg.Site)

@@ -151,11 +151,19 @@ components:
         worker_id: {$ref: '#/components/schemas/ID'}
     Redacted:
       type: object
-      required: [count, left, reasons, next]
+      required: [count, left, left_tasks, next]
       properties:
         count: {type: integer, description: 'The tasks that this call redacted.'}
         left: {type: integer, description: 'The selected tasks that are open or in doubt, and keep their text.'}
-        reasons: {type: array, items: {type: string}, description: 'Why, for the first 100 of those.'}
+        left_tasks:
+          type: array
+          description: The first 100 of those.
+          items:
+            type: object
+            required: [task_id, message]
+            properties:
+              task_id: {type: string}
+              message: {type: string, description: 'Why, for a person.'}
         next: {type: integer, format: int64, description: 'Unless it is 0, call again with it as before.'}
     Paused:
       type: object

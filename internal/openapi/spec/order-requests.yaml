@@ -36,8 +36,8 @@ components:
         mode: {anyOf: [{$ref: '#/components/schemas/Mode'}, {$ref: '#/components/schemas/Null'}], description: 'Only a worker that declares one gets dry runs.'}
         wait: {type: number, nullable: true, description: 'Seconds. The default is 30.'}
         recover: {type: boolean, nullable: true, description: 'Also asks for stale tasks. It needs a claim_id.'}
-        cannot_verify: {type: boolean, nullable: true, description: 'Limits recover to tasks that cannot have been submitted.'}
-        verify: {type: boolean, nullable: true, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
+        skip_in_doubt: {type: boolean, nullable: true, description: 'Limits recover to tasks that cannot have been submitted.'}
+        due_looks: {type: boolean, nullable: true, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
     Claim:
       type: object
       properties:

@@ -83,8 +83,8 @@ paths:
         - {name: account, in: query, schema: {type: string}, description: 'The worker''s account, or * for all.'}
         - {name: mode, in: query, schema: {$ref: '#/components/schemas/Mode'}}
         - {name: recover, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks. It needs a claim_id.'}
-        - {name: cannot_verify, in: query, schema: {type: boolean}, description: 'Limits recover to tasks that cannot have been submitted.'}
-        - {name: verify, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
+        - {name: skip_in_doubt, in: query, schema: {type: boolean}, description: 'Limits recover to tasks that cannot have been submitted.'}
+        - {name: due_looks, in: query, schema: {type: boolean}, description: 'Also asks for stale tasks whose verify_at has come. It needs a claim_id.'}
         - {$ref: '#/components/parameters/wait'}
       responses:
         '200': {$ref: '#/components/responses/Lease'}
