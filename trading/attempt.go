@@ -85,22 +85,22 @@ func (a *attempt) begin(ctx context.Context) (err error) {
 	a.log.Info("task leased", "task", a.lease.ID, "lease_count", a.lease.LeaseCount, "mode", a.lease.Mode)
 	intent, _ := intentOf(a.shop, &a.lease.Task) // run reports a bad one
 	questionUnsent := a.journal.hasUnsent(func(m Message) bool { return m.TaskID == a.lease.ID && m.isNeedsHuman() })
-	a.update(func(d *draft) { d.leased(a.lease, a.claim.ClaimID, intent, questionUnsent) })
+	a.update(func(d *entryDraft) { d.leased(a.lease, a.claim.ClaimID, intent, questionUnsent) })
 	a.cancelled.Store(a.lease.CancelRequested)
 	a.journal.trySave(ctx)
 	return nil
 }
 
-func (a *attempt) update(rule func(*draft)) { a.entry = a.journal.update(a.entry, rule) }
+func (a *attempt) update(rule func(*entryDraft)) { a.entry = a.journal.update(a.entry, rule) }
 
 // commit applies the rule, and returns nil only if the result is on disk.
-func (a *attempt) commit(ctx context.Context, rule func(*draft)) error {
+func (a *attempt) commit(ctx context.Context, rule func(*entryDraft)) error {
 	a.update(rule)
 	return a.journal.save(ctx)
 }
 
 // tryCommit is commit for a fact that holds whether or not it can be saved.
-func (a *attempt) tryCommit(ctx context.Context, rule func(*draft)) {
+func (a *attempt) tryCommit(ctx context.Context, rule func(*entryDraft)) {
 	a.update(rule)
 	a.journal.trySave(ctx)
 }
@@ -136,7 +136,7 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 	} else {
 		err := c.leave(ctx, !pressed && !end.leaveCart)
 		if err == nil {
-			a.update((*draft).pageClosed)
+			a.update((*entryDraft).pageClosed)
 			return end
 		}
 		a.log.Error("the checkout's page would not close", "task", a.lease.ID, "error", err)
@@ -144,7 +144,7 @@ func (a *attempt) leaveSite(ctx context.Context, end ending) ending {
 			end = challenged(fmt.Errorf("%s; the page would not close, so an order may still follow: %w", end.detail, err))
 		}
 	}
-	a.update((*draft).pageKept)
+	a.update((*entryDraft).pageKept)
 	a.pages.keep(c, forPerson)
 	return end
 }

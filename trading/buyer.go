@@ -51,7 +51,7 @@ func (b *buyer) work(ctx context.Context, lease *orderqueue.Lease, claimID strin
 	defer context.AfterFunc(a.tenure.Context(), cancel)()
 	end := a.leaveSite(ctx, a.run(ctx))
 	if end.unfinished != nil {
-		a.update(func(d *draft) { d.stopped(end.unfinished.Error()) })
+		a.update(func(d *entryDraft) { d.stopped(end.unfinished.Error()) })
 		b.journal.trySave(ctx)
 		b.reconciler.toSearch.Send()
 		return fmt.Errorf("task %s stopped before its marker: %w", lease.ID, end.unfinished)
@@ -65,7 +65,7 @@ func (b *buyer) work(ctx context.Context, lease *orderqueue.Lease, claimID strin
 
 // finish makes the final report.
 func (b *buyer) finish(ctx context.Context, entry Entry, end ending) {
-	entry = b.journal.update(entry, func(d *draft) { d.finished(end) })
+	entry = b.journal.update(entry, func(d *entryDraft) { d.finished(end) })
 	b.journal.trySave(ctx)
 	b.reconciler.toSearch.Send()
 	b.log.Info("task ended", "task", entry.TaskID, "outcome", end.outcome, "order", entry.SiteOrderID,

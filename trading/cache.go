@@ -222,7 +222,7 @@ func (c *journalCache) where(pass func(*Entry) bool) []*Entry {
 // history, its messages and the header change as one, and are durable after the
 // next save. It starts from the entry in memory, or from base if there is none.
 // The rule runs under the cache's lock, so it must use only its draft.
-func (c *journalCache) update(base Entry, rule func(*draft)) Entry {
+func (c *journalCache) update(base Entry, rule func(*entryDraft)) Entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.apply(c.current(base), rule)
@@ -232,7 +232,7 @@ func (c *journalCache) update(base Entry, rule func(*draft)) Entry {
 // read of the shop, which began when the entry was as in base. It does nothing if
 // the entry has changed since. A change of schedule alone does not count, or
 // jobs that run at the same times could undo each other's work for ever.
-func (c *journalCache) updateIfUnchanged(base Entry, rule func(*draft)) (Entry, bool) {
+func (c *journalCache) updateIfUnchanged(base Entry, rule func(*entryDraft)) (Entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	current := c.current(base)
@@ -251,8 +251,8 @@ func (c *journalCache) current(base Entry) Entry {
 }
 
 // apply needs c.mu.
-func (c *journalCache) apply(before Entry, rule func(*draft)) Entry {
-	d := draft{Entry: before.clone(), header: c.head, now: c.now(), schedule: c.schedule, terms: c.terms}
+func (c *journalCache) apply(before Entry, rule func(*entryDraft)) Entry {
+	d := entryDraft{Entry: before.clone(), header: c.head, now: c.now(), schedule: c.schedule, terms: c.terms}
 	d.apply(rule)
 	// The change stands all the same: to drop it could hide an order.
 	if from, to := before.phase(), d.phase(); !canMove(from, to) {

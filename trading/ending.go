@@ -90,7 +90,7 @@ func (a *attempt) stoppedBy(ctx context.Context, err error) ending {
 // notPressed ends an attempt that wrote its marker and did not press.
 func (a *attempt) notPressed(ctx context.Context, what string, err error) ending {
 	// If this cannot be saved and the process dies, the marker stands, which is the safe side.
-	a.tryCommit(ctx, (*draft).voided)
+	a.tryCommit(ctx, (*entryDraft).voided)
 	end := ending{outcome: orderqueue.StatusNeedsHuman, reason: reasonFor(err), noOrder: true, detail: what + ": " + err.Error()}
 	if end.reason == orderqueue.ReasonChallenge {
 		// That code would tell the gateway that an order may yet follow.
@@ -103,7 +103,7 @@ func (a *attempt) notPressed(ctx context.Context, what string, err error) ending
 // refused ends an attempt whose press the site clearly turned down.
 func (a *attempt) refused(ctx context.Context, err error) ending {
 	// If this cannot be saved and the process dies, the press is in doubt.
-	a.tryCommit(ctx, (*draft).refused)
+	a.tryCommit(ctx, (*entryDraft).refused)
 	return refusal(err)
 }
 

@@ -69,7 +69,7 @@ func (s *evidenceSaver) saveAgain() error {
 			return fmt.Errorf("%w: %w", errEvidence, err)
 		}
 		if entry, ok := s.journal.recent(unsaved.taskID); ok {
-			s.journal.update(entry, func(d *draft) { d.log(savedStep{unsaved.step.Name, "saved late", record}) })
+			s.journal.update(entry, func(d *entryDraft) { d.log(savedStep{unsaved.step.Name, "saved late", record}) })
 		}
 		s.mu.Lock()
 		s.unsaved = s.unsaved[1:]

@@ -161,7 +161,7 @@ func (f *orderFinder) neighbours(ctx context.Context, since time.Time) (neighbou
 
 // adoption saves the page that listed the verdict's order, and returns the rule
 // that makes the order the task's.
-func (f *orderFinder) adoption(ctx context.Context, entry Entry, v verdict, h history) func(*draft) {
+func (f *orderFinder) adoption(ctx context.Context, entry Entry, v verdict, h history) func(*entryDraft) {
 	order, taskID := *v.adopt, entry.TaskID
 	if !entry.PageOpen {
 		f.disownOrderedLines(ctx, taskID)
@@ -169,7 +169,7 @@ func (f *orderFinder) adoption(ctx context.Context, entry Entry, v verdict, h hi
 	note := "order " + order.Number + " was found in the history"
 	f.log.Info("order found", "task", taskID, "order", order.Number)
 	step := f.evidence.trySave(taskID, "verify", orderqueue.StateOrdered, note, h.pageOf[order.Number])
-	return func(d *draft) { d.adopted(order, step, orderNumbers(v.suspects)) }
+	return func(d *entryDraft) { d.adopted(order, step, orderNumbers(v.suspects)) }
 }
 
 // disownOrderedLines gives up the task's cart lines that its order has taken, so that

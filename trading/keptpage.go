@@ -132,7 +132,7 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	}
 	closeErr := c.leave(ctx, false)
 	if closeErr == nil || placement != nil {
-		p.journal.update(entry, func(d *draft) { d.pageEnded(placement, k.since, step.record, closeErr == nil) })
+		p.journal.update(entry, func(d *entryDraft) { d.pageEnded(placement, k.since, step.record, closeErr == nil) })
 		p.journal.trySave(ctx)
 		p.reconciler.toSearch.Send()
 	}

@@ -45,9 +45,9 @@ func (r *reconciler) monitor(ctx context.Context) error {
 			r.observePage(*entry, detail)
 		case err == nil:
 			err = r.lookInHistory(ctx, *entry)
-			r.journal.update(*entry, (*draft).planLook)
+			r.journal.update(*entry, (*entryDraft).planLook)
 		case !stopsAllReads(err):
-			r.journal.update(*entry, (*draft).planLook)
+			r.journal.update(*entry, (*entryDraft).planLook)
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("order %s: %w", entry.SiteOrderID, err))
@@ -90,7 +90,7 @@ func (r *reconciler) monitorByList(ctx context.Context, entries []*Entry) (left 
 		case order.State != "":
 			r.observe(*entry, order, h.pageOf[order.Number])
 		case !ok && h.err == nil && h.readAt.Sub(entry.OrderedAt) < min(r.schedule.settleTime, 3*r.schedule.monitorEvery):
-			r.journal.update(*entry, (*draft).planLook) // too new to be shown
+			r.journal.update(*entry, (*entryDraft).planLook) // too new to be shown
 		default:
 			left = append(left, entry)
 		}
@@ -118,25 +118,25 @@ func (r *reconciler) lookInHistory(ctx context.Context, entry Entry) error {
 	case h.lists(entry.SiteOrderID):
 		r.observe(entry, h.row(entry.SiteOrderID), h.pageOf[entry.SiteOrderID])
 	case h.err == nil:
-		r.journal.updateIfUnchanged(entry, (*draft).orderMissing)
+		r.journal.updateIfUnchanged(entry, (*entryDraft).orderMissing)
 	}
 	return h.err
 }
 
 func (r *reconciler) observePage(entry Entry, detail OrderDetail) {
 	r.observe(entry, detail.Order, detail.Page)
-	r.journal.update(entry, (*draft).linesRead)
+	r.journal.update(entry, (*entryDraft).linesRead)
 }
 
 // observe takes in what the site shows of a task's order, with evidence if it is news.
 func (r *reconciler) observe(entry Entry, order Order, page evidence.Page) {
 	order = withItemLinks(r.shop, order)
 	step := savedStep{name: "order-status"}
-	trial := draft{Entry: entry.clone()}
+	trial := entryDraft{Entry: entry.clone()}
 	if trial.applyOrder(order) || entry.RecheckOrder {
 		step = r.evidence.trySave(entry.TaskID, step.name, trial.State, "", page)
 	}
-	r.journal.update(entry, func(d *draft) {
+	r.journal.update(entry, func(d *entryDraft) {
 		if d.SiteOrderID == entry.SiteOrderID { // a person may have taken the number back
 			d.observed(order, step)
 		}

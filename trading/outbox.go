@@ -88,7 +88,7 @@ func (o *outbox) deliver(ctx context.Context, message Message) (err error) {
 		if err == nil && message.isNeedsHuman() && ack.Status.Waiting() {
 			// The person decided without having seen it.
 			if entry, ok := o.journal.recent(message.TaskID); ok {
-				o.journal.update(entry, (*draft).questionLost)
+				o.journal.update(entry, (*entryDraft).questionLost)
 			}
 		}
 	case message.Notice != nil:

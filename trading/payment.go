@@ -15,7 +15,7 @@ import (
 // error that Submit returned together with the order's number.
 func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error) ending {
 	if submitErr == nil && placement.Payment == PaymentAtSubmit {
-		a.update(func(d *draft) { d.advance(orderqueue.StatePaid) })
+		a.update(func(d *entryDraft) { d.advance(orderqueue.StatePaid) })
 		return a.entry.currentEnding()
 	}
 	if errors.Is(submitErr, ErrChallenge) {
@@ -24,7 +24,7 @@ func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error)
 	if submitErr != nil || a.entry.OnDelivery {
 		return a.entry.currentEnding()
 	}
-	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })
+	a.update(func(d *entryDraft) { d.advance(orderqueue.StateAwaitingPayment) })
 	if placement.Payment != PaymentByWorker || !a.entry.Intent.pays() {
 		return a.entry.currentEnding()
 	}
@@ -50,7 +50,7 @@ func (b *buyer) mayResumePayment(e Entry, task *orderqueue.Task) bool {
 
 // resumePayment pays if a fresh read shows the order unpaid, at the guarded total.
 func (a *attempt) resumePayment(ctx context.Context) ending {
-	a.update(func(d *draft) { d.advance(orderqueue.StateAwaitingPayment) })
+	a.update(func(d *entryDraft) { d.advance(orderqueue.StateAwaitingPayment) })
 	// This lease call was a repeat, which renewed nothing, so the time left is not known.
 	if a.tenure.Confirm(ctx) != nil {
 		return a.entry.currentEnding()
@@ -98,7 +98,7 @@ func (a *attempt) payOnce(ctx context.Context, pay func(context.Context) (savedS
 		return a.unpaid(ctx, 0, err)
 	}
 	step, err := pay(ctx)
-	a.tryCommit(ctx, func(d *draft) { d.paymentAnswered(step, stateAfterPayment(err)) })
+	a.tryCommit(ctx, func(d *entryDraft) { d.paymentAnswered(step, stateAfterPayment(err)) })
 
 	switch {
 	case err == nil:
@@ -125,7 +125,7 @@ func (a *attempt) armPayment(ctx context.Context) error {
 	if err := a.tenure.Live(); err != nil {
 		return err
 	}
-	err := a.commit(ctx, (*draft).paymentArmed)
+	err := a.commit(ctx, (*entryDraft).paymentArmed)
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (a *attempt) armPayment(ctx context.Context) error {
 
 // unpaid ends an attempt that surely did not pay.
 func (a *attempt) unpaid(ctx context.Context, reason orderqueue.Reason, cause error) ending {
-	a.tryCommit(ctx, (*draft).paymentVoided)
+	a.tryCommit(ctx, (*entryDraft).paymentVoided)
 	end := a.entry.currentEnding()
 	end.reason, end.detail = reason, end.detail+": "+cause.Error()
 	return end

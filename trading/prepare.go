@@ -43,7 +43,7 @@ func (a *attempt) prepare(ctx context.Context, intent Intent) (o offer, err erro
 	}
 	c := a.newCheckout(a.lease.ID, intent)
 	c.mayWrite = a.tenure.Live
-	c.onStep = func(step savedStep, state orderqueue.State) { a.update(func(d *draft) { d.stepped(step, state) }) }
+	c.onStep = func(step savedStep, state orderqueue.State) { a.update(func(d *entryDraft) { d.stepped(step, state) }) }
 	c.addedElsewhere = !a.hadEntry && a.lease.KnownState == orderqueue.StateInCart && a.lease.Round == 0
 	c.forPerson = a.submitByPerson && a.lease.Mode != orderqueue.ModeDryRun
 	a.checkout = c
@@ -102,7 +102,7 @@ func (a *attempt) guard(ctx context.Context, o offer) error {
 	}
 	// A total above the whole daily limit does not show that today's is used up.
 	dayIsFull := errors.Is(err, errDailyLimit) && a.limits.fitsEmptyDay(o.total) && a.lease.Mode != orderqueue.ModeDryRun
-	a.update(func(d *draft) { d.guarded(o.total, err == nil, dayIsFull) })
+	a.update(func(d *entryDraft) { d.guarded(o.total, err == nil, dayIsFull) })
 	if err != nil {
 		a.health.checkoutWorked() // the shop did its part
 	}

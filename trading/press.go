@@ -20,9 +20,9 @@ func (a *attempt) writeMarker(ctx context.Context, o offer) error {
 	if err := errors.Join(ctx.Err(), a.tenure.Live()); err != nil {
 		return err
 	}
-	err := a.commit(ctx, func(d *draft) { d.marked(o, a.submitByPerson) })
+	err := a.commit(ctx, func(d *entryDraft) { d.marked(o, a.submitByPerson) })
 	if err != nil {
-		a.tryCommit(ctx, (*draft).voided)
+		a.tryCommit(ctx, (*entryDraft).voided)
 	}
 	return err
 }
@@ -40,11 +40,11 @@ func (a *attempt) permit(ctx context.Context) (allowed func() error, err error) 
 	})
 	if err != nil {
 		if !grant.GrantedAt.IsZero() { // it came too late
-			a.update(func(d *draft) { d.armed(grant.GrantedAt) })
+			a.update(func(d *entryDraft) { d.armed(grant.GrantedAt) })
 		}
 		return nil, err
 	}
-	return allowed, a.commit(ctx, func(d *draft) { d.armed(grant.GrantedAt) })
+	return allowed, a.commit(ctx, func(d *entryDraft) { d.armed(grant.GrantedAt) })
 }
 
 func newPress(total orderqueue.Money, allowed func() error) Press {
@@ -79,7 +79,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	}
 	// If the evidence or the journal fails, leasing stops, but the order is still reported.
 	step, _ := a.checkout.capture(ctx, "order-submit", nil, err)
-	a.tryCommit(ctx, func(d *draft) { d.pressed(step, placement, err) })
+	a.tryCommit(ctx, func(d *entryDraft) { d.pressed(step, placement, err) })
 	return placement, err
 }
 
@@ -109,7 +109,7 @@ func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placem
 		return Placement{}, err
 	}
 	a.log.Info("the order is ready: press its button", "task", a.lease.ID, "total", press.Total.String(), "within", a.personWait)
-	a.update(func(d *draft) { d.report("waiting for a person to press the order button") })
+	a.update(func(d *entryDraft) { d.report("waiting for a person to press the order button") })
 
 	a.checkout.account.unlock()
 	waitCtx, cancel := context.WithTimeout(shutdown, a.personWait)

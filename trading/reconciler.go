@@ -87,7 +87,7 @@ func (r *reconciler) saveJob(ctx context.Context, status Routine) error {
 func (r *reconciler) checkDeadlines(ctx context.Context) error {
 	now := r.now()
 	for _, entry := range r.journal.where(func(e *Entry) bool { return e.deadlineCause(now) != "" }) {
-		r.journal.update(*entry, (*draft).deadlineChecked)
+		r.journal.update(*entry, (*entryDraft).deadlineChecked)
 	}
 	return r.journal.save(ctx)
 }
@@ -133,7 +133,7 @@ func (r *reconciler) spotCheck(ctx context.Context) error {
 		if err == nil && detail.Found {
 			r.observePage(*entry, detail)
 		}
-		r.journal.update(*entry, func(d *draft) { d.spotChecked(now) })
+		r.journal.update(*entry, func(d *entryDraft) { d.spotChecked(now) })
 	}
 	return errors.Join(summarizeErrors(errs), r.journal.save(ctx))
 }

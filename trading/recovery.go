@@ -19,7 +19,7 @@ func (b *buyer) recoverOnce(ctx context.Context) error {
 	if len(crashed) > 0 {
 		// Its page died with it, however long the gateway now takes to answer.
 		for _, entry := range crashed {
-			b.journal.update(*entry, (*draft).crashed)
+			b.journal.update(*entry, (*entryDraft).crashed)
 		}
 		var err error
 		tasks, err = b.gateway.accountTasks(ctx, time.Time{})
@@ -32,7 +32,7 @@ func (b *buyer) recoverOnce(ctx context.Context) error {
 		if i := slices.IndexFunc(tasks, func(t orderqueue.Task) bool { return t.ID == entry.TaskID }); i >= 0 {
 			task = &tasks[i]
 		}
-		b.resume(ctx, b.journal.update(*entry, func(d *draft) { d.restarted(task) }), task)
+		b.resume(ctx, b.journal.update(*entry, func(d *entryDraft) { d.restarted(task) }), task)
 	}
 	if err := b.reconciler.sync(ctx); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (b *buyer) resume(ctx context.Context, entry Entry, task *orderqueue.Task) 
 		// Nothing was risked: there was no marker, or the gateway says that it got no
 		// permit, and the rule restarted has dropped it. If the lease lives, its claim
 		// brings it back.
-		b.journal.update(entry, func(d *draft) { d.stopped("the worker stopped") })
+		b.journal.update(entry, func(d *entryDraft) { d.stopped("the worker stopped") })
 		b.reconciler.toSearch.Send()
 	case phaseMarked, phaseArmed:
 		// A permit was granted, or may have been. An armed marker does not say whether the
@@ -77,7 +77,7 @@ func (b *buyer) resumeOrder(ctx context.Context, entry Entry, task *orderqueue.T
 		}
 	}
 	if m := entry.marker(); m != nil && m.Paid {
-		entry = b.journal.update(entry, func(d *draft) { d.advance(orderqueue.StatePaid) })
+		entry = b.journal.update(entry, func(d *entryDraft) { d.advance(orderqueue.StatePaid) })
 	} else if !isPaid(entry.State) {
 		entry, _ = b.refresh(ctx, entry)
 	}
@@ -94,7 +94,7 @@ func (b *buyer) refresh(ctx context.Context, entry Entry) (Entry, Order) {
 	order := withItemLinks(b.shop, detail.Order)
 	order.Number = entry.SiteOrderID
 	step := b.evidence.trySave(entry.TaskID, "order-status", order.State, "", detail.Page)
-	return b.journal.update(entry, func(d *draft) { d.refreshed(order, step) }), order
+	return b.journal.update(entry, func(d *entryDraft) { d.refreshed(order, step) }), order
 }
 
 // lookOnce searches the history once after a press with no clear order, before
@@ -113,7 +113,7 @@ func (b *buyer) lookOnce(ctx context.Context, entry Entry, end ending) ending {
 		return end
 	}
 	if end.noOrder {
-		b.journal.update(entry, (*draft).refusalDoubted)
+		b.journal.update(entry, (*entryDraft).refusalDoubted)
 		end = inDoubt(end.detail)
 	}
 	end.detail += "; " + cmp.Or(v.doubt, "the history shows no order") + ". The worker keeps looking"
@@ -153,7 +153,7 @@ func (a *attempt) verifyFirst(ctx context.Context) (end ending, goOn bool) {
 		questioned = q.lostBaselines(h)
 	}
 	step := a.evidence.trySave(a.lease.ID, "verify", a.entry.State, v.doubt, h.firstPage)
-	a.update(func(d *draft) { d.verified(step, questioned) })
+	a.update(func(d *entryDraft) { d.verified(step, questioned) })
 	end = ending{
 		outcome: orderqueue.StatusNeedsHuman, reason: orderqueue.ReasonOutcomeUnknown, detail: v.doubt,
 		finding: q.finding(v), reportPress: barred && !a.lease.MayHaveSubmitted,

@@ -105,7 +105,7 @@ func (p *pruner) pruneIfDue(ctx context.Context, entry Entry, task *orderqueue.T
 		// The worker has nothing left to do, but a person has, or the task waits for its turn.
 	case task != nil && !entry.prunable():
 		// A sync skips a decision that comes this late.
-		p.journal.updateIfUnchanged(entry, func(d *draft) { d.clearDecidedPresses(task) })
+		p.journal.updateIfUnchanged(entry, func(d *entryDraft) { d.clearDecidedPresses(task) })
 	case journal || evidence:
 		return p.journal.whileUnused(ctx, entry.TaskID, p.pruneEntry)
 	}
@@ -123,7 +123,7 @@ func (p *pruner) due(e *Entry) (journal, evidence bool) {
 // pruneEntry saves the entry last, so that a crash leaves the rest to the next run.
 func (p *pruner) pruneEntry(ctx context.Context, entry Entry) error {
 	journal, evidence := p.due(&entry)
-	d := draft{Entry: entry.clone(), now: p.now()}
+	d := entryDraft{Entry: entry.clone(), now: p.now()}
 	if evidence {
 		if err := p.evidence.Remove(entry.TaskID); err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 
 // synced takes in the gateway's record of a task that is under no lease. known
 // says that the journal had the task.
-func (d *draft) synced(task *orderqueue.Task, intent Intent, known, acceptsReports bool) {
+func (d *entryDraft) synced(task *orderqueue.Task, intent Intent, known, acceptsReports bool) {
 	foreign := d.foreignPresses()
 	d.applyTask(task, intent)
 	if d.foreignPresses() > foreign {
@@ -50,7 +50,7 @@ func (e *Entry) foreignPresses() int {
 }
 
 // applyTask takes in the gateway's record of the task.
-func (d *draft) applyTask(task *orderqueue.Task, intent Intent) {
+func (d *entryDraft) applyTask(task *orderqueue.Task, intent Intent) {
 	if d.Intent.blank() {
 		d.Intent = intent
 	}
@@ -72,7 +72,7 @@ func (d *draft) applyTask(task *orderqueue.Task, intent Intent) {
 	}
 }
 
-func (d *draft) clearDecidedPresses(task *orderqueue.Task) {
+func (d *entryDraft) clearDecidedPresses(task *orderqueue.Task) {
 	for i := range d.Markers {
 		// With may_have_submitted, only a person can make a task failed.
 		if m := &d.Markers[i]; task.Releases > m.Releases || task.Status == orderqueue.StatusFailed {
@@ -82,7 +82,7 @@ func (d *draft) clearDecidedPresses(task *orderqueue.Task) {
 }
 
 // dropWithdrawnOrders forgets a number that a person gave and has taken back.
-func (d *draft) dropWithdrawnOrders(task *orderqueue.Task) {
+func (d *entryDraft) dropWithdrawnOrders(task *orderqueue.Task) {
 	reopened := task.Reopens > d.Reopens
 	d.Reopens = task.Reopens
 	if !reopened {
@@ -169,7 +169,7 @@ func pagesClosedBy(task *orderqueue.Task) time.Time {
 // unlisted deals with an open entry that the gateway does not list for the
 // account. It lists every task that is unresolved or has an order on its way, so
 // this one was decided and sent back to the queue, or else forgotten in a restore.
-func (d *draft) unlisted() {
+func (d *entryDraft) unlisted() {
 	d.Decided = true
 	if !d.hasOrder() {
 		d.resendPress(nil)
@@ -189,7 +189,7 @@ func (d *draft) unlisted() {
 
 // resendOrders reports the task's orders again to a gateway that lacks them, once for
 // each state that the gateway is found in.
-func (d *draft) resendOrders(task *orderqueue.Task) {
+func (d *entryDraft) resendOrders(task *orderqueue.Task) {
 	forgotten := slices.DeleteFunc(d.numbers(), func(number string) bool { return slices.Contains(taskOrders(task), number) })
 	behind := d.hasOrder() && d.SiteOrderID == task.SiteOrderID && d.State.After(task.KnownState)
 	if len(forgotten) == 0 && !behind {
@@ -211,7 +211,7 @@ func (d *draft) resendOrders(task *orderqueue.Task) {
 
 // resendPress raises may_have_submitted at a gateway that may have lost the
 // record of a permit. One that has released the press ignores the report.
-func (d *draft) resendPress(task *orderqueue.Task) {
+func (d *entryDraft) resendPress(task *orderqueue.Task) {
 	i := slices.IndexFunc(d.Markers, func(m Marker) bool { return m.own() && m.state() == markerArmed && !m.Cleared })
 	if i >= 0 && d.firstResend(task) {
 		d.send(orderqueue.Report{
@@ -223,7 +223,7 @@ func (d *draft) resendPress(task *orderqueue.Task) {
 
 // firstResend reports whether the gateway is found with this record of the task,
 // or with none, for the first time. The worker repeats itself once for each.
-func (d *draft) firstResend(task *orderqueue.Task) bool {
+func (d *entryDraft) firstResend(task *orderqueue.Task) bool {
 	record := "not listed"
 	if task != nil {
 		record = fmt.Sprintf("%s, round %d, lease %d, %q", task.Status, task.Round, task.LeaseCount, task.KnownState)

@@ -14,7 +14,7 @@ import (
 
 // leased begins a lease. questionUnsent says that a needs_human report is still
 // in the outbox, so that the person decided without having seen it.
-func (d *draft) leased(lease *orderqueue.Lease, claimID string, intent Intent, questionUnsent bool) {
+func (d *entryDraft) leased(lease *orderqueue.Lease, claimID string, intent Intent, questionUnsent bool) {
 	if questionUnsent {
 		d.questionLost()
 	}
@@ -31,16 +31,16 @@ func (d *draft) leased(lease *orderqueue.Lease, claimID string, intent Intent, q
 }
 
 // questionLost forgets what a person was asked, as they decided before they saw it.
-func (d *draft) questionLost() { d.Questioned = nil }
+func (d *entryDraft) questionLost() { d.Questioned = nil }
 
 // verified records what the history said before the first write.
-func (d *draft) verified(step savedStep, questioned []string) {
+func (d *entryDraft) verified(step savedStep, questioned []string) {
 	d.log(step)
 	d.Questioned = append(d.Questioned, questioned...)
 }
 
 // stepped records a step of the checkout.
-func (d *draft) stepped(step savedStep, state orderqueue.State) {
+func (d *entryDraft) stepped(step savedStep, state orderqueue.State) {
 	news := state.After(d.State)
 	d.advance(state)
 	d.log(step)
@@ -50,7 +50,7 @@ func (d *draft) stepped(step savedStep, state orderqueue.State) {
 }
 
 // guarded records the total on the confirmation page, and what the limits made of it.
-func (d *draft) guarded(total orderqueue.Money, passed, dayIsFull bool) {
+func (d *entryDraft) guarded(total orderqueue.Money, passed, dayIsFull bool) {
 	d.setPayable(total)
 	if dayIsFull {
 		d.header.RefusedTotal, d.header.RefusedYen = bothForms(total, 0)
@@ -62,13 +62,13 @@ func (d *draft) guarded(total orderqueue.Money, passed, dayIsFull bool) {
 }
 
 // stopped leaves a lease that has no marker. If it still lives, its claim brings it back.
-func (d *draft) stopped(why string) {
+func (d *entryDraft) stopped(why string) {
 	d.Working = false
 	d.note("stopped", why)
 }
 
 // marked says that the permit may be asked for from now on.
-func (d *draft) marked(o offer, forPerson bool) {
+func (d *entryDraft) marked(o offer, forPerson bool) {
 	d.Intent, d.Title = o.intent, o.lines[0].Title
 	total, totalYen := bothForms(o.total, 0)
 	d.Markers = append(d.Markers, Marker{
@@ -81,20 +81,20 @@ func (d *draft) marked(o offer, forPerson bool) {
 }
 
 // armed says that the permit is granted, and the button may be pressed from now on.
-func (d *draft) armed(grantedAt time.Time) {
+func (d *entryDraft) armed(grantedAt time.Time) {
 	m := d.marker()
 	m.GrantedAt, m.Unarmed = grantedAt, false
 	d.note("permit", "")
 }
 
 // voided says that this process never pressed, and never will.
-func (d *draft) voided() {
+func (d *entryDraft) voided() {
 	d.marker().Void = true
 	d.note("marker-void", "no order was placed")
 }
 
 // pressed records the shop's answer to the press.
-func (d *draft) pressed(step savedStep, placement Placement, err error) {
+func (d *entryDraft) pressed(step savedStep, placement Placement, err error) {
 	m := d.marker()
 	m.ForPerson = m.ForPerson || errors.Is(err, ErrChallenge)
 	if err == nil {
@@ -112,7 +112,7 @@ func (d *draft) pressed(step savedStep, placement Placement, err error) {
 }
 
 // accepted records that the shop showed its "done" page.
-func (d *draft) accepted(placement Placement) {
+func (d *entryDraft) accepted(placement Placement) {
 	m := d.marker()
 	m.Accepted, m.OrderNumber = true, placement.OrderNumber
 	m.Paid = placement.Payment == PaymentAtSubmit
@@ -124,31 +124,31 @@ func (d *draft) accepted(placement Placement) {
 }
 
 // refused says that the shop clearly turned the press down.
-func (d *draft) refused() {
+func (d *entryDraft) refused() {
 	d.marker().Refused = true
 	d.note("refused", "")
 }
 
 // refusalDoubted takes a refusal back, as the history does not bear it out.
-func (d *draft) refusalDoubted() { d.marker().Refused = false }
+func (d *entryDraft) refusalDoubted() { d.marker().Refused = false }
 
 // paymentArmed says that the payment may be made from now on.
-func (d *draft) paymentArmed() {
+func (d *entryDraft) paymentArmed() {
 	d.PayingAt, d.marker().ToPay = d.now, false
 	d.note("payment-marker", "")
 }
 
 // paymentAnswered records the shop's answer to the payment.
-func (d *draft) paymentAnswered(step savedStep, state orderqueue.State) {
+func (d *entryDraft) paymentAnswered(step savedStep, state orderqueue.State) {
 	d.advance(state)
 	d.log(step)
 }
 
 // paymentVoided says that surely nothing was paid.
-func (d *draft) paymentVoided() { d.PayingAt = time.Time{} }
+func (d *entryDraft) paymentVoided() { d.PayingAt = time.Time{} }
 
 // pageClosed ends the time in which the latest lease can have placed an order.
-func (d *draft) pageClosed() {
+func (d *entryDraft) pageClosed() {
 	d.PageOpen = false
 	for i := range d.Markers {
 		if m := &d.Markers[i]; m.own() && m.ClosedAt.IsZero() {
@@ -158,23 +158,23 @@ func (d *draft) pageClosed() {
 }
 
 // pageKept says that the checkout's page outlives the lease.
-func (d *draft) pageKept() { d.PageOpen = true }
+func (d *entryDraft) pageKept() { d.PageOpen = true }
 
 // finished ends the lease with its final report, and leaves the rest to the background.
-func (d *draft) finished(end ending) {
+func (d *entryDraft) finished(end ending) {
 	d.Working = false
 	d.conclude(end)
 	d.planSearch()
 }
 
 // crashed takes over a lease or a page that the last process left. The page died with it.
-func (d *draft) crashed() {
+func (d *entryDraft) crashed() {
 	d.Working = true
 	d.pageClosed()
 }
 
 // restarted takes in the gateway's record of a crashed task, which may be nil.
-func (d *draft) restarted(task *orderqueue.Task) {
+func (d *entryDraft) restarted(task *orderqueue.Task) {
 	if m := d.marker(); task != nil && m != nil && m.state() != markerVoid {
 		d.applyTask(task, Intent{})
 	}
@@ -182,7 +182,7 @@ func (d *draft) restarted(task *orderqueue.Task) {
 }
 
 // pageEnded records that a person finished on the kept page, that it closed, or both.
-func (d *draft) pageEnded(placement *Placement, keptSince time.Time, record evidence.Record, closed bool) {
+func (d *entryDraft) pageEnded(placement *Placement, keptSince time.Time, record evidence.Record, closed bool) {
 	if placement != nil {
 		d.personFinished(*placement, keptSince)
 		d.log(savedStep{"challenge", "a person finished it", record})
@@ -203,7 +203,7 @@ func (d *draft) pageEnded(placement *Placement, keptSince time.Time, record evid
 }
 
 // personFinished records the order that the kept page came to show.
-func (d *draft) personFinished(placement Placement, keptSince time.Time) {
+func (d *entryDraft) personFinished(placement Placement, keptSince time.Time) {
 	if m := d.marker(); m == nil || m.state() == markerVoid {
 		// The challenge came before the marker, and the person went on to order.
 		d.Markers = append(d.Markers, Marker{At: keptSince, ClaimID: d.ClaimID, LeaseCount: d.LeaseCount, Releases: d.Releases})

@@ -13,7 +13,7 @@ import (
 
 // setOrder records the task's order, and hands it to the monitor and to the count
 // of duplicates.
-func (d *draft) setOrder(number string, at time.Time) {
+func (d *entryDraft) setOrder(number string, at time.Time) {
 	d.SiteOrderID, d.OrderedAt, d.NoOrder = number, at, false
 	d.advance(orderqueue.StateOrdered)
 	d.LookAt = d.now
@@ -24,7 +24,7 @@ func (d *draft) setOrder(number string, at time.Time) {
 
 // adopted makes an order from the history the task's. others are the suspects that
 // hold none of its items.
-func (d *draft) adopted(order Order, step savedStep, others []string) {
+func (d *entryDraft) adopted(order Order, step savedStep, others []string) {
 	presses := slices.DeleteFunc(d.presses(), func(m Marker) bool { return !m.window().mayHold(order) })
 	placedAt := order.PlacedAt
 	if (order.DateOnly || placedAt.IsZero()) && len(presses) > 0 {
@@ -47,7 +47,7 @@ func (d *draft) adopted(order Order, step savedStep, others []string) {
 
 // explained tells the gateway what the history now shows. If asking is set, a person
 // has yet to decide, and the report is a final one. Otherwise it ends nothing.
-func (d *draft) explained(step savedStep, f finding, asking bool) {
+func (d *entryDraft) explained(step savedStep, f finding, asking bool) {
 	d.log(step)
 	if asking {
 		end := inDoubt(step.note)
@@ -64,7 +64,7 @@ func (d *draft) explained(step savedStep, f finding, asking bool) {
 
 // duplicated gives the gateway a second number, on which it raises duplicate_order.
 // The first goes before it, or a restored gateway would take the second for the task's own.
-func (d *draft) duplicated(order Order, step savedStep) {
+func (d *entryDraft) duplicated(order Order, step savedStep) {
 	d.report("")
 	d.Duplicates = append(d.Duplicates, order.Number)
 	d.log(step)
@@ -75,7 +75,7 @@ func (d *draft) duplicated(order Order, step savedStep) {
 }
 
 // planSearch starts the search for an entry that has a press.
-func (d *draft) planSearch() {
+func (d *entryDraft) planSearch() {
 	if len(d.presses()) > 0 {
 		d.SearchSince = d.now
 		d.SearchAt = d.schedule.nextSearch(&d.Entry, d.now)
@@ -83,7 +83,7 @@ func (d *draft) planSearch() {
 }
 
 // searched plans the next search, unless the last has been made.
-func (d *draft) searched(last bool) {
+func (d *entryDraft) searched(last bool) {
 	d.SearchAt = d.schedule.nextSearch(&d.Entry, d.now)
 	if last && !d.PageOpen {
 		d.SearchAt = time.Time{}
@@ -94,21 +94,21 @@ func (d *draft) searched(last bool) {
 }
 
 // dropBaseline frees the space of a baseline whose press is accounted for beyond doubt.
-func (d *draft) dropBaseline() {
+func (d *entryDraft) dropBaseline() {
 	if len(d.Markers) == 1 && d.hasOrder() && d.Markers[0].OrderNumber == d.SiteOrderID {
 		d.Markers[0].Before = nil
 	}
 }
 
 // refreshed takes in the order's own page, under a lease.
-func (d *draft) refreshed(order Order, step savedStep) {
+func (d *entryDraft) refreshed(order Order, step savedStep) {
 	d.applyOrder(order)
 	d.log(step)
 }
 
 // observed takes in what the shop shows of the order, and reports any change. A
 // task that is under a lease is left to that.
-func (d *draft) observed(order Order, step savedStep) {
+func (d *entryDraft) observed(order Order, step savedStep) {
 	if d.Working {
 		return
 	}
@@ -130,7 +130,7 @@ func (d *draft) observed(order Order, step savedStep) {
 // applyOrder brings the entry up to what the site shows, raises order_drift where that
 // is due, and reports whether anything changed. What the site does not show
 // changes nothing.
-func (d *draft) applyOrder(order Order) (changed bool) {
+func (d *entryDraft) applyOrder(order Order) (changed bool) {
 	// An unsure state may move the order on, but no further than awaiting_payment.
 	if state := order.State; state.After(d.State) && (!order.StateUnsure || !state.After(orderqueue.StateAwaitingPayment)) {
 		d.State, changed = state, true
@@ -167,7 +167,7 @@ func (e *Entry) linesDiffer(order Order) bool {
 }
 
 // alertDriftOnce raises order_drift once for each cause, and reports whether it did.
-func (d *draft) alertDriftOnce(cause, what string) bool {
+func (d *entryDraft) alertDriftOnce(cause, what string) bool {
 	if slices.Contains(d.Drifts, cause) {
 		return false
 	}
@@ -179,14 +179,14 @@ func (d *draft) alertDriftOnce(cause, what string) bool {
 const driftMissing = "missing"
 
 // orderMissing says that the shop shows the order neither on its own page nor in the history.
-func (d *draft) orderMissing() {
+func (d *entryDraft) orderMissing() {
 	d.alertDriftOnce(driftMissing, "is not shown by the site: its number may be wrong, or it has vanished.")
 }
 
-func (d *draft) linesRead() { d.LinesRead = true }
+func (d *entryDraft) linesRead() { d.LinesRead = true }
 
 // planLook plans the monitor's next read, unless the order changes no more.
-func (d *draft) planLook() {
+func (d *entryDraft) planLook() {
 	if !d.hasOrder() {
 		return
 	}
@@ -197,10 +197,10 @@ func (d *draft) planLook() {
 	}
 }
 
-func (d *draft) spotChecked(at time.Time) { d.CheckedAt = at }
+func (d *entryDraft) spotChecked(at time.Time) { d.CheckedAt = at }
 
 // deadlineChecked raises payment_due, if that is due.
-func (d *draft) deadlineChecked() {
+func (d *entryDraft) deadlineChecked() {
 	if cause := d.deadlineCause(d.now); cause != "" {
 		d.DeadlineAlert = cause
 		d.alert(orderqueue.AlertPaymentDue, cause+" "+formatTime(d.PayDeadline),

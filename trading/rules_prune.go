@@ -15,7 +15,7 @@ func (e *Entry) prunable() bool {
 }
 
 // pruned drops the task's text. A new lease brings the intent again.
-func (d *draft) pruned() {
+func (d *entryDraft) pruned() {
 	d.Intent, d.Title, d.Detail, d.Shipments, d.PrunedAt = Intent{}, "", "", nil, d.now
 	// A number that no press showed may be a person's, who can take it back.
 	shown := d.hasOrder() && slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == d.SiteOrderID })
@@ -29,6 +29,6 @@ func (d *draft) pruned() {
 	}
 }
 
-func (d *draft) evidencePruned() {
+func (d *entryDraft) evidencePruned() {
 	d.EvidenceRef, d.EvidenceSHA256, d.EvidencePrunedAt = "", "", d.now
 }

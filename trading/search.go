@@ -66,7 +66,7 @@ func (r *reconciler) search(ctx context.Context) error {
 func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h history) error {
 	a, err := r.finder.gatherFacts(ctx, p, q, h)
 	last := err == nil && h.err == nil && h.readAt.Sub(q.SearchSince) > searchFor
-	var rules []func(*draft)
+	var rules []func(*entryDraft)
 	switch {
 	case err != nil:
 	case q.hasOrder():
@@ -89,7 +89,7 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 		last = last || v.none && q.expectedOrders() == 0
 		rules = r.explanation(q, v, h)
 	}
-	r.journal.updateIfUnchanged(q.Entry, func(d *draft) {
+	r.journal.updateIfUnchanged(q.Entry, func(d *entryDraft) {
 		for _, rule := range rules {
 			rule(d)
 		}
@@ -101,7 +101,7 @@ func (r *reconciler) searchOne(ctx context.Context, p purpose, q inquiry, h hist
 const adviceToRelease = "the history shows no order, now that the settle time has passed. If the site agrees, resolve the task as not_ordered"
 
 // explanation returns the rule that tells the gateway of a verdict, unless it knows.
-func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft) {
+func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*entryDraft) {
 	if q.Decided && q.expectedOrders() > 0 {
 		// A person has judged the press, so not every later order of the account is worth calling them back for.
 		v.suspects = slices.DeleteFunc(v.suspects, q.unrelated)
@@ -122,7 +122,7 @@ func (r *reconciler) explanation(q inquiry, v verdict, h history) []func(*draft)
 		return nil
 	}
 	step := r.evidence.trySave(q.TaskID, "verify", q.State, text, h.firstPage)
-	return []func(*draft){func(d *draft) { d.explained(step, f, asking) }}
+	return []func(*entryDraft){func(d *entryDraft) { d.explained(step, f, asking) }}
 }
 
 func containsAll(list, numbers []string) bool {
@@ -130,8 +130,8 @@ func containsAll(list, numbers []string) bool {
 }
 
 // duplicate returns the rule that reports a further order of the task.
-func (r *reconciler) duplicate(e Entry, order Order, h history) func(*draft) {
+func (r *reconciler) duplicate(e Entry, order Order, h history) func(*entryDraft) {
 	r.log.Error("one press seems to have made two orders", "task", e.TaskID, "order", e.SiteOrderID, "duplicate", order.Number)
 	step := r.evidence.trySave(e.TaskID, "duplicate", e.State, "order "+order.Number+" matches this task too", h.pageOf[order.Number])
-	return func(d *draft) { d.duplicated(order, step) }
+	return func(d *entryDraft) { d.duplicated(order, step) }
 }

@@ -12,30 +12,30 @@ import (
 )
 
 // ruleBook gives each rule of the table its arguments.
-func ruleBook() map[string]func(*draft) {
+func ruleBook() map[string]func(*entryDraft) {
 	lease := &orderqueue.Lease{Task: orderqueue.Task{ID: "t1", LeaseCount: 1}}
 	doubtful := &orderqueue.Task{ID: "t1", Status: orderqueue.StatusStale, LeaseCount: 1, MayHaveSubmitted: true}
 	reopened := &orderqueue.Task{ID: "t1", Status: orderqueue.StatusNeedsHuman, LeaseCount: 1, MayHaveSubmitted: true, Reopens: 1}
-	return map[string]func(*draft){
-		"leased":          func(d *draft) { d.leased(lease, "c1", Intent{}, false) },
-		"marked":          func(d *draft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
-		"armed":           func(d *draft) { d.armed(d.now) },
-		"restarted":       func(d *draft) { d.restarted(&lease.Task) },
-		"synced/reopened": func(d *draft) { d.synced(reopened, Intent{}, true, true) },
-		"voided":          (*draft).voided,
-		"pressed":         func(d *draft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },
-		"refused":         (*draft).refused,
-		"refusalDoubted":  (*draft).refusalDoubted,
-		"adopted":         func(d *draft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}, nil) },
-		"paymentArmed":    (*draft).paymentArmed,
-		"paymentVoided":   (*draft).paymentVoided,
-		"pageKept":        (*draft).pageKept,
-		"finished":        func(d *draft) { d.finished(inDoubt("")) },
-		"crashed":         (*draft).crashed,
-		"pageEnded":       func(d *draft) { d.pageEnded(nil, d.now, savedStep{}.record, true) },
-		"synced":          func(d *draft) { d.synced(doubtful, Intent{}, false, true) },
-		"searched":        func(d *draft) { d.searched(true) },
-		"observed":        func(d *draft) { d.observed(Order{State: orderqueue.StateDelivered}, savedStep{}) },
+	return map[string]func(*entryDraft){
+		"leased":          func(d *entryDraft) { d.leased(lease, "c1", Intent{}, false) },
+		"marked":          func(d *entryDraft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
+		"armed":           func(d *entryDraft) { d.armed(d.now) },
+		"restarted":       func(d *entryDraft) { d.restarted(&lease.Task) },
+		"synced/reopened": func(d *entryDraft) { d.synced(reopened, Intent{}, true, true) },
+		"voided":          (*entryDraft).voided,
+		"pressed":         func(d *entryDraft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },
+		"refused":         (*entryDraft).refused,
+		"refusalDoubted":  (*entryDraft).refusalDoubted,
+		"adopted":         func(d *entryDraft) { d.adopted(Order{Number: "n1", PlacedAt: d.now}, savedStep{}, nil) },
+		"paymentArmed":    (*entryDraft).paymentArmed,
+		"paymentVoided":   (*entryDraft).paymentVoided,
+		"pageKept":        (*entryDraft).pageKept,
+		"finished":        func(d *entryDraft) { d.finished(inDoubt("")) },
+		"crashed":         (*entryDraft).crashed,
+		"pageEnded":       func(d *entryDraft) { d.pageEnded(nil, d.now, savedStep{}.record, true) },
+		"synced":          func(d *entryDraft) { d.synced(doubtful, Intent{}, false, true) },
+		"searched":        func(d *entryDraft) { d.searched(true) },
+		"observed":        func(d *entryDraft) { d.observed(Order{State: orderqueue.StateDelivered}, savedStep{}) },
 	}
 }
 
@@ -55,7 +55,7 @@ func TestEachRuleMakesTheMoveThatTheTableGivesIt(t *testing.T) {
 		"leased preparing, marked marked, restarted preparing",
 		"synced searching",
 	} {
-		d := draft{now: time.Unix(1e9, 0), schedule: schedule{settleTime: time.Minute, monitorEvery: time.Minute}}
+		d := entryDraft{now: time.Unix(1e9, 0), schedule: schedule{settleTime: time.Minute, monitorEvery: time.Minute}}
 		for step := range strings.SplitSeq(story, ", ") {
 			rule, want, _ := strings.Cut(step, " ")
 			from := d.phase()

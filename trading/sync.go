@@ -73,7 +73,7 @@ func (r *reconciler) compare(ctx context.Context, bookmark string) (tookAll bool
 	if bookmark == "" {
 		for _, id := range slices.Sorted(maps.Keys(before)) {
 			if entry := before[id]; entry.Open && !entry.Working && !listed[id] && !sending[id] {
-				r.journal.updateIfUnchanged(*entry, (*draft).unlisted)
+				r.journal.updateIfUnchanged(*entry, (*entryDraft).unlisted)
 			}
 		}
 		r.syncedAt = now
@@ -105,6 +105,6 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 	if intent.blank() {
 		intent, _ = intentOf(r.shop, task) // one that cannot be read matches no order exactly
 	}
-	_, took = r.journal.updateIfUnchanged(*before, func(d *draft) { d.synced(task, intent, known, acceptsReports) })
+	_, took = r.journal.updateIfUnchanged(*before, func(d *entryDraft) { d.synced(task, intent, known, acceptsReports) })
 	return took, nil
 }

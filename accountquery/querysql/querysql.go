@@ -108,7 +108,8 @@ func (s *Store) Swap(ctx context.Context, before, after accountquery.Query) (boo
 		if err != nil {
 			return err
 		}
-		if changed, err = result.RowsAffected(); changed == 0 || err != nil || after.Status == accountquery.StatusLeased {
+		changed, err = result.RowsAffected()
+		if changed == 0 || err != nil || after.Status == accountquery.StatusLeased {
 			return err
 		}
 		return notify(ctx, tx)

@@ -147,7 +147,8 @@ func (c *Client) query(in any) url.Values {
 		if member.IsZero() {
 			continue
 		}
-		switch member = reflect.Indirect(member); member.Kind() {
+		member = reflect.Indirect(member)
+		switch member.Kind() {
 		case reflect.String:
 			query.Set(f.name, member.String())
 		case reflect.Slice:

@@ -68,7 +68,8 @@ func setText(dst reflect.Value, texts []string, strictness Strictness) error {
 	dst = allocate(dst)
 	if dst.Kind() == reflect.Slice && dst.Type().Elem().Kind() == reflect.String {
 		for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
-			if text = strings.TrimSpace(text); text != "" {
+			text = strings.TrimSpace(text)
+			if text != "" {
 				dst.Set(reflect.Append(dst, reflect.ValueOf(text).Convert(dst.Type().Elem())))
 			}
 		}

@@ -88,7 +88,8 @@ func parseValue(text string) (string, error) {
 		if !closed {
 			return "", errors.New("the quote is not closed")
 		}
-		if rest = strings.TrimSpace(rest); rest != "" && rest[0] != '#' {
+		rest = strings.TrimSpace(rest)
+		if rest != "" && rest[0] != '#' {
 			return "", errors.New("there is more after the closing quote")
 		}
 		value = inner

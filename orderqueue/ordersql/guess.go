@@ -187,8 +187,8 @@ func (b *batchTxn) guess(h storehint.Hint) {
 	}
 }
 
-// defies reports whether a guess would have been wrong about what the batch has read for n.
-func (b *batchTxn) defies(n needs) bool {
+// contradictsGuess reports whether a guess would have been wrong about what the batch has read for n.
+func (b *batchTxn) contradictsGuess(n needs) bool {
 	return slices.ContainsFunc(n.claims, func(claim string) bool { return b.claims[claim] }) ||
 		slices.ContainsFunc(n.subjects, func(subject string) bool { return !b.noAlerts[subject] }) ||
 		slices.ContainsFunc(n.reserve, func(id string) bool { return !b.reserved[id] || b.tasks[id] != nil && b.tasks[id].values != nil })

@@ -68,11 +68,11 @@ func (r reader) headsAfter(accounts []string, start place) iter.Seq2[orderqueue.
 }
 
 func (t *txn) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
-	return t.noting(t.reader.Heads(accounts))
+	return t.recordLastHead(t.reader.Heads(accounts))
 }
 
-// noting keeps t.lastHead.
-func (t *txn) noting(heads iter.Seq2[orderqueue.Head, error]) iter.Seq2[orderqueue.Head, error] {
+// recordLastHead keeps t.lastHead while heads are read.
+func (t *txn) recordLastHead(heads iter.Seq2[orderqueue.Head, error]) iter.Seq2[orderqueue.Head, error] {
 	return func(yield func(orderqueue.Head, error) bool) {
 		for h, err := range heads {
 			t.lastHead = h.TaskID

@@ -58,7 +58,8 @@ func (w *writer) fill(r *round, t *txn, fits func(*update) bool, run func(*updat
 		if t.broken != nil || len(r.updates) == maxBatch {
 			return
 		}
-		if u = w.next(fits); u == nil {
+		u = w.next(fits)
+		if u == nil {
 			// A caller that the last commit answered, or a poll that this batch woke, may be about to join.
 			runtime.Gosched()
 			u = w.next(fits)

@@ -254,7 +254,7 @@ func (b *batchTxn) Heads(accounts []string) iter.Seq2[orderqueue.Head, error] {
 			}
 			search := b.lineup.search
 			if accounts == nil && search.anyAccount && search.busy >= maxLineup {
-				b.noting(b.headsAfter(nil, after))(yield)
+				b.recordLastHead(b.headsAfter(nil, after))(yield)
 				return
 			}
 			search.add(accounts, 1)

@@ -15,13 +15,13 @@ const (
 	few = 5000
 )
 
-// way is an index that gives tasks in the order of Seq, with the part of a query that it serves.
-type way struct {
+// listIndex is an index that gives tasks in the order of Seq, with the part of a query that it serves.
+type listIndex struct {
 	index  string
 	serves orderqueue.TaskQuery
 }
 
-// sqliteIndex picks the way in. SQLite has no statistics here, and would walk the
+// sqliteIndex picks the index for a list. SQLite has no statistics here, and would walk the
 // whole table to save itself a sort. Where several indexes would do, task_counts
 // tells which has the fewest tasks.
 func (r reader) sqliteIndex(q orderqueue.TaskQuery) (string, error) {
@@ -35,33 +35,33 @@ func (r reader) sqliteIndex(q orderqueue.TaskQuery) (string, error) {
 	case slices.Equal(q.Statuses, []orderqueue.Status{orderqueue.StatusStale}):
 		return " INDEXED BY idx_tasks_status", nil // a lease asks this, and should not wait for counts
 	}
-	ways, best := waysFor(q), dateIndex(q)
-	if len(ways) == 1 && best == "" {
-		return ways[0].index, nil
+	indexes, best := listIndexesFor(q), dateIndex(q)
+	if len(indexes) == 1 && best == "" {
+		return indexes[0].index, nil
 	}
 	fewest := few
-	for _, w := range ways {
-		n, err := r.countTasks(w.serves, nil)
+	for _, candidate := range indexes {
+		n, err := r.countTasks(candidate.serves, nil)
 		if err != nil {
 			return "", err
 		}
 		if n < fewest || best == "" {
-			best, fewest = w.index, n
+			best, fewest = candidate.index, n
 		}
 	}
 	return best, nil
 }
 
-func waysFor(q orderqueue.TaskQuery) (ways []way) {
+func listIndexesFor(q orderqueue.TaskQuery) (indexes []listIndex) {
 	add := func(applies bool, index string, f orderqueue.Filter) {
 		if applies {
-			ways = append(ways, way{" INDEXED BY " + index, orderqueue.TaskQuery{Filter: f}})
+			indexes = append(indexes, listIndex{" INDEXED BY " + index, orderqueue.TaskQuery{Filter: f}})
 		}
 	}
 	add(len(q.Statuses) > 0, "idx_tasks_status", orderqueue.Filter{Statuses: q.Statuses})
 	add(q.Account != "", "idx_tasks_account", orderqueue.Filter{Account: q.Account})
 	add(q.Site != "", "idx_tasks_site", orderqueue.Filter{Site: q.Site})
-	return ways
+	return indexes
 }
 
 func dateIndex(q orderqueue.TaskQuery) string {

@@ -81,7 +81,7 @@ func beginBatch(s *session, c *cache, n needs, opening ...sqldb.Statement) (*bat
 		}
 	}
 	c.stamp, c.contended = state.integer(0), state.integer(0) != stamp
-	b.surprised = c.contended || len(*arrived) > 0 || b.defies(n)
+	b.surprised = c.contended || len(*arrived) > 0 || b.contradictsGuess(n)
 	return b, b.run(func(orderqueue.Tx) error { return b.takeIn(*arrived, n.inbox) })
 }
 

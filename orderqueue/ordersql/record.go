@@ -136,7 +136,8 @@ func decodeRecord(values row) orderqueue.Record {
 	r.Priority, r.Lane, r.SiteOrderID = int(d.integer(colPriority)), d.text(colLane), d.text(colSiteOrderID)
 	r.LeaseOwner, r.LeaseExpiresAt, r.LeaseCount = d.text(colLeaseOwner), d.time(colLeaseExpiresAt), int(d.integer(colLeaseCount))
 	r.DueAt, r.CreatedAt, r.UpdatedAt = d.time(colDueAt), d.time(colCreatedAt), d.time(colUpdatedAt)
-	if r.Mode = orderqueue.Mode(d.text(colMode)); r.Mode != orderqueue.ModeLive && r.Mode != orderqueue.ModeDryRun {
+	r.Mode = orderqueue.Mode(d.text(colMode))
+	if r.Mode != orderqueue.ModeLive && r.Mode != orderqueue.ModeDryRun {
 		d.damaged(colMode, fmt.Sprintf("%.40q is not a mode", r.Mode))
 	}
 	if intent := []byte(values.text(colIntent)); json.Valid(intent) && utf8.Valid(intent) {

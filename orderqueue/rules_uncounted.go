@@ -12,12 +12,12 @@ func (d *draft) noteUncountedPermit(r *Report, h *holder) {
 	if r.outcome() == "" {
 		return
 	}
-	unheard := r.StepTaken
+	uncounted := r.StepTaken
 	if h != nil {
-		unheard = h.ReleasedUnreported || r.StepTaken && !h.MayHaveSubmitted && !h.StepTaken
+		uncounted = h.ReleasedUnreported || r.StepTaken && !h.MayHaveSubmitted && !h.StepTaken
 		h.ReleasedUnreported, h.StepTaken = false, h.StepTaken || r.StepTaken
 	}
-	if !unheard || r.NoOrder {
+	if !uncounted || r.NoOrder {
 		return
 	}
 	if !r.saysStepDone(d.Mode) {

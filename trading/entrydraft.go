@@ -8,10 +8,10 @@ import (
 	"github.com/orderonce/orderonce/orderqueue"
 )
 
-// draft is an entry while a rule changes it, with all that is saved together with
+// entryDraft is an entry while a rule changes it, with all that is saved together with
 // it. The rules are its methods in the files rules*.go. They are pure, and they
 // alone assign an entry's fields.
-type draft struct {
+type entryDraft struct {
 	Entry
 	header      Header
 	now         time.Time
@@ -21,7 +21,7 @@ type draft struct {
 	messages    []Message
 }
 
-func (d *draft) apply(rule func(*draft)) {
+func (d *entryDraft) apply(rule func(*entryDraft)) {
 	rule(d)
 	d.Open = d.phase() != phaseClosed
 }
@@ -33,7 +33,7 @@ type savedStep struct {
 }
 
 // log adds a line to the task's history. The next report names its evidence.
-func (d *draft) log(step savedStep) {
+func (d *entryDraft) log(step savedStep) {
 	d.Steps++
 	d.transitions = append(d.transitions, Transition{
 		TaskID: d.TaskID, Seq: d.Steps, At: d.now, Step: step.name, State: d.State, Note: step.note, Evidence: step.record,
@@ -44,17 +44,17 @@ func (d *draft) log(step savedStep) {
 }
 
 // note is log for a step that showed no page.
-func (d *draft) note(step, note string) { d.log(savedStep{name: step, note: note}) }
+func (d *entryDraft) note(step, note string) { d.log(savedStep{name: step, note: note}) }
 
 // report posts the order's state, and ends nothing.
-func (d *draft) report(detail string) {
+func (d *entryDraft) report(detail string) {
 	facts := d.Facts
 	facts.ErrorCode, facts.Detail = 0, detail
 	d.send(orderqueue.Report{State: d.State, Facts: facts})
 }
 
 // conclude records how the lease ended, and posts the final report.
-func (d *draft) conclude(end ending) {
+func (d *entryDraft) conclude(end ending) {
 	d.Outcome, d.NoOrder, d.ErrorCode, d.Detail = end.outcome, end.noOrder, end.reason, end.detail
 	d.note(string(end.outcome), end.detail)
 	report := orderqueue.Report{State: d.State, Outcome: end.outcome, NoOrder: end.noOrder, Facts: d.Facts}
@@ -80,7 +80,7 @@ func (d *draft) conclude(end ending) {
 }
 
 // send posts a report. The sender adds the worker's id.
-func (d *draft) send(report orderqueue.Report) {
+func (d *entryDraft) send(report orderqueue.Report) {
 	if report.SiteOrderID == d.SiteOrderID {
 		report.Shipments = d.Shipments
 	}
@@ -92,7 +92,7 @@ func (d *draft) send(report orderqueue.Report) {
 	d.messages = append(d.messages, Message{TaskID: d.TaskID, Report: &report})
 }
 
-func (d *draft) alert(kind orderqueue.AlertKind, cause, message string) {
+func (d *entryDraft) alert(kind orderqueue.AlertKind, cause, message string) {
 	notice := &orderqueue.Notice{Kind: kind, Subject: d.TaskID, Cause: cause, Message: message}
 	d.messages = append(d.messages, Message{TaskID: d.TaskID, Notice: notice})
 }
