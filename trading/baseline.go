@@ -86,7 +86,7 @@ func (b *Baseline) change(order Order, h history) string {
 	before, listed := b.row(order.Number)
 	now := rowOf(order)
 	switch {
-	case !listed && !b.Complete && h.listsBeyond(order.Number, b.oldest()):
+	case !listed && !b.Complete && b.listedAbove(order.Number, h):
 		return ""
 	case !listed:
 		return isNew
@@ -100,6 +100,14 @@ func (b *Baseline) change(order Order, h history) string {
 		return "has another total than before"
 	}
 	return ""
+}
+
+// listedAbove reports whether all that the history still lists of the baseline stands
+// above the order. Any row can leave the list, as a draft that the shop deletes does.
+func (b *Baseline) listedAbove(number string, h history) bool {
+	return b.recognizes(h) && !slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool {
+		return h.lists(row.Number) && !h.listsBeyond(number, row.Number)
+	})
 }
 
 func (b *Baseline) oldest() string {

@@ -250,3 +250,31 @@ func TestAnOrderThatShowsOnlyItsDayIsNamedBeforeThatDayEnds(t *testing.T) {
 		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, number)
 	})
 }
+
+func TestOlderOrdersStayOldWhenTheBaselinesOldestLeavesTheList(t *testing.T) {
+	for _, dates := range []tradingtest.DatesShown{tradingtest.DatesNone, tradingtest.DatesWithTime} {
+		for _, crash := range []fault{beforeThePress, afterThePress} {
+			withQuirks(t, quirks{Dates: dates}, func(w *world) {
+				w.submit("t1", tea)
+				w.crashAt(crash)
+				w.hide(w.shop.Ledger()[1].Number) // the last row of the first page
+				w.settle()
+				if w.shop.Presses() == 0 {
+					w.wantDoubt("t1", "resolve the task as not_ordered")
+				} else {
+					w.wantBought("t1", oldOrders)
+				}
+			})
+		}
+	}
+}
+
+func TestAnOlderOrderIsNoDuplicateWhenTheBaselinesOldestLeavesTheList(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
+		w.submit("t1", tea)
+		w.once()
+		w.hide(w.shop.Ledger()[1].Number)
+		w.settle()
+		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
+	})
+}
