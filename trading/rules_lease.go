@@ -19,7 +19,8 @@ func (d *entryDraft) leased(lease *orderqueue.Lease, claimID string, intent Inte
 		d.questionLost()
 	}
 	d.dropWithdrawnOrders(&lease.Task)
-	if !d.hasOrder() && (d.Round != lease.Round || !d.everLeased()) {
+	// A success without an order is a dry run's, and a new gateway may have a live task under its id.
+	if !d.hasOrder() && (d.Round != lease.Round || !d.everLeased() || d.Outcome == orderqueue.StatusSucceeded) {
 		d.Outcome, d.NoOrder, d.State = "", false, ""
 		d.Facts = orderqueue.Facts{}
 	}

@@ -278,3 +278,16 @@ func TestAnOlderOrderIsNoDuplicateWhenTheBaselinesOldestLeavesTheList(t *testing
 		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
 	})
 }
+
+func TestADryRunDoesNotAnswerALiveTaskWithItsID(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.request(orderqueue.Request{ID: "t1", Mode: orderqueue.ModeDryRun, Intent: []byte(`{"item_url":"` + tea + `"}`)})
+		w.once()
+		w.queue = w.newQueue()
+		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
+		w.submit("t1", tea)
+		w.settle()
+		w.wantBought("t1", oldOrders)
+		w.wantShop(1, oldOrders+1)
+	})
+}
