@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/amount"
@@ -148,6 +149,8 @@ func (e *Entry) currentEnding() ending {
 	switch {
 	case e.State == orderqueue.StateCancelled:
 		end.detail = "the order was placed, and then cancelled"
+	case slices.Contains(e.Drifts, driftIntent):
+		end.detail = "the order may be that of an earlier task with this id, which asked for something else"
 	case e.OnDelivery && !e.PageOpen && e.State != orderqueue.StatePaid:
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, to be paid on delivery or by invoice"
 	case isPaid(e.State):

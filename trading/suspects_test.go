@@ -291,3 +291,17 @@ func TestADryRunDoesNotAnswerALiveTaskWithItsID(t *testing.T) {
 		w.wantShop(1, oldOrders+1)
 	})
 }
+
+func TestAnOrderIsNoSuccessForATaskOfOtherGoodsWithItsID(t *testing.T) {
+	withQuirks(t, quirks{}, func(w *world) {
+		w.submit("t1", tea)
+		w.once()
+		w.pass(time.Minute)
+		w.queue = w.newQueue()
+		w.restart(func(c *trading.Config) { c.Gateway = w.queue })
+		w.submit("t1", coffee)
+		w.settle()
+		w.wantText(w.want("t1", orderqueue.StatusNeedsHuman, 0).Detail, "asked for something else")
+		w.wantShop(1, oldOrders+1)
+	})
+}
