@@ -305,3 +305,14 @@ func TestAnOrderIsNoSuccessForATaskOfOtherGoodsWithItsID(t *testing.T) {
 		w.wantShop(1, oldOrders+1)
 	})
 }
+
+func TestAWorkerThatIsRestartedForDryRunsResumesNoPayment(t *testing.T) {
+	atShop(t, tradingtest.ShopConfig{Payer: true, Payment: trading.PaymentByWorker}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(fault{Op: tradingtest.OpCommit, If: commitOf("payment-marker")})
+		w.restart(func(c *trading.Config) { c.Mode = orderqueue.ModeDryRun })
+		w.once()
+		w.wantEqual("payments", w.shop.Payments(), 0)
+		w.wantText(w.want("t1", orderqueue.StatusNeedsHuman, 0).Detail, "a person must pay")
+	})
+}
