@@ -79,9 +79,16 @@ func (l *limits) spentToday() orderqueue.Money {
 
 // spentSince is what the task has ordered in the currency, or may have, since the given time.
 func (e *Entry) spentSince(since time.Time, currency string) int64 {
-	shownByPress := slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.OrderNumber == e.SiteOrderID })
-	if e.hasOrder() && (shownByPress || e.State == orderqueue.StateCancelled) {
+	if e.hasOrder() && e.State == orderqueue.StateCancelled {
 		return e.orderedSince(since, currency)
+	}
+	if i := slices.IndexFunc(e.Markers, func(m Marker) bool { return m.OrderNumber == e.SiteOrderID }); e.hasOrder() && i >= 0 {
+		spent := e.orderedSince(since, currency)
+		// The order that the page named may be only one part of what the press bought.
+		if checked := e.Markers[i].total(); checked.Currency == currency && !e.OrderedAt.Before(since) {
+			spent = max(spent, checked.Minor)
+		}
+		return spent
 	}
 	// A person may have named another order than the one that the press placed.
 	return max(e.orderedSince(since, currency), e.pressedSince(since, currency))
