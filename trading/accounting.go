@@ -260,7 +260,7 @@ func (q inquiry) lostBaselines(h history) (oldest []string) {
 
 // acceptedPress reports whether the shop showed "done" for a press that no person has decided on.
 func (e *Entry) acceptedPress() bool {
-	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.Accepted && !m.Cleared })
+	return slices.ContainsFunc(e.Markers, func(m Marker) bool { return m.accepted() && !m.Cleared })
 }
 
 // settled reports whether the history has had time to list the presses, by this

@@ -153,6 +153,9 @@ type Marker struct {
 
 func (m Marker) own() bool { return m.ClaimID != "" }
 
+// accepted reports whether the shop showed its "done" page. Older versions set only Paid.
+func (m Marker) accepted() bool { return m.Accepted || m.Paid }
+
 // accountsFor reports whether the marker is for the press that the gateway
 // has on record, and not for an earlier one.
 func (m Marker) accountsFor(task *orderqueue.Task) bool {

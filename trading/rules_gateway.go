@@ -177,7 +177,7 @@ func (d *entryDraft) unlisted() {
 	if d.settled(d.now, d.schedule.settleTime) { // nobody has decided a press that was only forgotten
 		for i := range d.Markers {
 			m := &d.Markers[i]
-			m.Cleared = m.Cleared || !m.Accepted // a "done" page is doubt until a person is known to have decided
+			m.Cleared = m.Cleared || !m.accepted() // a "done" page is doubt until a person is known to have decided
 		}
 	}
 	// If the task is queued again, its next lease reports the order, so wait a little first.
@@ -216,7 +216,7 @@ func (d *entryDraft) resendPress(task *orderqueue.Task) {
 	if i >= 0 && d.firstResend(task) {
 		d.send(orderqueue.Report{
 			Claim: orderqueue.Claim{ClaimID: d.Markers[i].ClaimID}, State: orderqueue.StateNeedsHuman,
-			MayHaveSubmitted: true, Accepted: d.Markers[i].Accepted,
+			MayHaveSubmitted: true, Accepted: d.Markers[i].accepted(),
 		})
 	}
 }

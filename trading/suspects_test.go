@@ -328,3 +328,20 @@ func TestBothPartsOfASplitOrderCountTowardsTheDailyLimit(t *testing.T) {
 		w.wantShop(1, oldOrders+2)
 	})
 }
+
+func TestADonePageInAnOlderJournalIsDoubtForGood(t *testing.T) {
+	withQuirks(t, quirks{NeverLists: true}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		entry, _, err := w.cfg.Journal.Entry(w.Context(), "t1")
+		w.must(err)
+		m := entry.Markers[0] // as version 0.1.0 leaves it after a "done" page without a number
+		entry.Markers[0] = trading.Marker{
+			At: m.At, ClaimID: m.ClaimID, LeaseCount: m.LeaseCount, TotalYen: m.TotalYen,
+			Baseline: true, Listed: m.Listed, GrantedAt: m.GrantedAt, Paid: true,
+		}
+		w.must(w.cfg.Journal.Commit(w.Context(), trading.Change{Entries: []trading.Entry{entry}}))
+		w.settle()
+		w.wantText(w.wantSuspects("t1").Detail, "took the order")
+	})
+}
