@@ -112,6 +112,10 @@ func (d *entryDraft) observed(order Order, step savedStep) {
 	if d.Working {
 		return
 	}
+	if d.mayBeOwnDraft(order) {
+		d.planLook()
+		return
+	}
 	changed := d.applyOrder(order) || d.RecheckOrder
 	d.RecheckOrder = false
 	d.planLook()
@@ -125,6 +129,13 @@ func (d *entryDraft) observed(order Order, step savedStep) {
 	case changed:
 		d.report("the site shows the order as " + string(d.State))
 	}
+}
+
+// mayBeOwnDraft reports whether a page that lags may still show the order as it was before
+// the press. A draft reads as cancelled, and no state can follow that one.
+func (d *entryDraft) mayBeOwnDraft(order Order) bool {
+	shownByPress := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == d.SiteOrderID })
+	return order.State == orderqueue.StateCancelled && shownByPress && d.now.Sub(d.OrderedAt).Abs() < d.schedule.settleTime
 }
 
 // applyOrder brings the entry up to what the site shows, raises order_drift where that

@@ -345,3 +345,20 @@ func TestADonePageInAnOlderJournalIsDoubtForGood(t *testing.T) {
 		w.wantText(w.wantSuspects("t1").Detail, "took the order")
 	})
 }
+
+func TestAnOrderThatIsStillShownAsItsDraftIsNotTakenForCancelled(t *testing.T) {
+	atShop(t, tradingtest.ShopConfig{Quirks: quirks{Drafts: true}, Payment: trading.PaymentByWorker}, func(w *world) {
+		show := func(state orderqueue.State) { w.shop.SetState(w.newOrders()[0], state) }
+		w.submit("t1", tea)
+		w.inject(fault{Op: tradingtest.OpPay, After: true, Do: func() { show(orderqueue.StateCancelled) }})
+		w.once()
+		w.pass(listLag)
+		w.once()
+		show(orderqueue.StateShipped)
+		w.settle()
+		if state := w.wantBought("t1", oldOrders).KnownState; state != orderqueue.StateShipped {
+			t.Errorf("the known state is %s, and the order has shipped", state)
+		}
+		w.wantAlerts(orderqueue.AlertOrderDrift, 0)
+	})
+}
