@@ -48,7 +48,16 @@ func (e *Entry) sawEveryPress(releases int) bool {
 }
 
 // earliestSuspect is the earliest date of a suspect, for a press that has no baseline.
-func (q inquiry) earliestSuspect() time.Time { return q.CreatedAt.Add(-24 * time.Hour) }
+// A press is older than its task if the gateway lost that, and it was submitted again.
+func (q inquiry) earliestSuspect() time.Time {
+	earliest := q.CreatedAt
+	for _, m := range q.presses {
+		if m.At.Before(earliest) {
+			earliest = m.At
+		}
+	}
+	return earliest.Add(-24 * time.Hour)
+}
 
 // since is a time, by the gateway's clock, before which no suspect's task has ended.
 func (q inquiry) since() time.Time {
@@ -234,10 +243,13 @@ func (q inquiry) whyIncomplete(h history) string {
 	switch {
 	case h.err != nil:
 		return "the order history could not be read: " + h.err.Error()
+	case !q.reachedBy(h) && h.pages == maxHistoryPages:
+		return fmt.Sprintf("the order history was cut off after %d pages, so the worker cannot account for this task again. "+
+			"If the site has no order for it, abandon it and submit a new one", maxHistoryPages)
 	case !q.reachedBy(h):
 		return "the order history was cut off before it reached the orders from before the press"
 	case len(q.lostBaselines(h)) > 0:
-		return "the order history shows none of the orders that it had before the press"
+		return "the order history shows none of the orders that stood in it before the press"
 	}
 	return ""
 }

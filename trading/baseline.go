@@ -86,7 +86,7 @@ func (b *Baseline) change(order Order, h history) string {
 	before, listed := b.row(order.Number)
 	now := rowOf(order)
 	switch {
-	case !listed && !b.Complete && b.listedAbove(order.Number, h):
+	case !listed && b.reachedBy(h) && h.position[order.Number] >= b.endIn(h):
 		return ""
 	case !listed:
 		return isNew
@@ -102,12 +102,18 @@ func (b *Baseline) change(order Order, h history) string {
 	return ""
 }
 
-// listedAbove reports whether all that the history still lists of the baseline stands
-// above the order. Any row can leave the list, as a draft that the shop deletes does.
-func (b *Baseline) listedAbove(number string, h history) bool {
-	return b.recognizes(h) && !slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool {
-		return h.lists(row.Number) && !h.listsBeyond(number, row.Number)
-	})
+// endIn returns the index in the history from which the orders are older than the
+// baseline. Any of its rows may have left the list, as a draft does that the shop deletes.
+func (b *Baseline) endIn(h history) (end int) {
+	if b.Complete || !b.recognizes(h) {
+		return len(h.orders)
+	}
+	for _, row := range b.Orders {
+		if h.lists(row.Number) {
+			end = max(end, h.position[row.Number]+1)
+		}
+	}
+	return end
 }
 
 func (b *Baseline) oldest() string {
@@ -117,13 +123,19 @@ func (b *Baseline) oldest() string {
 	return b.Orders[len(b.Orders)-1].Number
 }
 
-// reachedBy reports whether the history runs through all that the baseline has.
-func (b *Baseline) reachedBy(h history) bool { return h.complete || !b.Complete && h.lists(b.oldest()) }
+// reachedBy reports whether the history runs through all that is left of the baseline.
+// If its oldest order has gone, as many orders again must follow those that are left.
+func (b *Baseline) reachedBy(h history) bool {
+	return h.complete || !b.Complete && (h.lists(b.oldest()) || len(h.orders)-b.endIn(h) >= len(b.Orders))
+}
 
 // recognizes reports whether the history is still the same list. A shop can show
-// another account's, or an empty one, when something is wrong.
+// another account's, or an empty one, when something is wrong. A draft can move up
+// the list, so it alone does not show where the older orders begin.
 func (b *Baseline) recognizes(h history) bool {
-	return len(b.Orders) == 0 || slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool { return h.lists(row.Number) })
+	return len(b.Orders) == 0 || slices.ContainsFunc(b.Orders, func(row BaselineOrder) bool {
+		return h.lists(row.Number) && (row.Live || b.Complete || row.Number == b.oldest())
+	})
 }
 
 // wasLiveBefore reports whether the order was live before the marker's press.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/amount"
@@ -149,8 +148,8 @@ func (e *Entry) currentEnding() ending {
 	switch {
 	case e.State == orderqueue.StateCancelled:
 		end.detail = "the order was placed, and then cancelled"
-	case slices.Contains(e.Drifts, driftIntent):
-		end.detail = "the order may be that of an earlier task with this id, which asked for something else"
+	case e.ReusedID:
+		end.detail = "the order may be that of an earlier task with this id, and not what this one asks for"
 	case e.OnDelivery && !e.PageOpen && e.State != orderqueue.StatePaid:
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, to be paid on delivery or by invoice"
 	case isPaid(e.State):
@@ -161,6 +160,8 @@ func (e *Entry) currentEnding() ending {
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, and left unpaid as the intent asks"
 	case !e.PayingAt.IsZero():
 		end.reason, end.detail = orderqueue.ReasonOutcomeUnknown, "ordered; a payment was begun and may have gone through, so check before paying"
+	case len(e.Markers) == 0 || e.foreignPresses() > 0:
+		end.detail = "ordered, and a person must pay. A worker whose journal is not here may have begun to, so check before paying"
 	case e.State == orderqueue.StateAwaitingPayment:
 		end.detail = "ordered; a person must pay"
 	default:

@@ -89,6 +89,10 @@ type Entry struct {
 	LinesRead bool `json:"lines_read,omitzero"`
 	// Drifts are the causes of the order_drift alerts that are raised only once.
 	Drifts []string `json:"drifts,omitzero"`
+	// SeenLive is true once the shop has shown the order, and not as cancelled.
+	SeenLive bool `json:"seen_live,omitzero"`
+	// ReusedID is true when a new task came with this id, after a press for another.
+	ReusedID bool `json:"reused_id,omitzero"`
 
 	// lastSuspects is, in memory only, the list that this worker last reported. The
 	// gateway's may stay longer, as only the latest holder can shorten it.
@@ -169,6 +173,15 @@ func (m Marker) accountsFor(task *orderqueue.Task) bool {
 	}
 	// The task has had another lease since, which may be the one that got the permit.
 	return task.PermitGrantedAt.IsZero() || task.PermitGrantedAt.Sub(cmp.Or(m.GrantedAt, m.At)).Abs() <= clockMargin
+}
+
+// pressOfOrder returns the press whose "done" page showed the task's order, or nil.
+func (e *Entry) pressOfOrder() *Marker {
+	i := slices.IndexFunc(e.Markers, func(m Marker) bool { return m.OrderNumber == e.SiteOrderID })
+	if i < 0 || !e.hasOrder() {
+		return nil
+	}
+	return &e.Markers[i]
 }
 
 // clone returns a copy whose slices can be changed.

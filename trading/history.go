@@ -60,11 +60,6 @@ func (h history) row(number string) Order {
 	return h.orders[h.position[number]]
 }
 
-// listsBeyond reports whether the order stands further down the list than the other.
-func (h history) listsBeyond(number, other string) bool {
-	return h.lists(other) && h.position[number] > h.position[other]
-}
-
 // covers reports whether every listed order since the given time was read.
 func (h history) covers(since time.Time) bool {
 	return h.complete || len(h.orders) > 0 && h.orders[len(h.orders)-1].before(since)

@@ -75,8 +75,11 @@ func TestTheVerdictIsDoubtUnlessEveryConditionHolds(t *testing.T) {
 		"a page cannot be read":        {func(c *trial) { c.err = ErrNotUnderstood }, "could not be read"},
 		"the list stops short":         {func(c *trial) { c.orders, c.cutOff = c.orders[:1], true }, "cut off"},
 		"it is another list":           {func(c *trial) { c.orders = nil }, "none of the orders"},
-		"an unknown word changes":      {func(c *trial) { c.orders[0].StateLabel = "Pending" }, "may have come alive"},
-		"another item":                 {showing(cup[0]), "its lines differ"},
+		"only a draft is left, above another order": {
+			func(c *trial) { c.orders[1] = Order{Number: "new", Lines: []Line{tea}} }, "new",
+		},
+		"an unknown word changes": {func(c *trial) { c.orders[0].StateLabel = "Pending" }, "may have come alive"},
+		"another item":            {showing(cup[0]), "its lines differ"},
 
 		"its own order":           {own, adopt},
 		"only the link is shown":  {showing(Line{ItemURL: "tea"}), adopt},

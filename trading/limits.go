@@ -3,7 +3,6 @@ package trading
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/amount"
@@ -82,10 +81,10 @@ func (e *Entry) spentSince(since time.Time, currency string) int64 {
 	if e.hasOrder() && e.State == orderqueue.StateCancelled {
 		return e.orderedSince(since, currency)
 	}
-	if i := slices.IndexFunc(e.Markers, func(m Marker) bool { return m.OrderNumber == e.SiteOrderID }); e.hasOrder() && i >= 0 {
+	if press := e.pressOfOrder(); press != nil {
 		spent := e.orderedSince(since, currency)
 		// The order that the page named may be only one part of what the press bought.
-		if checked := e.Markers[i].total(); checked.Currency == currency && !e.OrderedAt.Before(since) {
+		if checked := press.total(); checked.Currency == currency && !e.OrderedAt.Before(since) {
 			spent = max(spent, checked.Minor)
 		}
 		return spent

@@ -43,9 +43,8 @@ func (a *attempt) pay(ctx context.Context, placement Placement, submitErr error)
 // a person to pay, and the very lease that pressed still lives.
 func (b *buyer) mayResumePayment(e Entry, task *orderqueue.Task) bool {
 	_, canPay := b.shop.(Payer)
-	canPay = canPay && b.gateway.worker.Mode == orderqueue.ModeLive
-	m := e.marker()
-	return canPay && m != nil && m.ToPay && e.hasOrder() && m.OrderNumber == e.SiteOrderID && e.Intent.pays() &&
+	live, m := b.gateway.worker.Mode == orderqueue.ModeLive, e.marker()
+	return canPay && live && m != nil && m.ToPay && e.hasOrder() && m.OrderNumber == e.SiteOrderID && e.Intent.pays() &&
 		e.Outcome == "" && task != nil && task.Status.Active() && task.LeaseCount == m.LeaseCount
 }
 

@@ -66,6 +66,8 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 			return err
 		})
 	}
+	// A list without states shows a draft as live, so an old number that is no task's may be this press's.
+	mayBeDone := err == nil && !a.submitByPerson && a.journal.owner(placement.OrderNumber) == ""
 	placement, doubt := checkNumber(a.journal, a.entry, placement)
 	err = cmp.Or(doubt, err)
 	if err == nil {
@@ -79,13 +81,18 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 	}
 	// If the evidence or the journal fails, leasing stops, but the order is still reported.
 	step, _ := a.checkout.capture(ctx, "order-submit", nil, err)
-	a.tryCommit(ctx, func(d *entryDraft) { d.pressed(step, placement, err) })
+	a.tryCommit(ctx, func(d *entryDraft) {
+		if doubt != nil && mayBeDone {
+			d.accepted(Placement{})
+		}
+		d.pressed(step, placement, err)
+	})
 	return placement, err
 }
 
 // checkNumber takes out of a placement a number that may not come from the entry's
 // latest press, and leaves it to the accounting. It returns an error if the number
-// surely does not: the page is then no sign that the shop took anything.
+// is older than the press.
 func checkNumber(journal *journalCache, entry Entry, placement Placement) (Placement, error) {
 	number, m := placement.OrderNumber, entry.marker()
 	listed := false

@@ -3,6 +3,7 @@ package trading
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -51,6 +52,7 @@ func (e *Entry) foreignPresses() int {
 
 // applyTask takes in the gateway's record of the task.
 func (d *entryDraft) applyTask(task *orderqueue.Task, intent Intent) {
+	d.ReusedID = d.ReusedID || d.pressedForOtherTask(task, intent)
 	if d.Intent.blank() {
 		d.Intent = intent
 	}
@@ -70,6 +72,19 @@ func (d *entryDraft) applyTask(task *orderqueue.Task, intent Intent) {
 	if reopened && !d.hasOrder() {
 		d.planSearch()
 	}
+}
+
+// pressedForOtherTask reports whether the entry is that of an earlier task with this id,
+// which asked for something else or was pruned. A gateway that has lost that task cannot
+// refuse the new one.
+func (e *Entry) pressedForOtherTask(task *orderqueue.Task, intent Intent) bool {
+	if !e.hasOrder() && len(e.presses()) == 0 || e.CreatedAt.IsZero() || e.CreatedAt.Equal(task.CreatedAt) {
+		return false
+	}
+	if e.Intent.blank() {
+		return !e.PrunedAt.IsZero()
+	}
+	return !maps.Equal(e.Intent.Checkout, intent.Checkout) || !pairUp(e.Intent.lines(), intent.lines(), Line.Same)
 }
 
 func (d *entryDraft) clearDecidedPresses(task *orderqueue.Task) {

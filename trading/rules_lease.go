@@ -3,8 +3,6 @@ package trading
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/orderonce/orderonce/evidence"
@@ -21,9 +19,6 @@ func (d *entryDraft) leased(lease *orderqueue.Lease, claimID string, intent Inte
 		d.questionLost()
 	}
 	d.dropWithdrawnOrders(&lease.Task)
-	if d.pressedForOther(&lease.Task, intent) && !slices.Contains(d.Drifts, driftIntent) {
-		d.Drifts = append(d.Drifts, driftIntent)
-	}
 	// A success without an order is a dry run's, and a new gateway may have a live task under its id.
 	if !d.hasOrder() && (d.Round != lease.Round || !d.everLeased() || d.Outcome == orderqueue.StatusSucceeded) {
 		d.Outcome, d.NoOrder, d.State = "", false, ""
@@ -34,19 +29,6 @@ func (d *entryDraft) leased(lease *orderqueue.Lease, claimID string, intent Inte
 	d.advance(orderqueue.StateCreated)
 	d.applyTask(&lease.Task, intent)
 	d.note("leased", fmt.Sprintf("lease %d, round %d", d.LeaseCount, d.Round))
-}
-
-// driftIntent marks an entry whose order may be for an earlier task with its id.
-const driftIntent = "intent"
-
-// pressedForOther reports whether the entry's presses were for an earlier task with this
-// id and other content. A gateway that has lost that task cannot refuse the new one.
-func (e *Entry) pressedForOther(task *orderqueue.Task, intent Intent) bool {
-	if !e.hasOrder() && len(e.presses()) == 0 || e.Intent.blank() || e.CreatedAt.Equal(task.CreatedAt) {
-		return false
-	}
-	was, now := e.Intent.Basket(), intent.Basket()
-	return !maps.Equal(was.Checkout, now.Checkout) || !pairUp(e.Intent.lines(), intent.lines(), Line.Same)
 }
 
 // questionLost forgets what a person was asked, as they decided before they saw it.

@@ -112,10 +112,6 @@ func (d *entryDraft) observed(order Order, step savedStep) {
 	if d.Working {
 		return
 	}
-	if d.mayBeOwnDraft(order) {
-		d.planLook()
-		return
-	}
 	changed := d.applyOrder(order) || d.RecheckOrder
 	d.RecheckOrder = false
 	d.planLook()
@@ -134,14 +130,17 @@ func (d *entryDraft) observed(order Order, step savedStep) {
 // mayBeOwnDraft reports whether a page that lags may still show the order as it was before
 // the press. A draft reads as cancelled, and no state can follow that one.
 func (d *entryDraft) mayBeOwnDraft(order Order) bool {
-	shownByPress := slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == d.SiteOrderID })
-	return order.State == orderqueue.StateCancelled && shownByPress && d.now.Sub(d.OrderedAt).Abs() < d.schedule.settleTime
+	return order.State == orderqueue.StateCancelled && !d.SeenLive && d.pressOfOrder() != nil && d.now.Sub(d.OrderedAt).Abs() < d.schedule.settleTime
 }
 
 // applyOrder brings the entry up to what the site shows, raises order_drift where that
 // is due, and reports whether anything changed. What the site does not show
 // changes nothing.
 func (d *entryDraft) applyOrder(order Order) (changed bool) {
+	if d.mayBeOwnDraft(order) {
+		return false
+	}
+	d.SeenLive = d.SeenLive || order.live()
 	// An unsure state may move the order on, but no further than awaiting_payment.
 	if state := order.State; state.After(d.State) && (!order.StateUnsure || !state.After(orderqueue.StateAwaitingPayment)) {
 		d.State, changed = state, true

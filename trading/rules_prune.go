@@ -18,7 +18,7 @@ func (e *Entry) prunable() bool {
 func (d *entryDraft) pruned() {
 	d.Intent, d.Title, d.Detail, d.Shipments, d.PrunedAt = Intent{}, "", "", nil, d.now
 	// A number that no press showed may be a person's, who can take it back.
-	shown := d.hasOrder() && slices.ContainsFunc(d.Markers, func(m Marker) bool { return m.OrderNumber == d.SiteOrderID })
+	shown := d.pressOfOrder() != nil
 	for i := range d.Markers {
 		// Without an order, the task can be sent back, and is then judged by its baselines.
 		if m := &d.Markers[i]; shown || m.state() == markerVoid {

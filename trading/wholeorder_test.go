@@ -276,3 +276,15 @@ func TestARehearsalWithoutAJournalLeavesOtherLinesAlone(t *testing.T) {
 		w.wantEqual("presses", w.shop.Presses(), 0)
 	})
 }
+
+func TestBothPartsOfASplitOrderCountTowardsTheDailyLimit(t *testing.T) {
+	withQuirks(t, quirks{Splits: true}, func(w *world) {
+		w.restart(func(c *trading.Config) { c.DailyMaxTotalYen = 3000 })
+		w.submit("t1", tea, `"quantity":2`)
+		w.settle()
+		w.submit("t2", coffee, `"quantity":2`)
+		w.settle()
+		w.want("t2", orderqueue.StatusNeedsHuman, orderqueue.ReasonDailyLimit)
+		w.wantShop(1, oldOrders+2)
+	})
+}
