@@ -55,19 +55,27 @@ func (s *Server) passOnPurchase(ctx context.Context, sub *submission) (string, e
 	if err != nil {
 		return "", err
 	}
-	if ack.Late && ack.Status != orderqueue.StatusNeedsHuman && report.MayHaveSubmitted && report.SiteOrderID == "" {
-		ack, err = s.raiseLateDoubt(ctx, sub, report)
+	latest := sub.TaskVersion == task.LeaseCount
+	if ack.Late && !showsDoubt(ack, latest) && report.MayHaveSubmitted && report.SiteOrderID == "" {
+		ack, err = s.raiseLateDoubt(ctx, sub, report, latest)
 	}
 	return string(ack.Status), err
+}
+
+// showsDoubt reports whether the task's status is enough to tell a person of a lease's doubt.
+// For an earlier lease it never is: the task gives only the latest one's reason, and that
+// one's result ends needs_human.
+func showsDoubt(ack orderqueue.Ack, latest bool) bool {
+	return latest && ack.Status == orderqueue.StatusNeedsHuman
 }
 
 // raiseLateDoubt makes sure that a person hears of a doubt that has no order number.
 // The queue takes a decision to cover all that the lease may have done, but whoever
 // decided had not seen this submission. So it is reported under a claim of its own.
-func (s *Server) raiseLateDoubt(ctx context.Context, sub *submission, report orderqueue.Report) (orderqueue.Ack, error) {
+func (s *Server) raiseLateDoubt(ctx context.Context, sub *submission, report orderqueue.Report, latest bool) (orderqueue.Ack, error) {
 	report.ClaimID = sub.ResultID
 	ack, err := s.cfg.Queue.Report(ctx, report)
-	if ack.Status == orderqueue.StatusNeedsHuman || err != nil {
+	if showsDoubt(ack, latest) || err != nil {
 		return ack, err
 	}
 	_, err = s.cfg.Queue.Raise(ctx, orderqueue.Notice{

@@ -275,3 +275,27 @@ func TestARefusedResultThatNamesAnUnknownOrderCallsAPerson(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEarlierClientsDoubtIsNotLostBehindTheNextClients(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, r *rig) {
+		a, b, ctx := r.client("a"), r.client("b"), t.Context()
+		r.handOut("cg1", live)
+		r.release("cg1")
+		claim(t, b, "cg1")
+		must(b.SubmitFailure(ctx, "cg1", "k1", failure(2, clientapi.FailureRetryWait)))
+		must(b.SubmitFailure(ctx, "cg1", "k2", failure(2, clientapi.FailureManualReview)))
+		equal(t, "the alerts for the latest client's own doubt", r.alerts(orderqueue.AlertLateOrder, "cg1"), 0)
+
+		doubt := failure(1, clientapi.FailureManualReview)
+		doubt.Cause = clientapi.Cause{Code: "AMBIGUOUS_ORDER_MATCH", Step: "reconcile_order"}
+		must(a.SubmitFailure(ctx, "cg1", "k3", doubt))
+		openAlerts := func() string {
+			return fmt.Sprint(must(r.queue.Alerts(ctx, orderqueue.AlertFilter{Subject: "cg1"})).Items)
+		}
+		mentions(t, openAlerts(), doubt.Cause.Code)
+
+		must(b.SubmitResult(ctx, "cg1", "k4", bought(2, "o2")))
+		equal(t, "the status", r.task("cg1").Status, orderqueue.StatusSucceeded)
+		mentions(t, openAlerts(), doubt.Cause.Code)
+	})
+}
