@@ -31,6 +31,8 @@ type Job struct {
 	dryRun bool
 
 	skipped atomic.Bool // Once was called again
+	// stepOver is set before Once asks for the permit, and closed when Once returns.
+	stepOver atomic.Pointer[chan struct{}]
 
 	mu       sync.Mutex // held for all of Once
 	deadline time.Time
@@ -82,6 +84,10 @@ func (j *Job) Once(ctx context.Context, do func(ctx context.Context) (Result, er
 		j.step = &step{}
 		return nil
 	}
+
+	over := make(chan struct{})
+	j.stepOver.Store(&over)
+	defer close(over)
 
 	deadline := j.deadline
 	if asked, ok := ctx.Deadline(); ok && asked.Before(deadline) {

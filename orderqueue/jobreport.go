@@ -27,7 +27,7 @@ func (j *Job) run(ctx context.Context) verdict {
 	if err := j.enterLane(ctx); err != nil {
 		return j.passOn(err, false)
 	}
-	defer w.lanes.leave(j.lane)
+	defer j.holdLane()()
 
 	if doubted {
 		j.close()

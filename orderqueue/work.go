@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/orderonce/orderonce/internal/wait"
@@ -84,6 +85,7 @@ type jobWorker struct {
 	lanes   lanesInUse
 	warned  loggedWarnings
 	running sync.WaitGroup
+	busy    atomic.Int64 // slots that have a job
 
 	mu    sync.Mutex
 	slots int
@@ -137,10 +139,12 @@ func (w *jobWorker) loop(ctx context.Context) error {
 		if job == nil {
 			return err
 		}
-		if w.lanes.count() >= w.slotCount()/2 {
+		if int(w.busy.Add(1)) > w.slotCount()/2 {
 			w.addSlot(ctx)
 		}
-		if err := w.finish(context.WithoutCancel(ctx), job); err != nil {
+		err = w.finish(context.WithoutCancel(ctx), job)
+		w.busy.Add(-1)
+		if err != nil {
 			return err
 		}
 	}

@@ -154,6 +154,33 @@ func TestAStepThatIgnoresItsContextKeepsItsLaneAndNoOther(t *testing.T) {
 	})
 }
 
+func TestAHandlerThatHangsOutsideItsStepGivesUpItsLaneWithItsLease(t *testing.T) {
+	for hangs, payments := range map[string]int64{"before": 1, "after": 2} {
+		t.Run(hangs, func(t *testing.T) {
+			inBubble(t, Config{}, func(s *scene, _ *atomic.Int64) {
+				var b bank
+				s.submit(hangs)
+				s.submit("behind")
+				stop := s.work(s.q, WorkConfig{Concurrency: 2}, func(ctx context.Context, j *Job) error {
+					if j.ID == "before" {
+						time.Sleep(day)
+					}
+					err := j.Once(ctx, b.pay)
+					if j.ID == "after" {
+						time.Sleep(day)
+					}
+					return err
+				})
+				time.Sleep(time.Hour)
+				behind := s.get("behind")
+				s.ok(stop())
+				equal(s, "the status of the task behind it", behind.Status, StatusSucceeded)
+				equal(s, "the number of payments", b.payments.Load(), payments)
+			})
+		})
+	}
+}
+
 func TestOnceOnAJobBuiltByHandPointsToTheTestKit(t *testing.T) {
 	var b bank
 	if err := b.handle(t.Context(), &Job{}); err == nil || !strings.Contains(err.Error(), "worktest") || b.payments.Load() != 0 {

@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// lanesInUse are those in which a worker's code is running. The gateway frees a
+// lanesInUse are those in which a worker has a lease or a running step. The gateway frees a
 // lane when its lease ends, but a step that ignores its context goes on.
 type lanesInUse struct {
 	mu   sync.Mutex
@@ -45,12 +45,6 @@ func (l *lanesInUse) leave(at lane) {
 	delete(l.jobs, at)
 }
 
-func (l *lanesInUse) count() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.jobs)
-}
-
 // enterLane waits, for one timeout at most, until no earlier job runs in the lane.
 func (j *Job) enterLane(ctx context.Context) error {
 	f, _ := j.callWithTimeout(ctx, func(ctx context.Context) error {
@@ -68,4 +62,18 @@ func (j *Job) enterLane(ctx context.Context) error {
 		}
 	})
 	return f.err
+}
+
+// holdLane keeps the lane that the job has entered until release is called, or the lease is
+// over and no step runs. Without its lease a handler can start no step, so one that hangs
+// elsewhere must not stop the jobs behind it.
+func (j *Job) holdLane() (release func()) {
+	leave := sync.OnceFunc(func() { j.worker.lanes.leave(j.lane) })
+	stop := context.AfterFunc(j.tenure.Context(), func() {
+		if over := j.stepOver.Load(); over != nil {
+			<-*over
+		}
+		leave()
+	})
+	return func() { stop(); leave() }
 }
