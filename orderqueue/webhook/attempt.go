@@ -128,6 +128,14 @@ func describeStatus(status int, answer []byte) string {
 	return strings.TrimSuffix(plainText(fmt.Sprintf("HTTP %d: %s", status, answer)), ":")
 }
 
+// errorWithoutAnswer is LastError without the receiver's own words, which may quote the task's text.
+func (r row) errorWithoutAnswer() string {
+	if r.LastError == "" || r.LastStatus == 0 {
+		return r.LastError
+	}
+	return describeStatus(r.LastStatus, nil)
+}
+
 // plainText makes another program's text short and safe for a row, a log and a terminal.
 func plainText(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })

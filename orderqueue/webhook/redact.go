@@ -40,7 +40,7 @@ func (d *Dispatcher) followRedactions(ctx context.Context, events []orderqueue.E
 }
 
 // redact gives the tasks' deliveries the bodies that their redacted events would
-// have. One that is pending is still sent.
+// have, and drops what their receivers answered. One that is pending is still sent.
 func (d *Dispatcher) redact(ctx context.Context, tasks []orderqueue.Task) error {
 	var taskIDs, orders []string
 	for _, task := range tasks {
@@ -56,7 +56,7 @@ func (d *Dispatcher) redact(ctx context.Context, tasks []orderqueue.Task) error 
 	const most = 16 // a body can have 512 KiB
 	for ids := range slices.Chunk(found, most) {
 		var rows []row
-		if err := d.db.NewSelect().Model(&rows).Column("id", "task_id", "body").Where("id IN (?)", bun.List(ids)).Scan(ctx); err != nil {
+		if err := d.db.NewSelect().Model(&rows).Column("id", "task_id", "last_status", "last_error", "body").Where("id IN (?)", bun.List(ids)).Scan(ctx); err != nil {
 			return err
 		}
 		if err := d.redactRows(ctx, rows, orders); err != nil {
@@ -78,8 +78,8 @@ func (d *Dispatcher) redactRows(ctx context.Context, rows []row, orders []string
 		if err != nil {
 			return err
 		}
-		if body != r.Body {
-			changed = append(changed, row{ID: r.ID, Body: body})
+		if lastError := r.errorWithoutAnswer(); body != r.Body || lastError != r.LastError {
+			changed = append(changed, row{ID: r.ID, LastStatus: r.LastStatus, LastError: lastError, Body: body})
 		}
 	}
 	if len(changed) == 0 {
@@ -87,7 +87,9 @@ func (d *Dispatcher) redactRows(ctx context.Context, rows []row, orders []string
 	}
 	return d.write(ctx, func(ctx context.Context, tx bun.Tx) (err error) {
 		for i := 0; i < len(changed) && err == nil; i++ {
-			_, err = exec(ctx, tx, "UPDATE webhook_deliveries SET body = ? WHERE id = ?", changed[i].Body, changed[i].ID)
+			r := changed[i] // an attempt may have ended since it was read
+			_, err = exec(ctx, tx, `UPDATE webhook_deliveries
+				SET body = ?, last_error = CASE WHEN last_status = ? THEN ? ELSE last_error END WHERE id = ?`, r.Body, r.LastStatus, r.LastError, r.ID)
 		}
 		return err
 	})

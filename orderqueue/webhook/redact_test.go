@@ -2,6 +2,9 @@ package webhook_test
 
 import (
 	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -41,6 +44,36 @@ func TestBodiesLoseTheirTextWhenAnotherGatewayRedacts(t *testing.T) {
 		time.Sleep(time.Minute)
 		if left, told := r.bodiesWithText(), r.got("shop", orderqueue.EventRedacted); len(left) != 1 || left[0] != "kept" || len(told) != 1 {
 			t.Errorf("the text is in the bodies of %v, and the receiver was told %d times", left, len(told))
+		}
+	})
+}
+
+func TestTextThatAReceiverQuotedInItsRefusalIsRedactedToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, openSQLite(t))
+		r.answerWith(func(w http.ResponseWriter, _ *http.Request) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			var name string
+			if task := r.calls[len(r.calls)-1].Data.Task; task != nil {
+				name = task.Metadata["for"]
+			}
+			http.Error(w, "unknown customer "+name, http.StatusUnprocessableEntity)
+		})
+		r.start(webhook.Config{MaxAttempts: 1}).cancelled("gone")
+		time.Sleep(time.Minute)
+
+		must(r.queue.Redact(t.Context(), orderqueue.Redaction{TaskID: "gone"}))
+		for place, kept := range map[string]any{
+			"deliveries": r.list(webhook.StatusDead), "alerts": r.deadAlerts(),
+			"events": must(r.queue.Events(t.Context(), orderqueue.EventFilter{})),
+		} {
+			if text := string(must(json.Marshal(kept))); strings.Contains(text, "Hanako") || !strings.Contains(text, "HTTP 422") {
+				t.Errorf("the %s must have the status and not the text: %.600s", place, text)
+			}
+		}
+		if left := r.bodiesWithText(); len(left) > 0 {
+			t.Errorf("the text is in the bodies of %q", left)
 		}
 	})
 }

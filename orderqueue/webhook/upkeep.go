@@ -39,7 +39,7 @@ func (r row) notice() orderqueue.Notice {
 	return orderqueue.Notice{
 		Kind: orderqueue.AlertWebhookDead, Subject: strconv.FormatInt(r.ID, 10), Ended: r.Status != StatusDead,
 		Message: fmt.Sprintf("Delivery %d (event %d, %s) to endpoint %s is dead after attempt %d: %s. Replay it once the endpoint works.",
-			r.ID, r.EventSeq, r.EventType, r.Endpoint, r.Attempts, r.LastError),
+			r.ID, r.EventSeq, r.EventType, r.Endpoint, r.Attempts, r.errorWithoutAnswer()),
 	}
 }
 
