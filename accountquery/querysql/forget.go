@@ -2,6 +2,7 @@ package querysql
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/uptrace/bun"
 
@@ -11,13 +12,13 @@ import (
 )
 
 // ForgetOrders deletes the ended queries that name one of the order numbers in
-// their params or their result, as their retention would later. Call it from the
+// their params, result or error, as their retention would later. Call it from the
 // order queue's OnRedact, since such a result can hold an address.
 func (s *Store) ForgetOrders(ctx context.Context, numbers []string) error {
 	const most = 16 // a result can have a megabyte
 	for after := int64(0); len(numbers) > 0; {
 		var rows []row
-		err := s.db.NewSelect().Model(&rows).Column("seq", "params", "result").
+		err := s.db.NewSelect().Model(&rows).Column("seq", "params", "result", "error_message").
 			Where("seq > ? AND status NOT IN (?, ?)", after, accountquery.StatusQueued, accountquery.StatusLeased).
 			Order("seq").Limit(most).Scan(ctx)
 		if len(rows) == 0 || err != nil {
@@ -26,7 +27,8 @@ func (s *Store) ForgetOrders(ctx context.Context, numbers []string) error {
 		var found []int64
 		for _, r := range rows {
 			after = r.Seq
-			if jsontext.Mentions(r.Params, numbers) || jsontext.Mentions(r.Result.String, numbers) {
+			message, _ := json.Marshal(r.ErrorMessage) // a string always encodes
+			if jsontext.Mentions(r.Params, numbers) || jsontext.Mentions(r.Result.String, numbers) || jsontext.Mentions(string(message), numbers) {
 				found = append(found, r.Seq)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -31,8 +32,8 @@ func RedactWith(queue *orderqueue.Queue, db *bun.DB) {
 	})
 }
 
-// redact empties the tasks' claims and submissions, and the results of collect tasks
-// that name one of their orders.
+// redact empties the tasks' claims and submissions, and those of the collect tasks
+// whose payload or submission names one of their orders.
 func (t tables) redact(ctx context.Context, tasks []orderqueue.Task) error {
 	var orders []string
 	for _, task := range tasks {
@@ -94,26 +95,41 @@ func (t tables) redactCollected(ctx context.Context, orders []string) error {
 	const most = 16 // a body can have a megabyte
 	for after := int64(0); len(orders) > 0; {
 		var rows []submission
-		err := t.db.NewSelect().Model(&rows).Column("seq", "body").
+		err := t.db.NewSelect().Model(&rows).Column("seq", "client_id", "task_id", "body").
 			Where("seq > ? AND task_id LIKE ? AND task_status <> ''", after, "%"+collectSeparator+"%").Order("seq").Limit(most).Scan(ctx)
 		if len(rows) == 0 || err != nil {
 			return err
 		}
 		for _, row := range rows {
 			after = row.Seq
-			if !jsontext.Mentions(row.Body, orders) {
-				continue
-			}
-			err := t.write(ctx, func(ctx context.Context, tx bun.Tx) error {
-				_, err := tx.NewUpdate().Model(&row).Set("body = ?", redactedJSON).WherePK().Exec(ctx)
-				return err
-			})
-			if err != nil {
+			if err := t.redactCollect(ctx, &row, orders); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// redactCollect empties all that is kept of sub's collect, if sub or its payload names one of the orders.
+func (t tables) redactCollect(ctx context.Context, sub *submission, orders []string) error {
+	claims, err := t.claimsOf(ctx, sub.ClientID, sub.TaskID)
+	if err != nil {
+		return err
+	}
+	inPayload := slices.ContainsFunc(claims, func(c claim) bool {
+		task, _ := c.task() // a damaged one has no payload
+		return jsontext.Mentions(string(task.Payload), orders)
+	})
+	if !inPayload && !jsontext.Mentions(sub.Body, orders) {
+		return nil
+	}
+	return t.write(ctx, func(ctx context.Context, tx bun.Tx) error {
+		_, err := tx.NewUpdate().Model((*submission)(nil)).Set("body = ?", redactedJSON).Where("task_id = ? AND task_status <> ''", sub.TaskID).Exec(ctx)
+		if !inPayload || err != nil {
+			return err
+		}
+		return redactClaims(ctx, tx, sub.TaskID)
+	})
 }
 
 // isRedacted reports whether a submission that comes late must not be kept.

@@ -163,6 +163,13 @@ func (o *office) buyByPhone() {
 	must(o.phone.SubmitResult(ctx, claim().ID, "k2", clientapi.Result{
 		TaskVersion: 1, AttemptID: "a2", Type: clientapi.TypeCollect, Data: json.RawMessage(`{"page":"No. 260806-17 for Hanako"}`),
 	}))
+	// One collect names the order only in its params, and one only in its error.
+	must(o.Queries.Submit(ctx, accountquery.Request{ID: "by-number", Site: "phone", Kind: clientapi.KindCollect, Params: json.RawMessage(`{"order":"260806-17","to":"Hanako"}`)}))
+	must(o.phone.SubmitResult(ctx, claim().ID, "k3", clientapi.Result{TaskVersion: 1, AttemptID: "a3", Type: clientapi.TypeCollect, Data: json.RawMessage(secretJSON)}))
+	must(o.Queries.Submit(ctx, accountquery.Request{ID: "failed", Site: "phone", Kind: clientapi.KindCollect, Params: json.RawMessage(`{"goods_id":"737"}`)}))
+	must(o.phone.SubmitFailure(ctx, claim().ID, "k4", clientapi.Failure{
+		TaskVersion: 1, AttemptID: "a4", Status: clientapi.FailureFailed, Cause: clientapi.Cause{Code: "POPUP", Message: "pay No. 260806-17 for Hanako"},
+	}))
 }
 
 // damage leaves a closed task whose row once could not be decoded.
