@@ -1,6 +1,7 @@
 package orderqueue
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -45,15 +46,27 @@ func (d *draft) confirm(r Resolution) {
 }
 
 // noteWorkerSuccess records that a worker reported success itself, so that a reopen does not
-// take it back. It applies to a report without an order number, which cannot be a copy
-// of the person's decision.
+// take it back. It applies to a report that cannot be a copy of the person's decision: one
+// without an order number, or one from the lease that took the step.
 func (d *draft) noteWorkerSuccess(r *Report) {
 	confirmed := d.Custody.c.Confirmed
-	if confirmed == nil || confirmed.HadOrder || r.SiteOrderID != "" || !r.namesOrder() && !r.saysStepDone(d.Mode) {
+	if confirmed == nil || !r.namesOrder() && !r.saysStepDone(d.Mode) {
 		return
 	}
 	kept := *confirmed
-	kept.HadOrder, kept.KnownState, kept.OrderedAt = true, StateOrdered, d.OrderedAt
+	switch {
+	case r.SiteOrderID == "":
+	case r.StepTaken && r.SiteOrderID == kept.Number:
+		kept.Number = ""
+		if r.SiteOrderID == d.SiteOrderID {
+			kept.Payable = cmp.Or(r.Payable, kept.Payable)
+		}
+	default:
+		return
+	}
+	if !kept.HadOrder {
+		kept.HadOrder, kept.KnownState, kept.OrderedAt = true, StateOrdered, d.OrderedAt
+	}
 	d.Custody.c.Confirmed = &kept
 }
 
@@ -120,9 +133,10 @@ func (d *draft) restoreAmount(amount Money) {
 }
 
 // isWithdrawn reports whether r tells of an order that a person has taken back,
-// and was written before its sender knew that.
+// and was written before its sender knew that. The lease that took the step has the
+// number from the other system, and not from the person.
 func (d *draft) isWithdrawn(r *Report) bool {
-	return !d.hasOrder(r.SiteOrderID) && slices.ContainsFunc(d.Custody.c.Withdrawn, func(w withdrawal) bool {
+	return !r.StepTaken && !d.hasOrder(r.SiteOrderID) && slices.ContainsFunc(d.Custody.c.Withdrawn, func(w withdrawal) bool {
 		return w.Number == r.SiteOrderID && r.Reopens < w.Reopens && d.leaseOf(r) < w.Leases
 	})
 }
