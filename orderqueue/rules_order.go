@@ -17,8 +17,10 @@ func (d *draft) record(r Report, isLatest, closes bool) (news bool) {
 		}
 		return d.addDuplicate(r.SiteOrderID)
 	}
-	if r.saysStepDone(d.Mode) && !r.namesOrder() && !closes && d.Status != StatusSucceeded {
-		r.State = StateOrdered // a job that has no order numbers has still had its effect
+	// A job reports no states, and perhaps no number or only one that was abandoned.
+	abandoned := r.State == "" && d.hasOrder(r.SiteOrderID) && d.Status.endedWithoutOrder()
+	if r.saysStepDone(d.Mode) && (!r.namesOrder() || abandoned) && !closes && d.Status != StatusSucceeded {
+		r.State = StateOrdered // it has still had its effect
 	}
 	if !isLatest && !r.namesOrder() {
 		return false

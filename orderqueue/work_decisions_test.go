@@ -2,6 +2,7 @@ package orderqueue_test
 
 import (
 	"context"
+	"io"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -45,6 +46,24 @@ func TestAReopenDoesNotTakeBackWhatTheStepItselfReports(t *testing.T) {
 				task := s.is("a", c.want)
 				equal(s, "the reference", task.SiteOrderID, "P-1")
 				equal(s, "the amount", task.Payable, paid)
+			})
+		})
+	}
+}
+
+func TestVerifysLateFindingUndoesAnAbandonWhateverItsRef(t *testing.T) {
+	for name, ref := range map[string]string{"without": "", "with": "P-1"} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, Config{}, func(s *scene, _ *atomic.Int64) {
+				s.submit("a")
+				slow := func(context.Context, *Job) (Result, error) { time.Sleep(time.Hour); return Result{Ref: ref}, nil }
+				stop := s.work(s.q, WorkConfig{Verify: slow}, stepGiving(Result{Ref: ref}, io.EOF))
+				time.Sleep(30 * time.Minute)
+				s.ok(s.decide("a", DecisionAbandon, byForce))
+				time.Sleep(time.Hour)
+				s.ok(stop())
+				s.is("a", StatusNeedsHuman)
+				s.alerted("a", AlertLateOrder, AlertNeedsHuman)
 			})
 		})
 	}
