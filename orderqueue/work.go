@@ -82,10 +82,11 @@ type jobWorker struct {
 	stop context.CancelFunc
 	halt context.Context //nolint:containedctx // it spans this one call of Work
 
-	lanes   lanesInUse
-	warned  loggedWarnings
-	running sync.WaitGroup
-	busy    atomic.Int64 // slots that have a job
+	lanes      lanesInUse
+	leaseBreak leaseBreak
+	warned     loggedWarnings
+	running    sync.WaitGroup
+	busy       atomic.Int64 // slots that have a job
 
 	mu    sync.Mutex
 	slots int

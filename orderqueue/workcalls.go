@@ -22,11 +22,11 @@ func (w *jobWorker) lease(ctx context.Context) (*Job, error) {
 	}
 	backoff, repeated := wait.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}, false
 	for ctx.Err() == nil {
-		lease, err := w.source.Lease(ctx, req)
+		lease, cutOff, err := w.leaseBreak.lease(ctx, w.source, req)
 		switch {
 		case lease != nil:
 			return w.start(ctx, lease, req, repeated), nil
-		case ctx.Err() != nil:
+		case cutOff: // by a break or the shutdown
 			repeated = repeated || err != nil
 		case err == nil:
 			backoff.Reset()

@@ -5,7 +5,13 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
+
+	"github.com/orderonce/orderonce/internal/wait"
 )
+
+// leaseBreakTime is how long a worker leaves a task that it gave back to the other workers.
+const leaseBreakTime = 2 * time.Second
 
 // lanesInUse are those in which a worker has a lease or a running step. The gateway frees a
 // lane when its lease ends, but a step that ignores its context goes on.
@@ -17,6 +23,8 @@ type lanesInUse struct {
 type laneUse struct {
 	taskID string
 	left   chan struct{}
+	// waits counts, by task, the jobs that have waited for this one.
+	waits map[string]int
 }
 
 // laneOf takes the narrowest scope for a gateway that does not name its own.
@@ -34,7 +42,7 @@ func (l *lanesInUse) enter(at lane, taskID string) (use laneUse, entered bool) {
 	if l.jobs == nil {
 		l.jobs = make(map[lane]laneUse)
 	}
-	l.jobs[at] = laneUse{taskID, make(chan struct{})}
+	l.jobs[at] = laneUse{taskID, make(chan struct{}), make(map[string]int)}
 	return l.jobs[at], true
 }
 
@@ -45,20 +53,35 @@ func (l *lanesInUse) leave(at lane) {
 	delete(l.jobs, at)
 }
 
-// enterLane waits, for one timeout at most, until no earlier job runs in the lane.
+// countWait counts that the task waits for the lane's present use, and returns how often it has.
+func (l *lanesInUse) countWait(use laneUse, taskID string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	use.waits[taskID]++
+	return use.waits[taskID]
+}
+
+// enterLane waits until no earlier job runs in the lane. The wait keeps the task from other
+// workers, so it is short at first. It grows, up to one timeout, each time that the task
+// comes back because no other worker took it.
 func (j *Job) enterLane(ctx context.Context) error {
+	w := j.worker
 	f, _ := j.callWithTimeout(ctx, func(ctx context.Context) error {
 		for {
-			use, entered := j.worker.lanes.enter(j.lane, j.claim.TaskID)
+			use, entered := w.lanes.enter(j.lane, j.claim.TaskID)
 			if entered {
 				return nil
 			}
-			j.worker.cfg.Logger.WarnContext(ctx, "waiting for a job that runs on after its lease", "task", j.claim.TaskID, "for", use.taskID)
+			w.cfg.Logger.WarnContext(ctx, "waiting for a job that runs on after its lease", "task", j.claim.TaskID, "for", use.taskID)
+			patience := wait.Backoff{First: time.Second, Max: w.cfg.Timeout}
 			select {
 			case <-use.left:
+				continue
+			case <-time.After(patience.After(w.lanes.countWait(use, j.claim.TaskID))):
 			case <-ctx.Done():
-				return fmt.Errorf("task %s is still running in its lane", use.taskID)
 			}
+			w.leaseBreak.begin()
+			return fmt.Errorf("task %s is still running in its lane", use.taskID)
 		}
 	})
 	return f.err
@@ -76,4 +99,46 @@ func (j *Job) holdLane() (release func()) {
 		leave()
 	})
 	return func() { stop(); leave() }
+}
+
+// leaseBreak stops all of a worker's lease calls for a moment. A call cannot leave out a
+// lane, so a task that one slot gives back would go straight to the next.
+type leaseBreak struct {
+	mu    sync.Mutex
+	until time.Time
+	calls map[*LeaseRequest]context.CancelFunc
+}
+
+// begin also cuts off the calls that are waiting.
+func (b *leaseBreak) begin() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.until = time.Now().Add(leaseBreakTime)
+	for _, cutOff := range b.calls {
+		cutOff()
+	}
+}
+
+// lease makes the call once the break is over. If it was cut off, its answer may be lost.
+func (b *leaseBreak) lease(ctx context.Context, source Source, req LeaseRequest) (_ *Lease, cutOff bool, _ error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	b.mu.Lock()
+	if b.calls == nil {
+		b.calls = make(map[*LeaseRequest]context.CancelFunc)
+	}
+	b.calls[&req] = cancel
+	left := time.Until(b.until)
+	b.mu.Unlock()
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		delete(b.calls, &req)
+	}()
+
+	if left > 0 && wait.Sleep(ctx, left) != nil {
+		return nil, true, nil
+	}
+	lease, err := source.Lease(ctx, req)
+	return lease, ctx.Err() != nil, err
 }
