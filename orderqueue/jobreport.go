@@ -164,7 +164,7 @@ func (j *Job) look(ctx context.Context, doubt verdict) verdict {
 	doubt.err, doubt.ErrorCode = errors.Join(doubt.err, f.err), cmp.Or(f.code, doubt.ErrorCode)
 	ref := cleanLabel(result.Ref)
 	if ref != "" {
-		doubt.SuspectOrders = []string{ref}
+		doubt.SuspectOrders = union(j.SuspectOrders, []string{ref}) // the list replaces the task's
 	}
 	switch {
 	case f.noEffect:

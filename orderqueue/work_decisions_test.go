@@ -2,7 +2,9 @@ package orderqueue_test
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -67,4 +69,18 @@ func TestVerifysLateFindingUndoesAnAbandonWhateverItsRef(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASecondLookKeepsTheSuspectOfTheFirst(t *testing.T) {
+	inBubble(t, Config{}, func(s *scene, _ *atomic.Int64) {
+		var looks atomic.Int64
+		s.submit("a")
+		unsure := func(context.Context, *Job) (Result, error) {
+			return Result{Ref: fmt.Sprint("P-", looks.Add(1))}, io.EOF
+		}
+		stop := s.work(s.q, WorkConfig{Verify: unsure}, stepGiving(Result{}, io.EOF))
+		time.Sleep(time.Hour)
+		s.ok(stop())
+		equal(s, "the list of suspects", strings.Join(s.is("a", StatusNeedsHuman).SuspectOrders, " "), "P-1 P-2")
+	})
 }
