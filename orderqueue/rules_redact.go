@@ -34,7 +34,7 @@ func (d *draft) checkClosed(openAlerts []Alert) error {
 	case d.Open && !d.assumedDelivered():
 		return d.refuse("has an order that is %s, and is neither delivered nor assumed to be", d.KnownState)
 	case d.RecheckOrder:
-		return d.refuse("has an order that its worker is to read again")
+		return d.refuse("has an order that its worker is to read again; if none will, abandon it again with force")
 	case d.Status.endedWithoutOrder() && d.MayHaveSubmitted && d.now.Before(settles):
 		return d.refuse("may have been submitted, and an order could show until %s", settles.Format(time.RFC3339))
 	case len(openAlerts) > 0:

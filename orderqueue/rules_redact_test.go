@@ -126,6 +126,18 @@ func TestAnAbandonedPressIsRedactedOnlyOnceItsOrderWouldShow(t *testing.T) {
 	s.hasText("t", false)
 }
 
+func TestAnAbandonedOrderThatNoWorkerReadsAgainCanStillBeRedacted(t *testing.T) {
+	s := newScene(t, Config{})
+	s.ended("t", Report{Outcome: StatusNeedsHuman, Facts: Facts{SiteOrderID: "P-1"}})
+	s.pass(day)
+	s.ok(s.decide("t", DecisionAbandon))
+	s.says(s.redact("t").Error(), "abandon it again with force")
+	s.ok(s.decide("t", DecisionAbandon, byForce))
+	s.pass(settleTime)
+	s.ok(s.redact("t"))
+	s.hasText("t", false)
+}
+
 func TestARedactedTaskNeverRunsAgain(t *testing.T) {
 	s := newScene(t, Config{})
 	s.ended("failed", noOrder())

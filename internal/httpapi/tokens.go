@@ -96,7 +96,7 @@ func NameOf(t Tokens, token string) (found string) {
 // CheckTypedName refuses a name that has a token of its own.
 func CheckTypedName(t Tokens, typed string) error {
 	for name := range t.Operators() {
-		if strings.EqualFold(strings.TrimSpace(typed), name) {
+		if slices.EqualFunc(strings.Fields(typed), strings.Fields(name), strings.EqualFold) {
 			return coded.New(coded.Forbidden, "actor: %s has a token of their own, and only that token can give this name", name)
 		}
 	}

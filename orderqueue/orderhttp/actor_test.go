@@ -37,7 +37,7 @@ func recordedActors(t *testing.T, cfg orderhttp.Config, bearer, typed string) (n
 
 func TestTheLogHasTheNameOfTheTokenOrOfTheSignIn(t *testing.T) {
 	const anns, shared = "anns-token-0123456789", "shared-token-0123456789"
-	named := orderhttp.Config{Tokens: orderhttp.Tokens{API: token, Operator: shared}.WithOperator("ann", anns)}
+	named := orderhttp.Config{Tokens: orderhttp.Tokens{API: token, Operator: shared}.WithOperator("ann lee", anns)}
 	onlyNamed := orderhttp.Config{Tokens: orderhttp.Tokens{API: token}.WithOperator("ann", anns)}
 	embedded := orderhttp.Config{Tokens: orderhttp.Tokens{Unchecked: true}, Actor: func(*http.Request) string { return "cho" }}
 	for name, c := range map[string]struct {
@@ -46,10 +46,10 @@ func TestTheLogHasTheNameOfTheTokenOrOfTheSignIn(t *testing.T) {
 		recorded            int
 		refusal             error
 	}{
-		"a named token":                  {named, anns, "bob", "ann", 2, nil},
-		"a named token, and no name":     {named, anns, "", "ann", 2, nil},
+		"a named token":                  {named, anns, "bob", "ann lee", 2, nil},
+		"a named token, and no name":     {named, anns, "", "ann lee", 2, nil},
 		"the shared token":               {named, shared, "bob", "bob", 2, nil},
-		"the shared token, as ann":       {named, shared, " Ann", "", 0, orderqueue.ErrForbidden},
+		"the shared token, as ann":       {named, shared, " Ann  Lee", "", 0, orderqueue.ErrForbidden},
 		"the API token only cancels":     {onlyNamed, token, "bob", "bob", 1, orderqueue.ErrForbidden},
 		"the embedder's own signed name": {embedded, token, "bob", "cho", 2, nil},
 	} {
