@@ -53,7 +53,7 @@ func (b *batch) add(e entry) (repeated *Order, err error) {
 		return nil, nil
 	case o.DerivedID:
 		// One order pasted twice, or two orders? Either guess can be wrong.
-		return nil, fmt.Errorf("is the same order as %s; to buy it twice give each its own task_id, or else remove one", first.place())
+		return nil, fmt.Errorf("is the same order as %s; to buy it twice give this one a task_id, or else remove it", first.place())
 	case o.content != first.content || !reflect.DeepEqual(o.Hold, first.Hold) || !maps.Equal(o.Metadata, first.Metadata):
 		return nil, fmt.Errorf("task_id: %s is also on %s, with other content", o.ID, first.place())
 	default:
@@ -90,10 +90,13 @@ func (b *batch) check(e entry) (*Order, error) {
 	// The hold is left out, so that the same file from a second requester is a conflict, and no new order.
 	o.content = sha256.Sum256(form)
 	if o.DerivedID {
-		o.ID = fmt.Sprintf("%s-%x", b.Batch, o.content[:10])
+		o.ID = o.contentID(b.Batch)
 	}
 	return o, nil
 }
+
+// contentID is the id that the order gets if it is given none.
+func (o *Order) contentID(batch string) string { return fmt.Sprintf("%s-%x", batch, o.content[:10]) }
 
 // namesAnItem tells a shop order from another kind of job, which may have items of its own.
 func namesAnItem(intent json.RawMessage) bool {

@@ -32,15 +32,29 @@ func (expiredError) Is(target error) bool { return target == orderqueue.ErrInval
 // Compare checks the orders against the queue, and makes no task. It gives a Receipt to
 // each order that exists, and returns what would stop [Importer.Submit] halfway:
 // [orderqueue.ErrConflict] for each id that is in use with other content, and
-// [orderqueue.ErrInvalid] for each new order that has expired.
+// [orderqueue.ErrInvalid] for each new order that has expired. A row of CSV that was
+// submitted before it had an id is a conflict too.
 func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) error {
 	var faults []error
+	inFile := make(map[string]bool, len(orders))
+	for _, o := range orders {
+		inFile[o.ID] = true
+	}
 	for i, o := range orders {
 		im.cfg.progress(i, len(orders))
 		_, err := queue.Get(ctx, o.ID)
 		if errors.Is(err, orderqueue.ErrTaskNotFound) {
 			if !o.ExpiresAt.IsZero() && o.ExpiresAt.Before(im.cfg.Now()) {
 				faults = append(faults, o.at(expiredError{o.ExpiresAt.In(im.cfg.Location)}))
+			}
+			earlier, err := im.submittedWithoutID(ctx, queue, o, inFile)
+			if err != nil {
+				return err
+			}
+			if earlier != "" {
+				faults = append(faults, o.at(coded.New(coded.Conflict,
+					"task %s is the same order, submitted without an id; write that as the row's task_id, or remove the row. "+
+						"To buy it again, give a new %s", earlier, im.cfg.option("Batch"))))
 			}
 			continue
 		}
@@ -57,7 +71,8 @@ func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) e
 			return err
 		case o.DerivedID && !maps.Equal(receipt.Metadata, o.Metadata):
 			faults = append(faults, o.at(coded.New(coded.Conflict,
-				"task %s is the same order with other metadata; if this is a further order, give it a task_id or a new %s", o.ID, im.cfg.option("Batch"))))
+				"task %s is the same order with other metadata; if this is a further order, give it a task_id, or submit it alone with a new %s",
+				o.ID, im.cfg.option("Batch"))))
 		default:
 			o.Receipt = &receipt
 		}
@@ -66,6 +81,21 @@ func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) e
 		return display.FirstFaults(faults)
 	}
 	return im.noteUnserved(ctx, queue, orders)
+}
+
+// submittedWithoutID returns the task that a new row made while it had no id, or "".
+// A sheet has ids on every row or on none, so one row that needs an id would
+// otherwise make new orders of all the others.
+func (im *Importer) submittedWithoutID(ctx context.Context, queue Queue, o *Order, inFile map[string]bool) (string, error) {
+	id := o.contentID(im.cfg.Batch)
+	if !o.isRow || inFile[id] {
+		return "", nil
+	}
+	task, err := queue.Get(ctx, id)
+	if errors.Is(err, orderqueue.ErrTaskNotFound) || err == nil && task.Status == orderqueue.StatusCancelled {
+		return "", nil
+	}
+	return id, err
 }
 
 // noteUnserved warns of a site or an account that no known worker has. Names

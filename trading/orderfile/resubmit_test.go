@@ -1,0 +1,71 @@
+package orderfile
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/orderonce/orderonce/orderqueue"
+)
+
+func newQueue(t *testing.T) *orderqueue.Queue {
+	t.Helper()
+	queue, err := orderqueue.New(orderqueue.NewMemoryStore(), orderqueue.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return queue
+}
+
+// submitFile does what orderctl submit does. It returns the orders that made a task.
+func submitFile(t *testing.T, queue Queue, cfg Config, file string) (created []*Order, err error) {
+	t.Helper()
+	cfg.Site = "demo"
+	importer, err := New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	orders, err := importer.Read(t.Context(), strings.NewReader(file))
+	if err == nil {
+		err = importer.Compare(t.Context(), queue, orders)
+	}
+	if err == nil {
+		err = importer.Submit(t.Context(), queue, orders)
+	}
+	for _, o := range orders {
+		if o.Receipt != nil && o.Receipt.Created {
+			created = append(created, o)
+		}
+	}
+	return created, err
+}
+
+func mustCreate(t *testing.T, want int, queue Queue, cfg Config, file string) []*Order {
+	t.Helper()
+	created, err := submitFile(t, queue, cfg, file)
+	if err != nil || len(created) != want {
+		t.Fatalf("made %d tasks, want %d: %v\n%s", len(created), want, err, file)
+	}
+	return created
+}
+
+func TestRowsThatAreGivenIDsAfterARunAreNotBoughtAgain(t *testing.T) {
+	queue := newQueue(t)
+	earlier := mustCreate(t, 2, queue, Config{}, "item_url\n/cup\n/pot\n")
+	cup, pot := earlier[0].ID, earlier[1].ID
+
+	// A second cup needs an id, and then so does every row.
+	const numbered = "task_id,item_url\na,/cup\nb,/pot\nc,/cup\n"
+	created, err := submitFile(t, queue, Config{}, numbered)
+	if len(created) > 0 || !errors.Is(err, orderqueue.ErrConflict) || !strings.Contains(err.Error(), "row 3: task "+pot) {
+		t.Fatalf("made %d tasks: %v", len(created), err)
+	}
+	mustCreate(t, 1, queue, Config{}, "task_id,item_url\n"+cup+",/cup\n"+pot+",/pot\nc,/cup\n")
+	mustCreate(t, 2, queue, Config{Batch: "again"}, numbered)
+}
+
+func TestInJSONAnIDBuysTheSameOrderAgain(t *testing.T) {
+	queue := newQueue(t)
+	mustCreate(t, 1, queue, Config{}, `{"site":"demo","intent":{}}`)
+	mustCreate(t, 1, queue, Config{}, `{"task_id":"a","site":"demo","intent":{}}`)
+}
