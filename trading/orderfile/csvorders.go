@@ -73,12 +73,12 @@ func (r csvReader) read(text string) ([]entry, error) {
 func (r csvReader) group(table csvTable, columns []column) (orders []*csvOrder, faults []error) {
 	idColumn := slices.Index(columns, column{field: "task_id"})
 	hasIDs := idColumn >= 0 && table.uses(idColumn)
-	byID := map[string]*csvOrder{}
+	byID, currencyOf := map[string]*csvOrder{}, orderCurrencies(table, columns)
 	for _, row := range table.rows {
 		if slices.Equal(row.cells, table.header.cells) {
 			continue // Two files were joined.
 		}
-		cells, rowFaults := r.readRow(row, columns)
+		cells, rowFaults := r.readRow(row, columns, currencyOf[row.text(columns, "task_id")])
 		if len(cells)+len(rowFaults) == 0 {
 			continue // It has only cells that are skipped.
 		}
@@ -102,15 +102,35 @@ func (r csvReader) group(table csvTable, columns []column) (orders []*csvOrder, 
 	return orders, faults
 }
 
+// orderCurrencies gives the currency of each task_id that has one. It is needed
+// before the rows are read, as the limit may stand on another row.
+func orderCurrencies(table csvTable, columns []column) map[string]string {
+	currencies := map[string]string{}
+	for _, row := range table.rows {
+		if id := row.text(columns, "task_id"); id != "" {
+			currencies[id] = cmp.Or(currencies[id], row.text(columns, "currency"))
+		}
+	}
+	return currencies
+}
+
+// text is what the row says in a plain column. It is empty for a damaged cell, which readRow reports.
+func (row csvRow) text(columns []column, field string) string {
+	i := slices.Index(columns, column{field: field})
+	if i < 0 || i >= len(row.cells) {
+		return ""
+	}
+	text, _ := columns[i].cellText(row.cells[i])
+	return text
+}
+
 // readRow returns the cells that are not empty or skipped, in canonical form.
-func (r csvReader) readRow(row csvRow, columns []column) (cells map[column]string, faults []error) {
+func (r csvReader) readRow(row csvRow, columns []column, orderCurrency string) (cells map[column]string, faults []error) {
 	if len(row.cells) > len(columns) {
 		return nil, []error{fmt.Errorf("has %d cells, and the header has %d; put quotes around a cell that holds the separator",
 			len(row.cells), len(columns))}
 	}
-	if i := slices.Index(columns, column{field: "currency"}); i >= 0 && i < len(row.cells) {
-		r.Currency = cmp.Or(strings.ToUpper(row.cells[i]), r.Currency)
-	}
+	r.Currency = strings.ToUpper(cmp.Or(row.text(columns, "currency"), orderCurrency, r.Currency))
 	cells = map[column]string{}
 	for i, cell := range row.cells {
 		c := columns[i]

@@ -195,3 +195,21 @@ func FuzzReadCSV(f *testing.F) {
 		}
 	})
 }
+
+func TestAnOrdersCurrencyHoldsForALimitOnAnotherOfItsRows(t *testing.T) {
+	const header = "task_id,item_url,max_total,currency\n"
+	for _, byDefault := range []string{"", "USD"} {
+		reader := csvReader{Config{Currency: byDefault}}
+		for _, rows := range []string{"a,/cup,,jpy\na,/pot,5000,\n", "a,/cup,5000,\nb,/lid,,EUR\na,/pot,,JPY\n"} {
+			entries, err := reader.read(header + rows)
+			if err != nil {
+				t.Errorf("%q with the default %q: %v", rows, byDefault, err)
+			} else if body := string(entries[0].body); !strings.Contains(body, `"max_total_yen":5000`) {
+				t.Errorf("%q with the default %q: %s", rows, byDefault, body)
+			}
+		}
+		if _, err := reader.read(header + "a,/cup,,JPY\na,/pot,50 USD,\n"); err == nil || !strings.Contains(err.Error(), "is not in JPY") {
+			t.Errorf("a limit in another currency than its order's: %v", err)
+		}
+	}
+}
