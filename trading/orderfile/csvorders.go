@@ -254,9 +254,17 @@ func withValue(values map[string]string, name, value string) map[string]string {
 	return values
 }
 
+// compareItems must never change, or a sheet would conflict with the tasks that it made.
+func compareItems(a, b trading.BasketItem) int {
+	options := func(item trading.BasketItem) string { return fmt.Sprintf("%q", item.Options) } // fmt sorts a map's keys.
+	return cmp.Or(cmp.Compare(a.ItemURL, b.ItemURL), cmp.Compare(a.VariantID, b.VariantID), cmp.Compare(options(a), options(b)))
+}
+
 // body is the order as the API takes it.
 func (o *csvOrder) body(defaultSite string) (_ []byte, err error) {
-	req, intent := orderqueue.Request{Site: defaultSite}, trading.Intent{Items: o.items}
+	// The queue compares items in their order, which must not change when the sheet is sorted.
+	items := slices.SortedFunc(slices.Values(o.items), compareItems)
+	req, intent := orderqueue.Request{Site: defaultSite}, trading.Intent{Items: items}
 	for c, cell := range o.cells {
 		switch text := cell.text; c.field {
 		case "task_id":

@@ -69,3 +69,10 @@ func TestInJSONAnIDBuysTheSameOrderAgain(t *testing.T) {
 	mustCreate(t, 1, queue, Config{}, `{"site":"demo","intent":{}}`)
 	mustCreate(t, 1, queue, Config{}, `{"task_id":"a","site":"demo","intent":{}}`)
 }
+
+func TestASheetThatWasSortedGivesTheSameOrders(t *testing.T) {
+	const header = "task_id,item_url,variant_id,option:size\n"
+	queue := newQueue(t)
+	mustCreate(t, 1, queue, Config{}, header+"a,/pot,,\na,/cup,red,S\na,/cup,red,L\na,/cup,blue,L\n")
+	mustCreate(t, 1, queue, Config{}, header+"a,/cup,blue,L\na,/cup,red,L\nb,/lid,,\na,/cup,red,S\na,/pot,,\n")
+}
