@@ -88,6 +88,25 @@ func (c column) cellText(cell string) (string, error) {
 	return cell, nil // The apostrophe of 't Zand is part of the name.
 }
 
+var (
+	// A spreadsheet saves 007 as 7, 26.0 as 26, 09:00 as 9:00 and true as TRUE.
+	rewrittenText = regexp.MustCompile(`^(?:[0+][0-9]+|[0-9]+[.,][0-9]*0|[0-9]{1,2}:[0-9]{2}|[Tt]rue|[Ff]alse)$`)
+	// Excel saves a date and a time without the seconds.
+	withSeconds = regexp.MustCompile(` [0-9]+:[0-9]+:(?:0[1-9]|[1-5][0-9])$`)
+)
+
+// isFragile reports whether opening and saving the file could change the order's
+// content in this cell, and leave no sign of damage.
+func (c column) isFragile(cell string) bool {
+	switch c.field {
+	case "option", "checkout", "expected_title", "variant_id", "account", "assigned_worker":
+		return rewrittenText.MatchString(cell) || madeDate.form.MatchString(cell)
+	case "expires_at", "not_before":
+		return withSeconds.MatchString(cell)
+	}
+	return false
+}
+
 // wholeNumber has no more than two zeros after the point: "1.000" and "1,000" are 1 or 1000.
 var wholeNumber = regexp.MustCompile(`^([-+]?[0-9]+)(?:[.,]00?)?$`)
 

@@ -66,6 +66,7 @@ func (r csvReader) read(text string) ([]entry, error) {
 		return nil, errors.New("there is no order in it")
 	}
 	r.noteFragileID(orders)
+	r.noteFragileContent(table, columns)
 	return entries, display.FirstFaults(faults)
 }
 
@@ -318,6 +319,22 @@ func (r csvReader) noteFragileID(orders []*csvOrder) {
 			r.notef("row %d: a spreadsheet that opens this file may drop the zeros from the task_id %s. Saved so, the row would be "+
 				"a new order. An id that starts with a letter is safe.", id.row, id.text)
 			return
+		}
+	}
+}
+
+// noteFragileContent warns of the same for a row whose id is made from its content.
+func (r csvReader) noteFragileContent(table csvTable, columns []column) {
+	if i := slices.Index(columns, column{field: "task_id"}); i >= 0 && table.uses(i) {
+		return
+	}
+	for _, row := range table.rows {
+		for i, cell := range row.cells {
+			if i < len(columns) && columns[i].isFragile(cell) {
+				r.notef("row %d: %s: a spreadsheet that opens this file may rewrite %.60q. Saved so, the row would be a new order, "+
+					"as it has no task_id. Put later orders in a new file.", row.number, columns[i], cell)
+				return
+			}
 		}
 	}
 }

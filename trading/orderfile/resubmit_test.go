@@ -76,3 +76,28 @@ func TestASheetThatWasSortedGivesTheSameOrders(t *testing.T) {
 	mustCreate(t, 1, queue, Config{}, header+"a,/pot,,\na,/cup,red,S\na,/cup,red,L\na,/cup,blue,L\n")
 	mustCreate(t, 1, queue, Config{}, header+"a,/cup,blue,L\na,/cup,red,L\nb,/lid,,\na,/cup,red,S\na,/pot,,\n")
 }
+
+func TestARowWithoutAnIDGetsAWarningIfASpreadsheetWouldRewriteIt(t *testing.T) {
+	for _, c := range []struct {
+		heading, cell string
+		fragile       bool
+	}{
+		{"checkout:phone", "09012345678", true}, {"checkout:phone", "+819012345678", true}, {"variant_id", "007", true},
+		{"checkout:delivery_date", "2099-01-05", true}, {"option:size", "26.0", true}, {"checkout:time", "09:00", true},
+		{"expires_at", "2099-01-01 23:59:59", true},
+
+		{"checkout:phone", "'09012345678", false}, {"checkout:phone", "090-1234-5678", false}, {"option:size", "26.5", false},
+		{"quantity", "2.0", false}, {"metadata:ref", "007", false}, {"expires_at", "2099-01-01 23:59:00", false},
+	} {
+		var notes string
+		cfg := Config{Note: func(remark string) { notes += remark }}
+		mustCreate(t, 1, newQueue(t), cfg, "task_id,item_url,"+c.heading+"\na,/cup,"+c.cell+"\n")
+		if notes != "" {
+			t.Errorf("%s %s, with an id: %s", c.heading, c.cell, notes)
+		}
+		mustCreate(t, 1, newQueue(t), cfg, "item_url,"+c.heading+"\n/cup,"+c.cell+"\n")
+		if strings.Contains(notes, "row 2: "+c.heading) != c.fragile {
+			t.Errorf("%s %s: the notes are %q", c.heading, c.cell, notes)
+		}
+	}
+}
