@@ -101,3 +101,16 @@ func TestARowWithoutAnIDGetsAWarningIfASpreadsheetWouldRewriteIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileIsStillAcceptedAfterItsTasksWereRedacted(t *testing.T) {
+	const file = "item_url,metadata:for\n/cup,Ann\n"
+	queue := newQueue(t)
+	id := mustCreate(t, 1, queue, Config{}, file)[0].ID
+	if _, err := queue.Cancel(t.Context(), id); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := queue.Redact(t.Context(), orderqueue.Redaction{TaskID: id}); err != nil {
+		t.Fatal(err)
+	}
+	mustCreate(t, 1, queue, Config{}, file+"/pot,Bo\n")
+}

@@ -69,7 +69,7 @@ func (im *Importer) Compare(ctx context.Context, queue Queue, orders []*Order) e
 			faults = append(faults, o.at(err))
 		case err != nil:
 			return err
-		case o.DerivedID && !maps.Equal(receipt.Metadata, o.Metadata):
+		case o.DerivedID && receipt.RedactedAt.IsZero() && !maps.Equal(receipt.Metadata, o.Metadata):
 			faults = append(faults, o.at(coded.New(coded.Conflict,
 				"task %s is the same order with other metadata; if this is a further order, give it a task_id, or submit it alone with a new %s",
 				o.ID, im.cfg.option("Batch"))))
