@@ -232,3 +232,33 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestASharedSignIsRefusedBesideAnotherCurrencysEverydayName(t *testing.T) {
+	if got, err := format(t, "USD", "").Parse("$12 (Canadian dollars)"); err == nil {
+		t.Errorf("Canadian dollars were read as %v", got)
+	}
+	for text, currency := range map[string]string{
+		"CDN $12": "CAD", "Can $12": "CAD", "Mex $12": "MXN", "NTD $12": "TWD", "新台幣 $12": "TWD",
+		"$12 (US)": "USD", "美金 $12": "USD", "港幣 $12": "HKD", "人民币 ¥12": "CNY", "¥12 (日圓)": "JPY",
+	} {
+		for _, shop := range []string{"USD", "CAD", "MXN", "TWD", "HKD", "CNY", "JPY"} {
+			if got, err := format(t, shop, "").Parse(text); (err == nil) != (shop == currency) {
+				t.Errorf("in %s, %q gave %v, %v", shop, text, got, err)
+			}
+		}
+	}
+}
+
+func TestASharedSignDoesNotCountBesideAnotherCurrencysCode(t *testing.T) {
+	for texts, want := range map[[3]string]bool{
+		{"CAD", "$12.50", ""}: false, {"", "$12.50", "CAD"}: false, {"$", "12.50", "CAD"}: false,
+		{"CAD $", "12.50", ""}: false, {"CA $", "12.50", ""}: false,
+
+		{"USD", "$12.50", ""}: true, {"$", "12.50", "USD"}: true, {"US $", "12.50", ""}: true, {"Total $", "12.50", ""}: true,
+		{"DUE", "$12.50", "TAX"}: true, {"17 CAD", "$12.50", "EUR 11"}: true,
+	} {
+		if got := format(t, "USD", "").HasSign(texts[0], texts[1], texts[2]); got != want {
+			t.Errorf("HasSign(%q) = %t", texts, got)
+		}
+	}
+}

@@ -93,13 +93,17 @@ func (f *Format) Signs() string { return strings.Join(f.signs[:min(2, len(f.sign
 // HasSign reports whether an amount has its currency's sign in its own text, or in the
 // text just before or after it. A sign that belongs to another number does not count.
 // It keeps a bare number, such as a count of points, from being mistaken for a total.
+// Nor does a sign count beside another currency's code, as in "CAD $12.50".
 func (f *Format) HasSign(before, text, after string) bool {
 	clean := func(text string) string { return collapseSpaces(strings.Map(toHalfWidth, text)) }
 	before, text, after = clean(before), clean(text), clean(after)
+	label, rest := f.signBefore.ReplaceAllString(before, ""), f.signAfter.ReplaceAllString(after, "")
+	if f.otherCurrency(codeAtEnd.FindString(label)+" "+codeAtStart.FindString(rest)) != "" || label != before && countryLabel.MatchString(label) {
+		return false
+	}
 	if at := f.figure.FindStringIndex(text); at != nil && (f.signBefore.MatchString(text[:at[0]]) || f.signAfter.MatchString(text[at[1]:])) {
 		return true
 	}
-	label, rest := f.signBefore.ReplaceAllString(before, ""), f.signAfter.ReplaceAllString(after, "")
 	return label != before && !endsInWord.MatchString(label) || rest != after && !startsWithWord.MatchString(rest)
 }
 
@@ -108,7 +112,26 @@ var (
 	startsWithWord = regexp.MustCompile(`^(?: ?\d|[A-Za-z])`)
 	threeCapitals  = regexp.MustCompile(`\b[A-Z]{3}\b`)
 	currencyName   = regexp.MustCompile(`(?i)円|元|원|ドル|ユーロ|ウォン|ポンド|\b(?:yen|rmb|yuan|dollars?|euros?|won|pounds?)\b`)
+
+	// A code that has a number of its own belongs to another amount.
+	codeAtEnd   = regexp.MustCompile(`(?:^ ?|\pL:? )[A-Z]{3} ?$`)
+	codeAtStart = regexp.MustCompile(`^ ?[A-Z]{3}(?: ?$| \pL)`)
 )
+
+// everydayNames are what shops write, in place of a code, to say whose $ or ¥ it is.
+var everydayNames = []struct {
+	currency string
+	name     *regexp.Regexp
+}{
+	{"USD", regexp.MustCompile(`\(US\)|\bUS (?i:dollar)|美[元金]`)},
+	{"CAD", regexp.MustCompile(`(?i)\b(?:cdn|can) ?\$|\bcanadian dollar`)},
+	{"AUD", regexp.MustCompile(`(?i)\baus ?\$|\baustralian dollar`)},
+	{"MXN", regexp.MustCompile(`(?i)\bmex ?\$`)},
+	{"TWD", regexp.MustCompile(`\bNTD\b|[台臺][幣币]`)},
+	{"HKD", regexp.MustCompile(`港[幣币元]`)},
+	{"CNY", regexp.MustCompile(`人民[幣币]`)},
+	{"JPY", regexp.MustCompile(`日[元圓幣币]`)},
+}
 
 // otherCurrency returns a symbol, code or name in the text that is not this currency's.
 func (f *Format) otherCurrency(text string) string {
@@ -124,6 +147,11 @@ func (f *Format) otherCurrency(text string) string {
 	}
 	for _, name := range currencyName.FindAllString(text, -1) {
 		if !slices.ContainsFunc(f.signs, func(sign string) bool { return strings.EqualFold(sign, name) }) {
+			return name
+		}
+	}
+	for _, other := range everydayNames {
+		if name := other.name.FindString(text); name != "" && other.currency != f.currency {
 			return name
 		}
 	}
