@@ -104,11 +104,11 @@ func (p period) bounds(zone *time.Location) (since, until time.Time, err error) 
 		if text == "" {
 			return time.Time{}
 		}
-		start, bad := time.ParseInLocation(layout, text, zone)
+		date, bad := time.Parse(layout, text)
 		if bad != nil {
 			err = usagef("%s: %q is not a date in the form %s", flag, text, "YYYY-MM-DD"[:len(layout)])
 		}
-		return start.AddDate(0, months, days)
+		return startOfDay(date.AddDate(0, months, days), zone)
 	}
 	since, until = read("--from", p.From, time.DateOnly, 0, 0), read("--to", p.To, time.DateOnly, 0, 1)
 	if p.Month != "" {
@@ -118,6 +118,14 @@ func (p period) bounds(zone *time.Location) (since, until time.Time, err error) 
 		err = usagef("--to: %s is before --from", p.To)
 	}
 	return since, until, err
+}
+
+func startOfDay(date time.Time, zone *time.Location) time.Time {
+	start := time.Date(date.Year(), date.Month(), date.Day(), 0, 0, 0, 0, zone)
+	if start.Day() != date.Day() {
+		_, start = start.ZoneBounds() // The clocks skipped midnight, and Date gave the evening before.
+	}
+	return start
 }
 
 // timeoutFlag bounds a wait.
