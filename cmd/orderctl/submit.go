@@ -218,6 +218,9 @@ func (c *submitCommand) report(a *app, orders []*orderfile.Order, finished bool)
 			continue
 		case o.Receipt == nil:
 			row.Result, row.Request = "new", &o.Request
+			if o.Metadata == nil {
+				o.Metadata = map[string]string{} // Scripts rely on the key, as in a task.
+			}
 		case o.Receipt.Created:
 			row.Result, row.Task = "created", &o.Receipt.Task
 		default:
