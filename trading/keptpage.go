@@ -118,11 +118,7 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	k.placement = nil
 	entry, _ := p.journal.recent(c.owner)
 	if placement != nil {
-		checked, err := checkNumber(p.journal, entry, *placement)
-		placement = &checked
-		if err != nil {
-			placement = nil // the search finds the task's own, if there is one
-		}
+		placement = p.believed(entry, *placement)
 	}
 	var step savedStep
 	if placement != nil {
@@ -141,4 +137,18 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	}
 	p.kept = nil
 	return nil
+}
+
+// believed returns what counts of the order that a kept page came to show, or nil. An
+// empty placement says only that the shop may have taken an order, for the search to find.
+func (p *pageKeeper) believed(entry Entry, shown Placement) *Placement {
+	checked, err := checkNumber(p.journal, entry, shown)
+	switch {
+	case err != nil && (entry.hasOrder() || !mayBeRevivedDraft(p.journal, shown)):
+		return nil
+	case entry.marker() == nil:
+		// The challenge came before the guards, so the order may be an old one, or hold anything.
+		return &Placement{}
+	}
+	return &checked
 }

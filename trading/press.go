@@ -66,8 +66,7 @@ func (a *attempt) press(ctx, shutdown context.Context, press Press) (placement P
 			return err
 		})
 	}
-	// A list without states shows a draft as live, so an old number that is no task's may be this press's.
-	mayBeDone := err == nil && !a.submitByPerson && a.journal.owner(placement.OrderNumber) == ""
+	mayBeDone := mayBeRevivedDraft(a.journal, placement)
 	placement, doubt := checkNumber(a.journal, a.entry, placement)
 	err = cmp.Or(doubt, err)
 	if err == nil {
@@ -106,6 +105,12 @@ func checkNumber(journal *journalCache, entry Entry, placement Placement) (Place
 		placement.OrderNumber = "" // an old draft, which may hold other goods
 	}
 	return placement, nil
+}
+
+// mayBeRevivedDraft reports whether a number that is older than the press may still be
+// its order. A list without states shows a draft as live, so any that is no task's may be.
+func mayBeRevivedDraft(journal *journalCache, placement Placement) bool {
+	return journal.owner(placement.OrderNumber) == ""
 }
 
 // awaitPress lets a person press. The account is free for reads meanwhile, and
