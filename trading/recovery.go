@@ -29,10 +29,12 @@ func (b *buyer) recoverOnce(ctx context.Context) error {
 	}
 	for _, entry := range crashed {
 		var task *orderqueue.Task
+		var intent Intent
 		if i := slices.IndexFunc(tasks, func(t orderqueue.Task) bool { return t.ID == entry.TaskID }); i >= 0 {
 			task = &tasks[i]
+			intent, _ = intentOf(b.shop, task) // one that cannot be read is not the entry's
 		}
-		b.resume(ctx, b.journal.update(*entry, func(d *entryDraft) { d.restarted(task) }), task)
+		b.resume(ctx, b.journal.update(*entry, func(d *entryDraft) { d.restarted(task, intent) }), task)
 	}
 	if err := b.reconciler.sync(ctx); err != nil {
 		return err

@@ -53,7 +53,7 @@ func (e *Entry) foreignPresses() int {
 // applyTask takes in the gateway's record of the task.
 func (d *entryDraft) applyTask(task *orderqueue.Task, intent Intent) {
 	d.ReusedID = d.ReusedID || d.pressedForOtherTask(task, intent)
-	if d.Intent.blank() {
+	if d.Intent.blank() || d.isOfEarlierTask(task) && !d.mayHaveOrdered() {
 		d.Intent = intent
 	}
 	reopened := task.Reopens > d.Reopens
@@ -78,14 +78,22 @@ func (d *entryDraft) applyTask(task *orderqueue.Task, intent Intent) {
 // which asked for something else or was pruned. A gateway that has lost that task cannot
 // refuse the new one.
 func (e *Entry) pressedForOtherTask(task *orderqueue.Task, intent Intent) bool {
-	if !e.hasOrder() && len(e.presses()) == 0 || e.CreatedAt.IsZero() || e.CreatedAt.Equal(task.CreatedAt) {
+	if !e.isOfEarlierTask(task) || !e.mayHaveOrdered() {
 		return false
 	}
 	if e.Intent.blank() {
 		return !e.PrunedAt.IsZero()
 	}
-	return !maps.Equal(e.Intent.Checkout, intent.Checkout) || !pairUp(e.Intent.lines(), intent.lines(), Line.Same)
+	sameTerms := e.Intent.pays() == intent.pays() && e.Intent.Limit() == intent.Limit() && maps.Equal(e.Intent.Checkout, intent.Checkout)
+	return !sameTerms || !pairUp(e.Intent.lines(), intent.lines(), Line.Same)
 }
+
+// isOfEarlierTask reports whether the task was submitted anew since the entry last took it in.
+func (e *Entry) isOfEarlierTask(task *orderqueue.Task) bool {
+	return !e.CreatedAt.IsZero() && !e.CreatedAt.Equal(task.CreatedAt)
+}
+
+func (e *Entry) mayHaveOrdered() bool { return e.hasOrder() || len(e.presses()) > 0 }
 
 func (d *entryDraft) clearDecidedPresses(task *orderqueue.Task) {
 	for i := range d.Markers {

@@ -175,9 +175,9 @@ func (d *entryDraft) crashed() {
 }
 
 // restarted takes in the gateway's record of a crashed task, which may be nil.
-func (d *entryDraft) restarted(task *orderqueue.Task) {
+func (d *entryDraft) restarted(task *orderqueue.Task, intent Intent) {
 	if m := d.marker(); task != nil && m != nil && m.state() != markerVoid {
-		d.applyTask(task, Intent{})
+		d.applyTask(task, intent)
 	}
 	d.note("restarted", "")
 }

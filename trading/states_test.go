@@ -20,7 +20,7 @@ func ruleBook() map[string]func(*entryDraft) {
 		"leased":          func(d *entryDraft) { d.leased(lease, "c1", Intent{}, false) },
 		"marked":          func(d *entryDraft) { d.marked(offer{lines: []Line{{}}, total: orderqueue.Yen(1000)}, false) },
 		"armed":           func(d *entryDraft) { d.armed(d.now) },
-		"restarted":       func(d *entryDraft) { d.restarted(&lease.Task) },
+		"restarted":       func(d *entryDraft) { d.restarted(&lease.Task, Intent{}) },
 		"synced/reopened": func(d *entryDraft) { d.synced(reopened, Intent{}, true, true) },
 		"voided":          (*entryDraft).voided,
 		"pressed":         func(d *entryDraft) { d.pressed(savedStep{}, Placement{OrderNumber: "n1"}, nil) },

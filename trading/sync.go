@@ -102,7 +102,7 @@ func (r *reconciler) syncTask(ctx context.Context, task *orderqueue.Task, before
 		return false, nil
 	}
 	intent := before.Intent
-	if intent.blank() {
+	if intent.blank() || before.isOfEarlierTask(task) {
 		intent, _ = intentOf(r.shop, task) // one that cannot be read matches no order exactly
 	}
 	_, took = r.journal.updateIfUnchanged(*before, func(d *entryDraft) { d.synced(task, intent, known, acceptsReports) })
