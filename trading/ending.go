@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/orderonce/orderonce/internal/amount"
@@ -160,7 +161,7 @@ func (e *Entry) currentEnding() ending {
 		end.outcome, end.detail = orderqueue.StatusSucceeded, "ordered, and left unpaid as the intent asks"
 	case !e.PayingAt.IsZero():
 		end.reason, end.detail = orderqueue.ReasonOutcomeUnknown, "ordered; a payment was begun and may have gone through, so check before paying"
-	case len(e.Markers) == 0 || e.foreignPresses() > 0:
+	case e.foreignPresses() > 0 || !slices.ContainsFunc(e.presses(), func(m Marker) bool { return !m.Cleared }):
 		end.detail = "ordered, and a person must pay. A worker whose journal is not here may have begun to, so check before paying"
 	case e.State == orderqueue.StateAwaitingPayment:
 		end.detail = "ordered; a person must pay"
