@@ -78,16 +78,20 @@ func (l *limits) spentToday() orderqueue.Money {
 
 // spentSince is what the task has ordered in the currency, or may have, since the given time.
 func (e *Entry) spentSince(since time.Time, currency string) int64 {
-	if e.hasOrder() && e.State == orderqueue.StateCancelled {
-		return e.orderedSince(since, currency)
-	}
+	cancelled := e.hasOrder() && e.State == orderqueue.StateCancelled
 	if press := e.pressOfOrder(); press != nil {
 		spent := e.orderedSince(since, currency)
 		// The order that the page named may be only one part of what the press bought.
 		if checked := press.total(); checked.Currency == currency && !e.OrderedAt.Before(since) {
+			if cancelled {
+				checked.Minor -= e.payable().Minor
+			}
 			spent = max(spent, checked.Minor)
 		}
 		return spent
+	}
+	if cancelled {
+		return e.orderedSince(since, currency)
 	}
 	// A person may have named another order than the one that the press placed.
 	return max(e.orderedSince(since, currency), e.pressedSince(since, currency))
