@@ -294,6 +294,9 @@ func (q inquiry) duplicates(a orderFacts) []Order {
 // isDuplicate is false for an order that may be a part of another task's order.
 // If this task took it, the other could report that it has none.
 func (q inquiry) isDuplicate(order Order, a orderFacts) bool {
+	if (order.PlacedAt.IsZero() || order.DateOnly) && q.whyIncomplete(a.history) != "" {
+		return false // neither its date nor its place in the list shows that it is new
+	}
 	return q.objection(order, a) == "" && !slices.ContainsFunc(a.neighbours, func(n neighbour) bool { return n.awaits(order, a.history) })
 }
 

@@ -114,3 +114,18 @@ func TestTheCancellationOfAnOrderThatWasSeenLiveIsReportedAtOnce(t *testing.T) {
 		w.wantState("t1", orderqueue.StateCancelled)
 	})
 }
+
+func TestAnOlderOrderIsNoDuplicateWhenTheHistoryBreaksOffBelowWhatIsLeftOfTheBaseline(t *testing.T) {
+	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
+		for range oldOrders {
+			w.shop.OrderByHand(trading.Line{ItemURL: tea})
+		}
+		w.submit("t1", tea)
+		w.once()
+		w.hide(w.shop.Ledger()[2*oldOrders-3].Number)
+		w.hide(w.shop.Ledger()[2*oldOrders-2].Number)
+		w.shop.CutHistory(1)
+		w.settle()
+		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
+	})
+}
