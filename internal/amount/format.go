@@ -90,6 +90,17 @@ func (f *Format) Currency() string { return f.currency }
 // Signs names the currency's most usual signs, for a message: "円 or ¥".
 func (f *Format) Signs() string { return strings.Join(f.signs[:min(2, len(f.signs))], " or ") }
 
+// Cuts reports whether part, which was taken from between before and after, holds only a
+// piece of a number, as "800" does of "12,800". Decimals that are zero may be left out.
+func (f *Format) Cuts(before, part, after string) bool {
+	clean := func(text string) string { return strings.Map(toHalfWidth, text) }
+	before, part, after = clean(before), clean(part), zeroDecimals.ReplaceAllString(clean(after), " $1")
+	return slices.ContainsFunc(f.figure.FindAllStringIndex(before+part+after, -1), func(at []int) bool {
+		spans := func(edge int) bool { return at[0] < edge && edge < at[1] }
+		return spans(len(before)) || spans(len(before)+len(part))
+	})
+}
+
 // HasSign reports whether an amount has its currency's sign in its own text, or in the
 // text just before or after it. A sign that belongs to another number does not count.
 // It keeps a bare number, such as a count of points, from being mistaken for a total.
@@ -110,6 +121,7 @@ func (f *Format) HasSign(before, text, after string) bool {
 var (
 	endsInWord     = regexp.MustCompile(`(?:\d ?|[A-Za-z])$`)
 	startsWithWord = regexp.MustCompile(`^(?: ?\d|[A-Za-z])`)
+	zeroDecimals   = regexp.MustCompile(`^[.,]00?(\D|$)`)
 	threeCapitals  = regexp.MustCompile(`\b[A-Z]{3}\b`)
 	currencyName   = regexp.MustCompile(`(?i)円|元|원|ドル|ユーロ|ウォン|ポンド|\b(?:yen|rmb|yuan|dollars?|euros?|won|pounds?)\b`)
 

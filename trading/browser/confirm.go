@@ -113,8 +113,9 @@ func (c *checkout) readConfirmation(ctx context.Context) (shown trading.Confirma
 	shown.Total = r.amount(pages.total)
 	if r.err == nil && pages.total.amountFormat == asText {
 		total, amounts := r.Each[pages.total.at.key][0], c.profile.amounts
-		if !amounts.HasSign(total.Beside[0], total.Text, total.Beside[1]) && !amounts.HasSign("", r.text(pages.total), "") {
-			r.failf(pages.total.at, "reads as %s, with no %s beside it", shown.Total, amounts.Signs())
+		hasSign := func(text string) bool { return amounts.HasSign(total.Beside[0], text, total.Beside[1]) }
+		if !hasSign(total.Text) && !hasSign(r.text(pages.total)) {
+			r.failf(pages.total.at, "reads as %s, with no %s beside it, or with another currency's code", shown.Total, amounts.Signs())
 		}
 	}
 	if pages.lines != nil {

@@ -66,6 +66,7 @@ func TestATotalIsReadOnlyWhereItCannotBeMistaken(t *testing.T) {
 		{"drawn late", `<div id="late"></div><script>fetch('/item').then(() => late.innerHTML = '` + totalRow + `')</script>`, 4510},
 		{"missing, above a phone number", `<div><div>支払い金額</div><div></div></div>` + edited(t, phone, "0312345678</div>", "5678</div>円"), 0},
 		{"twice", totalRow + row("310", "円"), 0},
+		{"beside another currency's code", row("¥4,510", "CNY"), 0},
 		{"in points", row("4,510", "ポイント"), 0},
 	} {
 		total, err := rig.confirm(t, c, confirmation(tc.total, orderForm, ""))

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -95,6 +96,40 @@ func (r *row) require(f *field) string {
 	return text
 }
 
+// around returns the text on each side of the value that a field's pattern takes.
+func (r *row) around(f *field) (before, after string) {
+	if f.pattern == nil {
+		return "", ""
+	}
+	text := strings.TrimSpace(r.Each[f.at.key][0].Text)
+	at := f.pattern.FindStringSubmatchIndex(text)
+	group := 2 * min(1, f.pattern.NumSubexp())
+	return text[:at[group]], text[at[group+1]:]
+}
+
+// checkWhole refuses a number of which the field's pattern takes only a piece. A
+// rehearsal with a cheap item would not show that.
+func (r *row) checkWhole(f *field, text string) error {
+	before, after := r.around(f)
+	if r.site.profile.amounts.Cuts(before, text, after) {
+		return fmt.Errorf("has a pattern that takes %q out of a longer number, in %q", shorten(text), shorten(before+text+after))
+	}
+	return nil
+}
+
+// countryLetters are the "CA" of "CA$", which a pattern may leave out.
+var countryLetters = regexp.MustCompile(`\b[A-Z]{1,3}$`)
+
+func (r *row) parseAmountText(f *field, text string) (orderqueue.Money, error) {
+	if err := r.checkWhole(f, text); err != nil {
+		return orderqueue.Money{}, err
+	}
+	if before, _ := r.around(f); strings.IndexAny(text, "$¥") == 0 {
+		text = countryLetters.FindString(before) + text
+	}
+	return r.site.profile.amounts.Parse(text)
+}
+
 // convert gives a field's text its type. parse says what is wrong with a text, after the field's name.
 func convert[T any](r *row, f *field, text string, parse func(string) (T, error)) (value T) {
 	if text == "" {
@@ -121,7 +156,7 @@ func (r *row) optionalText(f *field) string {
 
 func (r *row) amount(f *field) orderqueue.Money {
 	return convert(r, f, r.require(f), func(text string) (orderqueue.Money, error) {
-		parse := r.site.profile.amounts.Parse
+		parse := func(text string) (orderqueue.Money, error) { return r.parseAmountText(f, text) }
 		switch f.amountFormat {
 		case asNumber:
 			parse = r.site.profile.amounts.ParseNumber
@@ -138,7 +173,7 @@ func (r *row) amount(f *field) orderqueue.Money {
 }
 
 // oneNumber allows words around the number, as in "数量: 2", "2個" and "× 2". Some shops add ".00".
-var oneNumber = regexp.MustCompile(`^[^\d\-$€£¥]*(\d{1,18})(?:\.00?)?[^\d$€£¥円]*$`)
+var oneNumber = regexp.MustCompile(`^(?:[^\d\-\p{Sc}]*(?:[^\d\-\p{Sc}.]|\pL\.))?(\d{1,18})(?:\.00?)?[^\pN\p{Sc}円万千]*$`)
 
 func parseCount(text string) (int64, error) {
 	digits := oneNumber.FindStringSubmatch(width.Fold.String(text))
@@ -155,7 +190,7 @@ func (r *row) count(f *field) int64 {
 		if err == nil && n == 0 {
 			return 0, fmt.Errorf("reads %q, which is zero", shorten(text))
 		}
-		return n, err
+		return n, cmp.Or(err, r.checkWhole(f, text))
 	})
 }
 

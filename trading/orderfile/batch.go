@@ -70,10 +70,8 @@ func (b *batch) check(e entry) (*Order, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !b.AnyIntent && namesAnItem(req.Intent) {
-		if _, err := trading.ParseIntent(req.Intent); err != nil {
-			return nil, fmt.Errorf("%w (for a worker of your own, %s skips this check)", err, b.option("AnyIntent"))
-		}
+	if err := b.checkIntent(e, req.Intent); err != nil {
+		return nil, err
 	}
 	intent, err := jsontext.Digest(req.Intent)
 	if err != nil {
@@ -98,8 +96,9 @@ func (b *batch) check(e entry) (*Order, error) {
 // contentID is the id that the order gets if it is given none.
 func (o *Order) contentID(batch string) string { return fmt.Sprintf("%s-%x", batch, o.content[:10]) }
 
-// namesAnItem tells a shop order from another kind of job, which may have items of its own.
-func namesAnItem(intent json.RawMessage) bool {
+// checkIntent holds a shop order to the worker's rules. A list of items in JSON gets only
+// a note, since a worker of the user's own may have taken such a list before ours did.
+func (b *batch) checkIntent(e entry, intent json.RawMessage) error {
 	type item struct {
 		URL json.RawMessage `json:"item_url"`
 	}
@@ -108,7 +107,18 @@ func namesAnItem(intent json.RawMessage) bool {
 		Items []item
 	}
 	_ = json.Unmarshal(intent, &given) // A key of another type is skipped, and the rest is read.
-	return given.URL != nil || slices.ContainsFunc(given.Items, func(i item) bool { return i.URL != nil })
+	if b.AnyIntent || given.URL == nil && !slices.ContainsFunc(given.Items, func(i item) bool { return i.URL != nil }) {
+		return nil
+	}
+	_, err := trading.ParseIntent(intent)
+	switch {
+	case err == nil:
+		return nil
+	case given.URL == nil && !e.isRow:
+		b.notef("%v", e.at(fmt.Errorf("order-worker would fail this task: %w", err)))
+		return nil
+	}
+	return fmt.Errorf("%w (for a worker of your own, %s skips this check)", err, b.option("AnyIntent"))
 }
 
 // withoutCode returns a refusal as a plain fault of the file, since no gateway has answered.

@@ -114,3 +114,12 @@ func TestAFileIsStillAcceptedAfterItsTasksWereRedacted(t *testing.T) {
 	}
 	mustCreate(t, 1, queue, Config{}, file+"/pot,Bo\n")
 }
+
+func TestAJobOfOnesOwnWithAListOfItemsIsSubmittedWithAWarning(t *testing.T) {
+	var notes string
+	cfg := Config{Note: func(remark string) { notes += remark }}
+	mustCreate(t, 1, newQueue(t), cfg, `{"site":"demo","intent":{"items":[{"item_url":"/cup","shelf":4}]}}`)
+	if !strings.Contains(notes, "line 1") || !strings.Contains(notes, "shelf") {
+		t.Errorf("the notes are %q", notes)
+	}
+}
