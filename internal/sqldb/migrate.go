@@ -109,7 +109,8 @@ func takenNames(ctx context.Context, tx bun.Tx, migration string) (taken []strin
 func clash(tables []string, postgres bool, cause error) error {
 	wayOut := "give orderonce a database file of its own"
 	if postgres {
-		wayOut = "create a schema for orderonce and put it first in the search_path, as with ?search_path=orders,public in the URL"
+		wayOut = "create a schema for orderonce and put it first in the search_path, as with ?search_path=orders,public in the URL; " +
+			"if it is ours, and was left when pg_restore put an older backup over it, drop it"
 	}
 	return fmt.Errorf("the database has its own table named %s, and orderonce needs that name: rename yours, or %s (%w)",
 		strings.Join(tables, ", "), wayOut, cause)

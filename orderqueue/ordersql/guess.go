@@ -20,7 +20,7 @@ import (
 
 // outdatedFunction stops a transaction whose commit is already on its way.
 const outdatedFunction = `
-CREATE FUNCTION orderonce_outdated() RETURNS VOID LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION orderonce_outdated() RETURNS VOID LANGUAGE plpgsql AS $$
 BEGIN
 	RAISE EXCEPTION 'orderonce guessed wrong, and will read and try again; this is harmless' USING ERRCODE = '` + sqldb.StateOutdated + `';
 END $$;`

@@ -27,7 +27,7 @@ const inboxBatch = 256
 // the transaction ends, whoever else inserts that id must wait. It returns the
 // ids that another transaction holds, and hardly waits for them.
 const reserveFunction = `
-CREATE FUNCTION orderonce_reserve(ids TEXT[]) RETURNS SETOF TEXT LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION orderonce_reserve(ids TEXT[]) RETURNS SETOF TEXT LANGUAGE plpgsql
 SET lock_timeout = '1ms' SET plan_cache_mode = force_generic_plan SET jit = off
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off AS $$
 DECLARE
@@ -54,7 +54,7 @@ END $$;`
 // "held" if another transaction kept the id for longer than patience. That is NULL
 // for an id that nobody else can have, which then costs no subtransaction.
 const submitFunction = `
-CREATE FUNCTION orderonce_submit(id TEXT, intent TEXT, entry TEXT, patience TEXT) RETURNS TEXT LANGUAGE plpgsql
+CREATE OR REPLACE FUNCTION orderonce_submit(id TEXT, intent TEXT, entry TEXT, patience TEXT) RETURNS TEXT LANGUAGE plpgsql
 SET lock_timeout = '10s' SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 BEGIN
 	IF patience IS NULL THEN

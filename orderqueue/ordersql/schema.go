@@ -5,7 +5,8 @@ import "github.com/orderonce/orderonce/internal/sqldb"
 // component names the queue's migrations and its write lock.
 const component = "orderqueue"
 
-// migrations are the schema's versions, in their order.
+// migrations are the schema's versions, in their order. Their functions replace
+// any of the same name, as those outlive tables that were dropped or restored.
 func migrations() []string {
 	return []string{schemaV1, schemaV2 + sqldb.ForPostgres(reserveFunction+submitFunction+outdatedFunction)}
 }

@@ -3,6 +3,7 @@ package ordersql
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/uptrace/bun"
@@ -50,5 +51,33 @@ func checkUpgrade(t *testing.T, db *bun.DB) {
 	err = db.QueryRowContext(ctx, "SELECT payable_minor FROM task_reports WHERE payable_currency = 'JPY'").Scan(&minor)
 	if err != nil || minor != 1980 {
 		t.Errorf("the old amount is %d (%v)", minor, err)
+	}
+}
+
+// pg_restore --clean drops only what its backup holds.
+func TestABackupOfVersion1ThatWasRestoredOverVersion2CanBeUpgradedAgain(t *testing.T) {
+	ctx, db := t.Context(), pgtest.Open(t)
+	run := func(statement string) {
+		t.Helper()
+		if _, err := db.ExecContext(ctx, statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := New(ctx, db); err != nil {
+		t.Fatal(err)
+	}
+	run("DROP TABLE tasks, task_reports, task_claims, task_orders, task_counts, route_heads, task_events, " +
+		"workers, queue_alerts, queue_pauses, queue_state, " + sqldb.VersionTable)
+	if err := sqldb.Migrate(ctx, db, component, schemaV1); err != nil {
+		t.Fatal(err)
+	}
+
+	_, err := New(ctx, db)
+	if err == nil || !strings.Contains(err.Error(), "queue_probe, task_inbox") || !strings.Contains(err.Error(), "pg_restore") {
+		t.Errorf("got %v, want the tables that were left, and why", err)
+	}
+	run("DROP TABLE queue_probe, task_inbox")
+	if _, err := New(ctx, db); err != nil {
+		t.Error(err)
 	}
 }
