@@ -30,6 +30,8 @@ CREATE TABLE task_inbox (
 CREATE INDEX idx_task_inbox_place ON task_inbox (place) WHERE place > 0;
 
 CREATE TABLE queue_probe (filler TEXT);
+-- A table with no key refuses every DELETE once it is published for replication.
+{{postgres}} ALTER TABLE queue_probe REPLICA IDENTITY FULL;
 
 {{sqlite}}   CREATE INDEX idx_tasks_site ON tasks (site);
 {{postgres}} CREATE INDEX idx_tasks_site ON tasks (site, seq);
