@@ -91,8 +91,8 @@ type inboxEntry struct {
 	Events []orderqueue.Event `json:"events"`
 }
 
-// decode turns a damaged row into a task with no mode, which the next sweep
-// finds to be damaged and hands to a person.
+// decode turns a damaged row into a task with no mode, which the next lease or
+// sweep finds to be damaged and hands to a person.
 func (a arrival) decode() (entry inboxEntry) {
 	if json.Unmarshal([]byte(a.entry), &entry) != nil || entry.Record.ID != a.id {
 		entry = inboxEntry{Record: orderqueue.Record{
@@ -125,12 +125,26 @@ func (b *batchTxn) takeIn(arrived []arrival, limit int) error {
 		if _, err := b.putTask(&entry.Record, nil); err != nil {
 			return err
 		}
+		b.rememberAsRow(a.id)
 		if err := b.AppendEvents(entry.Events); err != nil {
 			return err
 		}
 		b.put(takenIn, a.id)
 	}
 	return b.failure
+}
+
+// rememberAsRow makes the batch decode a task that it has just put, as it would a
+// row that it had read. Only that finds damage.
+func (b *batchTxn) rememberAsRow(id string) {
+	task := b.tasks[id]
+	for _, value := range b.wholeRow(task.record) {
+		task.values = append(task.values, value)
+	}
+	task.record = nil
+	if b.lineup.tasks[id] != nil {
+		b.lineup.tasks[id] = task
+	}
 }
 
 // selectInboxEnd gives the place of the newest task in the inbox, or NULL.

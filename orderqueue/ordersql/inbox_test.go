@@ -297,6 +297,23 @@ func TestADamagedRowOfTheInboxGoesToAPersonAndStopsNoOther(t *testing.T) {
 	}
 }
 
+func TestADamagedRowOfTheInboxIsNotLeasedByTheBatchThatTakesItIn(t *testing.T) {
+	t.Parallel()
+	for _, change := range []string{"entry_json = '{'", "intent_json = '{oops'", "entry_json = replace(entry_json, 'live', 'maybe')"} {
+		store := openPostgres(t, pgtest.URL(t))
+		q := newQueue(store)
+		check(t, q.Sweep(t.Context())) // or the lease would read first
+		tx := submitOpen(t, store, q, "bad", "good")
+		must(tx.Exec("UPDATE task_inbox SET " + change + " WHERE task_id = 'bad'"))
+		check(t, tx.Commit())
+		lease(t, q, "good")
+		if task := must(q.Get(t.Context(), "bad")); task.Status != orderqueue.StatusNeedsHuman {
+			t.Errorf("with %s, the task is %s", change, task.Status)
+		}
+		checkCounts(t, store)
+	}
+}
+
 func TestARepeatInATransactionShowsAnExpiryAndWritesNothing(t *testing.T) {
 	t.Parallel()
 	store := openPostgres(t, pgtest.URL(t))

@@ -36,8 +36,7 @@ func (t *txn) keepTask(r, before *orderqueue.Record) (int64, error) {
 	if before == nil {
 		t.lastTask++
 		r.Seq, old = t.lastTask, &orderqueue.Record{}
-		values := columns(r)
-		values[colIntent], values[colRecord] = string(r.Intent), t.encode(remainder{Record: r})
+		values := t.wholeRow(r)
 		t.put(newTasks, values[:]...)
 	} else {
 		r.Seq = before.Seq
@@ -57,6 +56,13 @@ func (t *txn) keepTask(r, before *orderqueue.Record) (int64, error) {
 		return r.Seq, t.savepoint()
 	}
 	return r.Seq, t.failure
+}
+
+// wholeRow is columns with the two that are JSON.
+func (t *txn) wholeRow(r *orderqueue.Record) [colCount]any {
+	values := columns(r)
+	values[colIntent], values[colRecord] = string(r.Intent), t.encode(remainder{Record: r})
+	return values
 }
 
 // mayBeRefused reports whether a unique index could object to r. Such a write
