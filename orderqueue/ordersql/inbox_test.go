@@ -347,3 +347,27 @@ func TestAnyOtherUpdateInTheCallersTransactionSharesItsFateToo(t *testing.T) {
 		checkCounts(t, store)
 	})
 }
+
+// ANALYZE keeps the old statistics of a table that is empty, as the inbox mostly is.
+func TestTheInboxLeavesNoRedactedTextInTheServersStatistics(t *testing.T) {
+	t.Parallel()
+	store, ctx := openPostgres(t, pgtest.URL(t)), t.Context()
+	q := newQueue(store)
+	tx, ids := submitOpen(t, store, q), []string{"a", "b"}
+	for _, id := range ids {
+		req := request(id)
+		req.Intent, req.Metadata = []byte(`{"item":"private"}`), map[string]string{"name": "private"}
+		must(q.SubmitIn(ctx, store.In(tx), req))
+	}
+	check(t, tx.Commit())
+	must(store.DB().Exec("ANALYZE task_inbox")) // as autovacuum may
+	for _, id := range ids {
+		must(q.Cancel(ctx, id))
+		must(q.Redact(ctx, orderqueue.Redaction{TaskID: id}))
+	}
+	must(store.DB().Exec("VACUUM (FULL, ANALYZE) task_inbox, tasks"))
+	const leaks = "SELECT count(*) FROM pg_stats WHERE schemaname = current_schema() AND concat(most_common_vals, histogram_bounds) LIKE '%private%'"
+	if n := number(t, store.DB(), leaks); n != 0 {
+		t.Errorf("the statistics of %d columns hold the text", n)
+	}
+}

@@ -28,6 +28,8 @@ CREATE TABLE task_inbox (
 	entry_json  TEXT
 );
 CREATE INDEX idx_task_inbox_place ON task_inbox (place) WHERE place > 0;
+-- Samples of the text would outlive a redaction, as ANALYZE keeps those of an empty table.
+{{postgres}} ALTER TABLE task_inbox ALTER intent_json SET STATISTICS 0, ALTER entry_json SET STATISTICS 0;
 
 CREATE TABLE queue_probe (filler TEXT);
 -- A table with no key refuses every DELETE once it is published for replication.
