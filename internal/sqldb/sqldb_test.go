@@ -15,6 +15,7 @@ import (
 
 	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/internal/sqldb"
+	"github.com/orderonce/orderonce/orderqueue/ordersql/postgres"
 )
 
 const notes = `CREATE TABLE notes (id {{id}}, name {{key}} NOT NULL DEFAULT '?', at {{time}}, body {{blob}}, done BOOLEAN)
@@ -107,6 +108,20 @@ func TestManyMayOpenAndMigrateANewDatabaseAtOnce(t *testing.T) {
 			t.Errorf("the migration ran %d times", n)
 		}
 	})
+}
+
+func TestAStartWaitsForAnothersMigrationBeyondTheLockTimeout(t *testing.T) {
+	url := pgtest.URL(t)
+	watcher, slow := pgtest.Connect(t, url), "SELECT pg_sleep(1)"
+	var first errgroup.Group
+	first.Go(func() error { return sqldb.Migrate(t.Context(), pgtest.Connect(t, url), "notes", notes, slow) })
+	const lock = "pg_locks WHERE locktype = 'advisory' AND objid = hashtext(current_schema())::oid"
+	for deadline := time.Now().Add(sqldb.LockWait); count(t, watcher, lock) == 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	store, err := postgres.Open(t.Context(), url+"&lock_timeout=100ms")
+	must(t, errors.Join(err, first.Wait()))
+	must(t, store.Close())
 }
 
 func TestAMigrationThatStopsHalfWayLeavesNothing(t *testing.T) {

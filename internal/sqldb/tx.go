@@ -26,14 +26,24 @@ func Write(ctx context.Context, db *bun.DB, component string, fn func(context.Co
 }
 
 // writeLong is Write for work whose time grows with the tables, which only ctx
-// and longWork end.
+// and longWork end. On PostgreSQL it waits as long for another that is under way.
 func writeLong(ctx context.Context, db *bun.DB, component string, fn func(context.Context, bun.Tx) error) error {
 	if !IsPostgres(db) {
 		return Write(ctx, db, component, fn)
 	}
 	whole, cancel := context.WithTimeoutCause(ctx, longWork, ErrSilent)
 	defer cancel()
-	return checkSilence(whole, db, write(ctx, whole, db, component, fn))
+	for {
+		began := false
+		err := write(ctx, whole, db, component, func(ctx context.Context, tx bun.Tx) error {
+			began = true
+			return fn(ctx, tx)
+		})
+		// The lock's holder is at such work too. If it hangs, the server ends its transaction.
+		if began || State(err) != StateLockedOut {
+			return checkSilence(whole, db, err)
+		}
+	}
 }
 
 // write waits for the lock until ctx or whole ends, and gives whole to fn.
