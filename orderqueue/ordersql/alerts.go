@@ -14,10 +14,16 @@ func (r reader) Alerts(q orderqueue.AlertQuery) (page orderqueue.Page[orderqueue
 	}
 	w.addIf("kind = ?", nullText(string(q.Kind)))
 	w.addIf("subject = ?", nullText(q.Subject))
+	unended := "ended_at IS NULL"
+	if r.postgres && q.Subject != "" {
+		// The planner takes the indexes of unended alerts for empty, also while a restore
+		// raises thousands. This form keeps it to the subject's index.
+		unended = "coalesce(ended_at, '') = ''"
+	}
 	if !q.All {
-		w.add("ended_at IS NULL AND acked_at IS NULL")
+		w.add(unended + " AND acked_at IS NULL")
 	} else if q.Lasting {
-		w.add("ended_at IS NULL")
+		w.add(unended)
 	}
 	count, countArgs := "SELECT count(*) FROM queue_alerts"+w.String(), w.args
 

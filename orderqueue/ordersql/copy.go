@@ -12,7 +12,8 @@ import (
 
 // Copy copies the SQLite gateway at path, with the tables of its optional parts,
 // into a PostgreSQL database in which no gateway has run. It returns the number
-// of rows in each table. A copy that fails leaves both as they were.
+// of rows in each table. It upgrades the file first. Beyond that, a copy that fails
+// leaves both as they were.
 //
 // It fails with [ErrInUse] while any program has the file open. Afterwards the
 // file is left paused: two gateways that served the same tasks would buy twice.

@@ -13,6 +13,7 @@ import (
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/sqlitedialect"
 
+	"github.com/orderonce/orderonce/internal/rig/pgtest"
 	"github.com/orderonce/orderonce/orderqueue"
 	"github.com/orderonce/orderonce/orderqueue/ordersql"
 )
@@ -135,4 +136,32 @@ func TestTheStoreReadsNoMoreOfAPageThanItsBytesAllow(t *testing.T) {
 			return nil
 		}))
 	})
+}
+
+// A restore asks this for each task, while it raises an alert for each.
+func TestOneSubjectsAlertsAreFoundWithoutReadingTheOthersOfATransaction(t *testing.T) {
+	t.Parallel()
+	const alerts = 1000
+	store := openPostgres(t, pgtest.URL(t))
+	tx := must(store.DB().DB.BeginTx(t.Context(), nil))
+	defer func() { _ = tx.Rollback() }()
+	rowsRead := func() (n int) {
+		check(t, tx.QueryRow(`SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+			WHERE relnamespace = current_schema()::regnamespace AND relname LIKE '%queue_alerts%'`).Scan(&n))
+		return n
+	}
+	must(tx.Exec(`INSERT INTO queue_alerts (id, kind, subject, cause, message)
+		SELECT n, 'needs_human', 't' || n, '', '' FROM generate_series(1, $1::int) AS n`, alerts))
+	before := rowsRead()
+	check(t, store.In(tx).View(t.Context(), func(r orderqueue.Reader) error {
+		query := orderqueue.AlertQuery{AlertFilter: orderqueue.AlertFilter{Subject: "t7", All: true}, Lasting: true}
+		page, err := r.Alerts(query)
+		if len(page.Items) != 1 {
+			t.Errorf("found %+v", page.Items)
+		}
+		return err
+	}))
+	if n := rowsRead() - before; n > 10 {
+		t.Errorf("%d of %d alerts were read", n, alerts)
+	}
 }
