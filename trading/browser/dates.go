@@ -12,12 +12,17 @@ import (
 	"golang.org/x/text/width"
 )
 
+// midnightMargin is how far the shop's clock and ours may differ, with the age of the page.
+const midnightMargin = 10 * time.Minute
+
 // calendar is what a profile says about all its dates.
 type calendar struct {
 	// zone is for a time that names no offset.
 	zone *time.Location
 	// months are the shop's names for them, or nil for English.
 	months []string
+	// days are the shop's words for today and yesterday, or nil for English.
+	days []string
 }
 
 // dateReader reads one field's dates. Without formats it reads only those that cannot mean two days.
@@ -31,6 +36,9 @@ type dateFormat struct {
 	layout   string
 	dateOnly bool
 	unit     time.Duration
+	// relative is true if a word stands for the day, which was daysAgo days before the reading.
+	relative bool
+	daysAgo  int
 }
 
 // date is a moment, or the start of a day.
@@ -45,6 +53,8 @@ var (
 		"dddd": "Monday", "ddd": "Mon", "HH": "15", "H": "15", "hh": "3", "h": "3", "mm": "04", "ss": "05",
 		"A": "PM", "Z": "Z07:00", "T": "T",
 	}
+	// dayWords are indexed by how many days ago they mean.
+	dayWords   = []string{"TODAY", "YESTERDAY"}
 	dateToken  = regexp.MustCompile(`YYYY|YY|M{1,4}|DD?|d{3,4}|HH?|hh?|mm|ss|[AZT]`)
 	formatWord = regexp.MustCompile(`\p{Latin}+|\p{Cyrillic}+|\p{Greek}+`)
 	ordinal    = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b`)
@@ -58,7 +68,7 @@ var (
 	}
 )
 
-// parseDateFormat reads a format such as "DD/MM/YYYY HH:mm".
+// parseDateFormat reads a format such as "DD/MM/YYYY HH:mm" or "Today, HH:mm".
 func parseDateFormat(text string) (dateFormat, error) {
 	switch text {
 	case "epoch_s":
@@ -67,7 +77,11 @@ func parseDateFormat(text string) (dateFormat, error) {
 		return dateFormat{unit: time.Millisecond}, nil
 	}
 	var tokens string
+	var days []int
 	layout := formatWord.ReplaceAllStringFunc(normalizeText(text), func(word string) string {
+		if daysAgo := slices.Index(dayWords, strings.ToUpper(word)); daysAgo >= 0 {
+			days = append(days, daysAgo)
+		}
 		if dateToken.ReplaceAllString(word, "") != "" {
 			return strings.ToUpper(word)
 		}
@@ -75,19 +89,24 @@ func parseDateFormat(text string) (dateFormat, error) {
 		return dateToken.ReplaceAllStringFunc(word, func(token string) string { return layoutOf[token] })
 	})
 	has := func(token string) bool { return strings.Contains(tokens, token) }
+	relative := len(days) == 1 && !strings.ContainsAny(tokens, "YMDdZ")
 	switch {
-	case !has("Y") || !has("M") || !has("D") || strings.ContainsAny(text, "0123456789%"):
-		return dateFormat{}, fmt.Errorf("write the date with YYYY, MM and DD, as in DD/MM/YYYY HH:mm, or epoch_s or epoch_ms; not %q", text)
+	case !relative && (!has("Y") || !has("M") || !has("D")) || strings.ContainsAny(text, "0123456789%"):
+		return dateFormat{}, fmt.Errorf("write the date with YYYY, MM and DD, as in DD/MM/YYYY HH:mm, or with Today or Yesterday, or epoch_s or epoch_ms; not %q", text)
 	case has("h") != has("A"):
 		return dateFormat{}, errors.New("h counts to 12 and needs A for AM and PM; HH counts to 24")
 	case (has("H") || has("h")) != has("mm"):
 		return dateFormat{}, errors.New("a time needs its hour and its minutes, as in HH:mm; MM is the month")
 	}
-	return dateFormat{layout: layout, dateOnly: !has("mm")}, nil
+	format := dateFormat{layout: layout, dateOnly: !has("mm"), relative: relative}
+	if relative {
+		format.daysAgo = days[0]
+	}
+	return format, nil
 }
 
 // read returns false for text that no format reads, or that two read differently.
-func (r dateReader) read(text string) (date, bool) {
+func (r dateReader) read(text string, now time.Time) (date, bool) {
 	text = normalizeText(width.Fold.String(text))
 	formats := r.formats
 	if formats == nil {
@@ -99,7 +118,10 @@ func (r dateReader) read(text string) (date, bool) {
 	text = r.inEnglish(ordinal.ReplaceAllString(strings.ToUpper(text), "$1"))
 	var readings []date
 	for _, format := range formats {
-		at, err := format.parse(text, r.zone)
+		if format.relative && r.isNearMidnight(now) {
+			continue
+		}
+		at, err := format.parse(text, now.In(r.zone))
 		// A timestamp read in the wrong unit gives a year outside this range.
 		if err == nil && at.Year() >= 1990 && at.Year() < 2200 {
 			readings = append(readings, date{at, format.dateOnly})
@@ -112,7 +134,20 @@ func (r dateReader) read(text string) (date, bool) {
 	return readings[0], true
 }
 
-func (f dateFormat) parse(text string, zone *time.Location) (time.Time, error) {
+// isNearMidnight reports whether the shop may mean another day by "today" than we do.
+// A new order could then read as a day old, and be passed over.
+func (c calendar) isNearMidnight(now time.Time) bool {
+	now = now.In(c.zone)
+	return now.Add(-midnightMargin).Day() != now.Add(midnightMargin).Day()
+}
+
+// parse reads text in the zone of now.
+func (f dateFormat) parse(text string, now time.Time) (time.Time, error) {
+	zone := now.Location()
+	if f.relative {
+		clock, err := time.Parse(f.layout, text)
+		return time.Date(now.Year(), now.Month(), now.Day()-f.daysAgo, clock.Hour(), clock.Minute(), clock.Second(), 0, zone), err
+	}
 	if f.unit == 0 {
 		return time.ParseInLocation(f.layout, text, zone)
 	}
@@ -141,8 +176,11 @@ func (r dateReader) readYearFirst(text string) (date, bool) {
 	return date{at, dateOnly}, err == nil
 }
 
-// inEnglish replaces the shop's name of a month, so that MMMM reads it.
+// inEnglish replaces the shop's words for a day or a month, so that a format reads them.
 func (c calendar) inEnglish(text string) string {
+	for daysAgo, word := range c.days {
+		text = strings.Replace(text, strings.ToUpper(word), dayWords[daysAgo], 1)
+	}
 	return formatWord.ReplaceAllStringFunc(text, func(word string) string {
 		month := slices.IndexFunc(c.months, func(name string) bool { return strings.EqualFold(name, word) })
 		if month < 0 {

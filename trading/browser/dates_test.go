@@ -24,7 +24,7 @@ func TestADateIsReadOnlyWhenItCanMeanOneMoment(t *testing.T) {
 		"epoch_ms":                    {"1772357400000": "2026-03-01T09:30:00Z", "1772357400": ""},
 		"epoch_s":                     {"1772357400": "2026-03-01T09:30:00Z", "1772357400000": ""},
 	} {
-		reader := dateReader{calendar: calendar{time.FixedZone("", 9*60*60), german}}
+		reader := dateReader{calendar: calendar{zone: time.FixedZone("", 9*60*60), months: german}}
 		for _, text := range strings.FieldsFunc(formats, func(r rune) bool { return r == '|' }) {
 			format, err := parseDateFormat(text)
 			must(t, err)
@@ -32,7 +32,7 @@ func TestADateIsReadOnlyWhenItCanMeanOneMoment(t *testing.T) {
 		}
 		for text, want := range dates {
 			got := ""
-			if at, ok := reader.read(text); ok && at.dateOnly {
+			if at, ok := reader.read(text, time.Time{}); ok && at.dateOnly {
 				got = at.Format(time.DateOnly)
 			} else if ok {
 				got = at.UTC().Format(time.RFC3339)
@@ -40,6 +40,49 @@ func TestADateIsReadOnlyWhenItCanMeanOneMoment(t *testing.T) {
 			if got != want {
 				t.Errorf("%q with the formats %q gave %q, want %q", text, formats, got, want)
 			}
+		}
+	}
+}
+
+func TestTodayAndYesterdayAreReadByTheShopsDayButNotNearItsMidnight(t *testing.T) {
+	zone, err := time.LoadLocation("America/New_York")
+	must(t, err)
+	var formats []dateFormat
+	for _, text := range []string{"D MMM YYYY, HH:mm", "Today, HH:mm", "Yesterday at h:mm A", "Yesterday"} {
+		format, err := parseDateFormat(text)
+		must(t, err)
+		formats = append(formats, format)
+	}
+	german, japanese := []string{"Heute", "Gestern"}, []string{"今日", "昨日"}
+	for _, tc := range []struct {
+		days            []string
+		now, text, want string
+	}{
+		// It is already the next day in UTC.
+		{nil, "2026-12-31T22:00:00-05:00", "Today, 15:14", "2026-12-31T15:14:00-05:00"},
+		{nil, "2027-01-01T09:00:00-05:00", "yesterday at 6:30 pm", "2026-12-31T18:30:00-05:00"},
+		{nil, "2027-01-01T09:00:00-05:00", "Yesterday", "2026-12-31"},
+		// The day before had 23 hours.
+		{nil, "2026-03-09T00:30:00-04:00", "Yesterday at 1:00 AM", "2026-03-08T01:00:00-05:00"},
+		{nil, "2026-12-31T12:00:00-05:00", "Today, 3:14 PM", ""},
+		{nil, "2026-12-31T23:55:00-05:00", "Today, 00:01", ""},
+		{nil, "2027-01-01T00:05:00-05:00", "Today, 23:58", ""},
+		{nil, "2027-01-01T00:05:00-05:00", "30 Dec 2026, 23:58", "2026-12-30T23:58:00-05:00"},
+		{german, "2026-12-31T12:00:00-05:00", "Heute, 11:14", "2026-12-31T11:14:00-05:00"},
+		{german, "2026-12-31T12:00:00-05:00", "Vorgestern", ""},
+		{japanese, "2026-12-31T12:00:00-05:00", "昨日", "2026-12-30"},
+		{japanese, "2026-12-31T12:00:00-05:00", "一昨日", ""},
+	} {
+		now, err := time.Parse(time.RFC3339, tc.now)
+		must(t, err)
+		got := ""
+		if at, ok := (dateReader{calendar{zone: zone, days: tc.days}, formats}).read(tc.text, now.UTC()); ok && at.dateOnly {
+			got = at.Format(time.DateOnly)
+		} else if ok {
+			got = at.Format(time.RFC3339)
+		}
+		if got != tc.want {
+			t.Errorf("%q at %s gave %q, want %q", tc.text, tc.now, got, tc.want)
 		}
 	}
 }

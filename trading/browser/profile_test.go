@@ -57,6 +57,8 @@ func TestAMistakeInAProfileIsNamedWithItsLine(t *testing.T) {
 		{"site: demo", "currency: $\nsite: demo", `currency: "$" is not an ISO 4217`},
 		{"site: demo", "number_format: 1,000\nsite: demo", "number_format: write one of"},
 		{"site: demo", "time_zone: Mars/Olympus\nsite: demo", "time_zone: write a zone"},
+		{"site: demo", "days: [Heute]\nsite: demo", "days: give the shop's two words"},
+		{"  placed_at: {css: .placed-at, attribute: datetime}", "  placed_at: {css: time, format: Today DD/MM}", "history.placed_at.format: write the date with YYYY"},
 		{"site: demo", "months: [Jan]\nsite: demo", "months: give the names of all 12"},
 		{"  placed_at: {css: .placed-at, attribute: datetime}", "  placed_at: {css: time, format: dd/mm/yyyy}", "history.placed_at.format: write the date with YYYY"},
 		{"  placed_at: {css: .placed-at, attribute: datetime}", "  placed_at: {css: time, format: DD/MM/YYYY hh:mm}", "history.placed_at.format: h counts to 12"},

@@ -114,7 +114,8 @@ func (s *section) dateField(key string, from source, zone *time.Location) *field
 	if f == nil {
 		return nil
 	}
-	f.dates = dateReader{calendar: calendar{zone, s.file.calendar.months}}
+	f.dates = dateReader{calendar: s.file.calendar}
+	f.dates.zone = zone
 	for _, entry := range keys.list("format", optional) {
 		format, err := parseDateFormat(entry.text())
 		if err != nil {
@@ -277,10 +278,14 @@ func (s *section) hosts(key string) hosts {
 }
 
 func readCalendar(top *section) calendar {
-	c := calendar{zone: time.FixedZone("+09:00", 9*60*60), months: top.texts("months")}
+	c := calendar{zone: time.FixedZone("+09:00", 9*60*60), months: top.texts("months"), days: top.texts("days")}
 	if top.has("months") && len(c.months) != 12 {
 		top.at("months").fail("give the names of all 12 months, not %d", len(c.months))
 		c.months = nil
+	}
+	if top.has("days") && len(c.days) != len(dayWords) {
+		top.at("days").fail("give the shop's two words for today and yesterday, not %d", len(c.days))
+		c.days = nil
 	}
 	text := top.text("time_zone", optional)
 	if text == "" {

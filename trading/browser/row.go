@@ -204,10 +204,13 @@ func (r *row) optionalDate(f *field) date {
 
 func (r *row) parseDate(f *field, text string) date {
 	return convert(r, f, text, func(text string) (date, error) {
-		at, ok := f.dates.read(text)
+		now := r.site.cfg.Now()
+		at, ok := f.dates.read(text, now)
 		switch {
 		case ok:
 			return at, nil
+		case f.dates.isNearMidnight(now) && slices.ContainsFunc(f.dates.formats, func(format dateFormat) bool { return format.relative }):
+			return at, fmt.Errorf("reads %q, and Today and Yesterday are not read within %.0f minutes of midnight", shorten(text), midnightMargin.Minutes())
 		case f.dates.formats == nil:
 			return at, fmt.Errorf("reads %q, which is not a date that can be read without a format, such as DD/MM/YYYY", shorten(text))
 		}
