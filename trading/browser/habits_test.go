@@ -32,6 +32,15 @@ func TestBannersAreDismissedOnAnyPageButNeverByOrdering(t *testing.T) {
 	rig.wantOrders(t, 1)
 }
 
+func TestAChoiceThatSendsTheOrderFormIsStoppedAndNamed(t *testing.T) {
+	t.Parallel()
+	rig := borrowStage(t)
+	const slot = `<select id="slot" onchange="this.form.submit()"><option>Evening<option>Morning</select>`
+	_, err := rig.confirm(t, rig.open(t), confirmation(totalRow, edited(t, orderForm, "MORE", slot), ""))
+	wantError(t, err, errOrderStopped, "after checkout.steps[1].choose", "the order button's form")
+	rig.wantOrders(t, 0)
+}
+
 func TestOnlyTheExpectedConfirmBoxIsPartOfThePress(t *testing.T) {
 	t.Parallel()
 	rig := editedStage(t, "  payment: at_submit", "  payment: at_submit\n  confirm: Place this order?")

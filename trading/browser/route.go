@@ -2,6 +2,8 @@ package browser
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -38,6 +40,7 @@ func (t *tab) follow(ctx context.Context, r route, w routeChecks) error {
 }
 
 func (t *tab) takeSteps(ctx context.Context, steps []step, w routeChecks) error {
+	var lastTaken *locator
 	for arrived := false; !arrived && (len(steps) > 0 || w.arrive != nil); {
 		sets := []marks{w.marks}
 		for _, st := range steps {
@@ -51,6 +54,9 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w routeChecks) error 
 			if err == nil && taken == 0 && w.arrive != nil {
 				err = w.arrive()
 			}
+			if taken > 0 {
+				lastTaken = steps[taken-1].target
+			}
 			steps, arrived = steps[taken:], err == nil && taken == 0
 			return err
 		}
@@ -60,6 +66,9 @@ func (t *tab) takeSteps(ctx context.Context, steps []step, w routeChecks) error 
 			}
 			return t.useWhenIdle(ctx, advance, sets)
 		})
+		if errors.Is(err, errOrderStopped) && lastTaken != nil {
+			return fmt.Errorf("%w, after %s; a step may send neither the order nor the order button's form", err, lastTaken.at)
+		}
 		if err != nil {
 			return err
 		}
