@@ -20,7 +20,7 @@ func (t *tab) loadHistory(ctx context.Context, page int) (listing, error) {
 func (t *tab) nextHistoryPage(ctx context.Context, page int, seen map[string]bool) (_ listing, err error) {
 	history := t.site.profile.history
 	if history.paging == byLink {
-		err = t.await(ctx, func(view) error { return t.click(ctx, history.next) })
+		err = t.await(ctx, func(view) error { return t.clickNext(ctx, history.next) })
 	} else {
 		err = t.follow(ctx, history.with("{page}", strconv.Itoa(page)), routeChecks{})
 	}
@@ -28,6 +28,15 @@ func (t *tab) nextHistoryPage(ctx context.Context, page int, seen map[string]boo
 		return listing{}, err
 	}
 	return t.readHistory(ctx, seen)
+}
+
+// clickNext is click, but allows for a pager that stands both above and below the list.
+func (t *tab) clickNext(ctx context.Context, next *locator) error {
+	target, err := t.findClickPoint(ctx, next, "locator => aimAtOne(withoutRepeatedLinks(find(locator)))", next)
+	if err != nil {
+		return err
+	}
+	return t.clickAt(ctx, target, next.at)
 }
 
 // readHistory reads the page that the window shows. Some shops say "no orders" while

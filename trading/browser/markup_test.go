@@ -58,6 +58,24 @@ func TestCheckboxesWithTheirValueInTheirNameAreOneOption(t *testing.T) {
 	}
 }
 
+func TestAPagerAboveAndBelowTheHistoryIsOneLink(t *testing.T) {
+	t.Parallel()
+	rig := editedStage(t, "  url: /orders?page={page}", "  url: /orders\n  next: {role: link, name: Next}")
+	rig.page("GET /older", state(`{"orders": [{"no": "1"}]}`))
+	secondPage := func(above, below string) (trading.OrderPage, error) {
+		rig.page("GET /orders", state(`{"orders": [{"no": "2"}]}`)+fmt.Sprintf(`<p><a href=%q>Next</a><p><a href=%q>Next</a>`, above, below))
+		return rig.site.Shop().Orders(t.Context(), 2)
+	}
+	for _, links := range [][2]string{{"/older", "/reviews"}, {"#", "#"}, {"javascript:;", "javascript:;"}} {
+		_, err := secondPage(links[0], links[1])
+		wantError(t, err, trading.ErrNotUnderstood, "history.next", "finds 2 visible elements")
+	}
+	page, err := secondPage("/older", rig.shop.URL+"/older")
+	if err != nil || len(page.Orders) != 1 || page.Orders[0].Number != "1" || !page.Last {
+		t.Errorf("the second page is %+v, %v; want only order 1", page, err)
+	}
+}
+
 func TestAWrongOrMissingOptionIsAnsweredWithLabels(t *testing.T) {
 	t.Parallel()
 	rig := borrowStage(t)

@@ -122,6 +122,15 @@ function aimThrough(locator, inner) {
 
 const aimAtOne = (found, isSubmit) => found.length === 1 ? aimAt(found[0], isSubmit) : {problem: 'count', count: found.length};
 
+// withoutRepeatedLinks keeps the first of several links to one other page. Where a script
+// decides what a click does, equal addresses prove nothing.
+function withoutRepeatedLinks(found) {
+  const pageOf = address => String(address).split('#')[0];
+  const [first, ...others] = found.map(element => closest(element, 'a[href]')?.href);
+  const leadsAway = /^https?:/.test(first) && pageOf(first) !== pageOf(location.href);
+  return leadsAway && others.every(address => address === first) ? found.slice(0, 1) : found;
+}
+
 function watch(query) {
   const found = read(query, document, true);
   watched = {query, seen: JSON.stringify(found)};
