@@ -134,6 +134,16 @@ func TestForbiddingPreconnectKeepsTheBrowsersOtherPreferences(t *testing.T) {
 	}
 }
 
+func TestEveryFinishedExampleProfileLoads(t *testing.T) {
+	paths, err := filepath.Glob(filepath.Join(filepath.Dir(demoProfilePath), "*.yaml"))
+	must(t, err)
+	for _, path := range paths {
+		if _, err := LoadProfile(path); err != nil && !strings.HasSuffix(path, ".draft.yaml") {
+			t.Error(err)
+		}
+	}
+}
+
 func FuzzParseProfile(f *testing.F) {
 	for _, seed := range []string{demoProfileText(f), stageProfile, plainProfile, stateProfile, "", "version: 1", "- a", "version: 1\n? [a]\n: &x {b: *x}", "\xff\xfev\x00"} {
 		f.Add([]byte(strings.NewReplacer("BASE", "https://shop.example.com", "BANK", "bank.example.com").Replace(seed)))
