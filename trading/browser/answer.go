@@ -78,7 +78,7 @@ func (c *checkout) readPlacement(ctx context.Context) (trading.Placement, view, 
 	// The order stands whether or not these can be read: the history has them too.
 	if page, err := c.readPage(ctx, submit.orderNumber, submit.payDeadline); err == nil {
 		placement.OrderNumber = page.optionalText(submit.orderNumber)
-		placement.PayDeadline = page.optionalDate(submit.payDeadline).Time
+		placement.PayDeadline = page.deadline(submit.payDeadline)
 	}
 	return placement, v, nil
 }

@@ -61,6 +61,9 @@ var (
 	// yearFirst cannot be read in two ways. What follows the time must not change
 	// it, as "PM" or an offset would.
 	yearFirst = regexp.MustCompile(`^\D*(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?(?: ?\([^\d()]+\))?(?:[ T]*(\d\d?)[:時](\d\d)(?:[:分](\d\d)?秒?)?)?(?: ?まで)?$`)
+	// universalTime and halfOfDay change a time even from a label or a bracket.
+	universalTime = regexp.MustCompile(`\b(?:UTC|GMT)\b`)
+	halfOfDay     = regexp.MustCompile(`(?i)午[前後]|[上下]午|\b[AP]M\b`)
 	// namedMonths are the other dates that need no format.
 	namedMonths = []dateFormat{
 		{layout: "January 2, 2006", dateOnly: true}, {layout: "Jan 2, 2006", dateOnly: true},
@@ -111,7 +114,7 @@ func (r dateReader) read(text string, now time.Time) (date, bool) {
 	formats := r.formats
 	if formats == nil {
 		if found, ok := r.readYearFirst(text); ok {
-			return found, true
+			return found, isRecentYear(found.Time)
 		}
 		formats = namedMonths
 	}
@@ -122,8 +125,7 @@ func (r dateReader) read(text string, now time.Time) (date, bool) {
 			continue
 		}
 		at, err := format.parse(text, now.In(r.zone))
-		// A timestamp read in the wrong unit gives a year outside this range.
-		if err == nil && at.Year() >= 1990 && at.Year() < 2200 {
+		if err == nil && isRecentYear(at) {
 			readings = append(readings, date{at, format.dateOnly})
 		}
 	}
@@ -133,6 +135,9 @@ func (r dateReader) read(text string, now time.Time) (date, bool) {
 	}
 	return readings[0], true
 }
+
+// isRecentYear is false for a timestamp in the wrong unit, and a year of another calendar.
+func isRecentYear(at time.Time) bool { return at.Year() >= 1990 && at.Year() < 2200 }
 
 // isNearMidnight reports whether the shop may mean another day by "today" than we do.
 // A new order could then read as a day old, and be passed over.
@@ -144,6 +149,9 @@ func (c calendar) isNearMidnight(now time.Time) bool {
 // parse reads text in the zone of now.
 func (f dateFormat) parse(text string, now time.Time) (time.Time, error) {
 	zone := now.Location()
+	if universalTime.MatchString(f.layout) {
+		zone, now = time.UTC, now.UTC()
+	}
 	if f.relative {
 		clock, err := time.Parse(f.layout, text)
 		return time.Date(now.Year(), now.Month(), now.Day()-f.daysAgo, clock.Hour(), clock.Minute(), clock.Second(), 0, zone), err
@@ -163,7 +171,7 @@ func (r dateReader) readYearFirst(text string) (date, bool) {
 		return date{Time: at}, true
 	}
 	parts := yearFirst.FindStringSubmatch(text)
-	if parts == nil {
+	if parts == nil || universalTime.MatchString(text) || halfOfDay.MatchString(text) {
 		return date{}, false
 	}
 	dateOnly := parts[4] == ""

@@ -65,7 +65,7 @@ func (r *row) order(l *orderList, number string) shownOrder {
 	placed := r.date(l.placedAt)
 	order := shownOrder{id: r.text(l.id), Order: trading.Order{
 		Number: number, PlacedAt: placed.Time, DateOnly: placed.dateOnly, Total: r.amount(l.total),
-		PayDeadline: r.optionalDate(l.payDeadline).Time, Note: r.optionalText(l.note),
+		PayDeadline: r.deadline(l.payDeadline), Note: r.optionalText(l.note),
 	}}
 	order.TotalYen = order.Total.Yen()
 	if link := r.link(l.link, r.site.hosts.check); link != nil {

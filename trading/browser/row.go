@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/text/width"
 
@@ -196,10 +197,14 @@ func (r *row) count(f *field) int64 {
 
 func (r *row) date(f *field) date { return r.parseDate(f, r.require(f)) }
 
-// optionalDate is date for a field that may find nothing.
-func (r *row) optionalDate(f *field) date {
+// deadline is date for a field that may find nothing. A day without a time lasts to its end.
+func (r *row) deadline(f *field) time.Time {
 	text, _ := r.find(f)
-	return r.parseDate(f, text)
+	at := r.parseDate(f, text)
+	if at.dateOnly {
+		return at.AddDate(0, 0, 1).Add(-time.Second)
+	}
+	return at.Time
 }
 
 func (r *row) parseDate(f *field, text string) date {

@@ -3,6 +3,7 @@ package browser
 import (
 	"regexp"
 	"testing"
+	"time"
 
 	"github.com/orderonce/orderonce/internal/amount"
 )
@@ -57,6 +58,16 @@ func TestACountIsOneWholeNumber(t *testing.T) {
 		r, f := rowShowing(t, "USD", "", c.pattern, c.text)
 		if got := r.count(f); got != c.want || (r.err != nil) != (c.want == refused) {
 			t.Errorf("%q reads as %d, %v; want %d", c.text, got, r.err, c.want)
+		}
+	}
+}
+
+func TestADeadlineWithoutATimeLastsToTheEndOfItsDay(t *testing.T) {
+	for text, want := range map[string]string{"2026/8/1まで": "2026-08-01 23:59:59", "2026/8/1 15:00まで": "2026-08-01 15:00:00"} {
+		r, f := rowShowing(t, "JPY", "", "", text)
+		r.site.cfg.Now, f.dates.zone = time.Now, time.UTC
+		if got := r.deadline(f).Format(time.DateTime); got != want {
+			t.Errorf("%s reads as %s, %v", text, got, r.err)
 		}
 	}
 }
