@@ -118,7 +118,7 @@ func (p *pageKeeper) close(ctx context.Context) error {
 	k.placement = nil
 	entry, _ := p.journal.recent(c.owner)
 	if placement != nil {
-		placement = p.believed(entry, *placement)
+		placement = p.believed(ctx, entry, *placement)
 	}
 	var step savedStep
 	if placement != nil {
@@ -141,13 +141,18 @@ func (p *pageKeeper) close(ctx context.Context) error {
 
 // believed returns what counts of the order that a kept page came to show, or nil. An
 // empty placement says only that the shop may have taken an order, for the search to find.
-func (p *pageKeeper) believed(entry Entry, shown Placement) *Placement {
+func (p *pageKeeper) believed(ctx context.Context, entry Entry, shown Placement) *Placement {
 	checked, err := checkNumber(p.journal, entry, shown)
 	switch {
 	case err != nil && (entry.hasOrder() || !mayBeRevivedDraft(p.journal, shown)):
 		return nil
 	case entry.marker() == nil:
 		// The challenge came before the guards, so the order may be an old one, or hold anything.
+		return &Placement{}
+	case isDatedBeforePress(ctx, p.reconciler.reader, entry, checked.OrderNumber):
+		if entry.hasOrder() {
+			return nil
+		}
 		return &Placement{}
 	}
 	return &checked

@@ -77,3 +77,23 @@ func TestAnOrderFromAPageThatPassedNoGuardIsNoSuccess(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOrderFromBeyondTheBaselineThatAPersonOpensIsNotTheTasks(t *testing.T) {
+	for name, needPerson := range map[string]func(*world){
+		"a challenge":      func(w *world) { w.shop.Edit(tea, challenge) },
+		"a person presses": func(w *world) { w.restart(func(c *trading.Config) { c.SubmitByPerson = true }) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			atShop(t, tradingtest.ShopConfig{Attended: true}, func(w *world) {
+				onSecondPage := w.shop.Ledger()[0].Number
+				w.restart(func(c *trading.Config) { c.Shop = takenOver{c.Shop, func() string { return onSecondPage }} })
+				needPerson(w)
+				w.submit("t1", tea)
+				w.serve()
+				w.pass(time.Hour)
+				w.wantEqual("new orders", len(w.newOrders()), 0)
+				w.wantSuspects("t1")
+			})
+		})
+	}
+}

@@ -113,6 +113,22 @@ func mayBeRevivedDraft(journal *journalCache, placement Placement) bool {
 	return journal.owner(placement.OrderNumber) == ""
 }
 
+// isDatedBeforePress reads the page of an order that a person has reached. They can open
+// any order, and a baseline has only the newest. The caller must not hold the account.
+func isDatedBeforePress(ctx context.Context, reader *shopReader, entry Entry, number string) bool {
+	m := entry.marker()
+	if m == nil || number == "" || number == entry.SiteOrderID {
+		return false
+	}
+	if m.Before != nil {
+		if _, listed := m.Before.row(number); listed || m.Before.Complete {
+			return false // checkNumber needs no date
+		}
+	}
+	detail, err := reader.order(ctx, forRecovery, number)
+	return err == nil && detail.Found && detail.Order.before(m.window().from)
+}
+
 // awaitPress lets a person press. The account is free for reads meanwhile, and
 // the wait ends with the lease or a shutdown.
 func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placement, error) {
@@ -138,7 +154,12 @@ func (a *attempt) awaitPress(ctx, shutdown context.Context, press Press) (Placem
 		}
 	})
 	placement, err := page.AwaitPerson(waitCtx)
+	old := err == nil && isDatedBeforePress(ctx, a.reader, a.entry, placement.OrderNumber)
 	a.checkout.account.lockIgnoringCancel(ctx)
+	if old {
+		a.update(func(d *entryDraft) { d.accepted(Placement{}) }) // it may be a draft that the press revived
+		return Placement{}, fmt.Errorf("the page shows order %s, which the site dates before the press", placement.OrderNumber)
+	}
 	if err != nil {
 		// Not wrapped: whatever the site makes of it, a person may have pressed.
 		return Placement{}, errors.New("the wait for a person ended with no order on the page: " + err.Error())
