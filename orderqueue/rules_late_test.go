@@ -100,3 +100,26 @@ func TestARefusedReportIsNotTakenForAResendOnceItsSenderMayReport(t *testing.T) 
 	s.pass(leaseTTL)
 	equal(s, "the answer", s.report(past, bought("N-1")), Ack{Status: StatusSucceeded, Late: true})
 }
+
+func TestAThirdEffectWithoutANumberCallsAPersonWhoHasAcknowledgedTheSecond(t *testing.T) {
+	done := Report{Outcome: StatusSucceeded, StepTaken: true}
+	s := newScene(t, Config{})
+	first, second := s.released("a")
+	s.ok(s.askPermit(second, "r2"))
+	s.pass(leaseTTL)
+	s.ok(s.decide("a", DecisionNotOrdered, byForce))
+	third := s.lease("w3", "a")
+	s.ok(s.askPermit(third, "r3"))
+	s.report(third, done)
+
+	for _, late := range []Claim{first, second} {
+		s.report(late, done)
+		s.alerted("a", AlertDuplicateOrder)
+		open, err := s.q.Alerts(t.Context(), AlertFilter{Kind: AlertDuplicateOrder})
+		s.ok(err)
+		_, err = s.q.Acknowledge(t.Context(), open.Items[0].ID)
+		s.ok(err)
+		s.report(late, done)
+		s.alerted("a")
+	}
+}

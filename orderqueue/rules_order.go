@@ -2,6 +2,7 @@ package orderqueue
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -172,8 +173,17 @@ func (d *draft) noteSecondEffect(r *Report, h *holder) {
 		return
 	}
 	if slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.Ordered }) {
-		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, and two of its leases report success.")
+		d.raise(AlertDuplicateOrder, d.causeOfRepeat(r), "may have been done twice: it was released, and two of its leases report success.")
 	}
+}
+
+// causeOfRepeat is the cause of a duplicate_order that has no number. Each release allows one
+// more effect, and an alert that was acknowledged for one lease must not cover another's.
+func (d *draft) causeOfRepeat(r *Report) string {
+	if d.Releases <= 1 {
+		return ""
+	}
+	return fmt.Sprintf("lease %d", d.leaseOf(r)+1)
 }
 
 func (d *draft) isDuplicate(number string) bool {

@@ -137,7 +137,7 @@ func (d *draft) applyReport(r *Report, h *holder, isLatest bool) {
 		d.moveTo(StatusNeedsHuman)
 		d.raiseNeedsHuman()
 	case newDoubt && before == StatusSucceeded && d.leaseOf(r) >= 0 && d.leaseOf(r) < d.Custody.c.ReleasedLeases:
-		d.raise(AlertDuplicateOrder, "", "may have been done twice: it was released, but %s.", d.describeDoubt())
+		d.raise(AlertDuplicateOrder, d.causeOfRepeat(r), "may have been done twice: it was released, but %s.", d.describeDoubt())
 	case before == StatusNeedsHuman && (newOrder || newDoubt || isLatest && r.outcome() != ""):
 		d.updateNeedsHumanAlert(newDoubt)
 	}

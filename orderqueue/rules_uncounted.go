@@ -29,6 +29,6 @@ func (d *draft) noteUncountedPermit(r *Report, h *holder) {
 	// One number for both leases proves nothing: Verify may have found this holder's effect.
 	permittedAgain := slices.ContainsFunc(d.Custody.c.Holders, func(other holder) bool { return other.MayHaveSubmitted })
 	if permittedAgain && !d.isDuplicate(r.SiteOrderID) {
-		d.raise(AlertDuplicateOrder, "", "may have been done twice: worker %s was at work on it, and another lease had the permit too.", r.WorkerID)
+		d.raise(AlertDuplicateOrder, d.causeOfRepeat(r), "may have been done twice: worker %s was at work on it, and another lease had the permit too.", r.WorkerID)
 	}
 }
