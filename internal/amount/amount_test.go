@@ -256,6 +256,7 @@ func TestASharedSignDoesNotCountBesideAnotherCurrencysCode(t *testing.T) {
 
 		{"USD", "$12.50", ""}: true, {"$", "12.50", "USD"}: true, {"US $", "12.50", ""}: true, {"Total $", "12.50", ""}: true,
 		{"DUE", "$12.50", "TAX"}: true, {"17 CAD", "$12.50", "EUR 11"}: true,
+		{"", "$12.50", "ALL TAXE"}: true, {"SHOW ALL", "$12.50", "TRY IT F"}: true,
 	} {
 		if got := format(t, "USD", "").HasSign(texts[0], texts[1], texts[2]); got != want {
 			t.Errorf("HasSign(%q) = %t", texts, got)

@@ -20,7 +20,9 @@ type Format struct {
 	signs []string
 	// figure finds a run of digits, with whatever could join them into one number.
 	// number splits a well-written one into its whole part and its decimals.
-	figure, number        *regexp.Regexp
+	figure, number *regexp.Regexp
+	// looseFigure also joins thousands that are grouped in a way that the shop was not expected to use.
+	looseFigure           *regexp.Regexp
 	signBefore, signAfter *regexp.Regexp
 }
 
@@ -80,6 +82,11 @@ func NewFormat(currency, example string, signs ...string) (*Format, error) {
 		fraction = `(?:` + styles[i].point + `(\d+))?`
 	}
 	f.figure = regexp.MustCompile(`\d+(?:[,.\x{A0}` + styles[i].separator + `]\d+)*`)
+	groupers := `[' ]`
+	if styles[i].separator == "," {
+		groupers = `'` // beside commas, a space parts two numbers: "数量 2 800円"
+	}
+	f.looseFigure = regexp.MustCompile(`\d+(?:[,.\x{A0}]\d+|` + groupers + `\d{3,})*`)
 	f.number = regexp.MustCompile(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:\x{A0}\d{3})+|` + styles[i].grouped + `)` + fraction + `$`)
 	return f, nil
 }
@@ -95,7 +102,7 @@ func (f *Format) Signs() string { return strings.Join(f.signs[:min(2, len(f.sign
 func (f *Format) Cuts(before, part, after string) bool {
 	clean := func(text string) string { return strings.Map(toHalfWidth, text) }
 	before, part, after = clean(before), clean(part), zeroDecimals.ReplaceAllString(clean(after), " $1")
-	return slices.ContainsFunc(f.figure.FindAllStringIndex(before+part+after, -1), func(at []int) bool {
+	return slices.ContainsFunc(f.looseFigure.FindAllStringIndex(before+part+after, -1), func(at []int) bool {
 		spans := func(edge int) bool { return at[0] < edge && edge < at[1] }
 		return spans(len(before)) || spans(len(before)+len(part))
 	})
@@ -109,7 +116,8 @@ func (f *Format) HasSign(before, text, after string) bool {
 	clean := func(text string) string { return collapseSpaces(strings.Map(toHalfWidth, text)) }
 	before, text, after = clean(before), clean(text), clean(after)
 	label, rest := f.signBefore.ReplaceAllString(before, ""), f.signAfter.ReplaceAllString(after, "")
-	if f.otherCurrency(codeAtEnd.FindString(label)+" "+codeAtStart.FindString(rest)) != "" || label != before && countryLabel.MatchString(label) {
+	codes := wordsLikeCodes.ReplaceAllString(codeAtEnd.FindString(label)+" "+codeAtStart.FindString(rest), "")
+	if f.otherCurrency(codes) != "" || label != before && countryLabel.MatchString(label) {
 		return false
 	}
 	if at := f.figure.FindStringIndex(text); at != nil && (f.signBefore.MatchString(text[:at[0]]) || f.signAfter.MatchString(text[at[1]:])) {
@@ -128,6 +136,8 @@ var (
 	// A code that has a number of its own belongs to another amount.
 	codeAtEnd   = regexp.MustCompile(`(?:^ ?|\pL:? )[A-Z]{3} ?$`)
 	codeAtStart = regexp.MustCompile(`^ ?[A-Z]{3}(?: ?$| \pL)`)
+	// The currencies with these codes share no sign with another.
+	wordsLikeCodes = regexp.MustCompile(`\b(?:ALL|TRY)\b`)
 )
 
 // everydayNames are what shops write, in place of a code, to say whose $ or ¥ it is.

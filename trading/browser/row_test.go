@@ -38,6 +38,12 @@ func TestAPatternCannotCutAnAmountOrDropItsCountry(t *testing.T) {
 		{"USD", "", `\$[\d,.]+`, "Total US$12.50", 1250},
 		{"USD", "", `\$[\d,.]+`, "Total CA$12.50", refused},
 		{"EUR", "1 234,56", `([\d,]+) €`, "1 234,56 €", refused},
+		{"EUR", "1 234,56", `([\d,]+) €`, "Articles : 2 34,56 €", 3456},
+		{"EUR", "1.234,56", `([\d.,]+) €`, "1 234,56 €", refused},
+		{"CHF", "", `CHF ([\d.]+)`, "CHF 1’234.50", refused},
+		{"JPY", "", `([\d,]+)円`, "数量 2 800円", 800},
+		{"USD", "", `\$[\d,.]+`, "Total CAD$12.50", refused},
+		{"USD", "", `\$[\d,.]+`, "Total CDN$12.50", refused},
 	} {
 		r, f := rowShowing(t, c.currency, c.numbers, c.pattern, c.text)
 		if got := r.amount(f); got.Minor != c.want || (r.err != nil) != (c.want == refused) {
