@@ -37,7 +37,7 @@ func (c *checkout) awaitAnswer(ctx context.Context, before pageBeforePress) (tra
 		case errors.Is(err, errInterrupted):
 			continue
 		// After a request that failed, the page's own "no" may be a guess.
-		case v.shows(submit.refused) && !failed && idle >= minIdleTime:
+		case v.shows(submit.refused) && !failed && c.checkNoneFailed() == nil && idle >= minIdleTime:
 			return placement, fmt.Errorf("%w: at %s", trading.ErrRefused, publicURL(v.url))
 		case !slices.ContainsFunc(v.dialogs, func(text string) bool { return !slices.Contains(before.dialogs, text) }):
 			dialogSince = time.Time{}
@@ -49,7 +49,7 @@ func (c *checkout) awaitAnswer(ctx context.Context, before pageBeforePress) (tra
 			_, _ = runIn[struct{}](ctx, c.tab, before.button.world, "() => armInDialog()")
 			return placement, fmt.Errorf("%w: the press opened a dialog", trading.ErrChallenge)
 		}
-		if idle > c.site.elementWait && (failed || v.status >= http.StatusBadRequest) {
+		if idle > c.site.elementWait && (failed || v.status >= http.StatusBadRequest || v.shows(submit.refused)) {
 			return placement, errors.New("the shop answered the press with an error, or not at all")
 		}
 	}

@@ -86,13 +86,16 @@ func (c *checkout) preparePress(ctx context.Context, press trading.Press, ready 
 		if c.state().documents != checked.document {
 			return errChangedSinceCheck
 		}
+		if err := c.checkNoAnswerYet(v); err != nil {
+			return err
+		}
 		before.view = v
 		before.button, err = c.findSubmitPoint(ctx)
 		if err != nil {
 			return err
 		}
 		return ready(before.button)
-	})
+	}, c.profile.submit.done, c.profile.submit.refused)
 	return before, err
 }
 

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,13 +32,7 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 		return shown, err
 	}
 	err = c.await(ctx, func(v view) (err error) {
-		// A mark that matches before the press would be mistaken for the shop's answer to it.
-		for _, m := range slices.Concat(submit.done, submit.refused) {
-			if v.matched[m] {
-				return fmt.Errorf("%w: %s holds before the press, so it proves nothing", trading.ErrNotUnderstood, m.at)
-			}
-		}
-		if err := c.checkNotRejected(v); err != nil {
+		if err := cmp.Or(c.checkNoAnswerYet(v), c.checkNotRejected(v)); err != nil {
 			return err
 		}
 		c.confirmURL = v.url
@@ -54,6 +49,17 @@ func (c *checkout) Confirm(ctx context.Context) (shown trading.Confirmation, err
 	// The first call opens a window, which is too slow to do during the press.
 	c.process.closeIdleSockets(ctx)
 	return shown, nil
+}
+
+// checkNoAnswerYet refuses a mark that holds before the press, as it would be mistaken
+// for the shop's answer.
+func (c *checkout) checkNoAnswerYet(v view) error {
+	for _, m := range slices.Concat(c.profile.submit.done, c.profile.submit.refused) {
+		if v.matched[m] {
+			return fmt.Errorf("%w: %s holds before the press, so it proves nothing", trading.ErrNotUnderstood, m.at)
+		}
+	}
+	return nil
 }
 
 func (c *checkout) findButton(ctx context.Context) error {

@@ -84,7 +84,7 @@ func (t *tab) dismissBanners(ctx context.Context) error {
 		// Restore the results of the waiting step's own click, which this click has cleared.
 		t.change(func(s *tabState) {
 			s.dismissals++
-			s.sent, s.writeFailed, s.dialog = before.sent, before.writeFailed, before.dialog
+			s.sent, s.writeFailed, s.unserved, s.dialog = before.sent, before.writeFailed, before.unserved, before.dialog
 		})
 		return errInterrupted
 	}

@@ -193,13 +193,17 @@ func (h *historyReader) findFinalPage(ctx context.Context, t *tab) (listing, err
 		case len(next.orders) == 0:
 			return listed, nil
 		case next.orders[0].Number == listed.orders[0].Number:
-			return listing{}, fmt.Errorf("%w: pages %d and %d of %s are the same; check its url, or give last",
-				trading.ErrNotUnderstood, h.finalPage, h.finalPage+1, t.site.profile.history.at)
+			return listing{}, t.site.profile.history.errRepeats(h.finalPage)
 		}
 		listed = next
 		h.finalPage++
 	}
 	return listed, err
+}
+
+// errRepeats is for a shop that answers with the same page whatever number is asked for.
+func (h *historyPages) errRepeats(page int) error {
+	return fmt.Errorf("%w: pages %d and %d of %s are the same; check its url, or give last", trading.ErrNotUnderstood, page, page+1, h.at)
 }
 
 // walkTo goes to a page through the "next" links. It continues from the page that the

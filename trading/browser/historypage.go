@@ -67,6 +67,9 @@ func (t *tab) readHistory(ctx context.Context, seen map[string]bool) (listed lis
 func (t *tab) listOrders(ctx context.Context, v view, seen map[string]bool) (listing, error) {
 	history := t.site.profile.history
 	orders, err := t.readOrders(ctx, &history.orders, v, v.shows(history.empty))
+	if err == nil && len(orders) == 0 {
+		err = t.checkNoneFailed()
+	}
 	if err != nil {
 		return listing{}, err
 	}

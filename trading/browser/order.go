@@ -53,11 +53,16 @@ func (t *tab) findOrder(ctx context.Context, number string) (*shownOrder, error)
 	}
 	// A link is never reused later: its token may have expired, and some shops then sign
 	// the account out.
+	var previous listing
 	for n, last := 1, false; !last; n++ {
 		listed, err := t.site.history.read(ctx, t, n)
 		if err != nil {
 			return nil, err
 		}
+		if n > 1 && !listed.last && slices.EqualFunc(listed.orders, previous.orders, func(a, b shownOrder) bool { return a.Number == b.Number }) {
+			return nil, history.errRepeats(n - 1)
+		}
+		previous = listed
 		i := slices.IndexFunc(listed.orders, func(o shownOrder) bool { return sameNumber(o.Number, number) })
 		switch {
 		case i < 0:
@@ -99,8 +104,11 @@ func (t *tab) loadOrder(ctx context.Context, listed shownOrder) (order *shownOrd
 		return nil, err
 	}
 	err = t.await(ctx, func(v view) error {
-		if v.status == http.StatusNotFound || v.shows(page.missing) {
+		if v.status == http.StatusNotFound {
 			return nil
+		}
+		if v.shows(page.missing) {
+			return t.checkNoneFailed()
 		}
 		orders, err := t.readOrders(ctx, &page.order, v, false)
 		switch {

@@ -64,6 +64,9 @@ func (t *tab) onResponse(e *network.EventResponseReceived) {
 	r := t.requests[e.RequestID]
 	failed := e.Response.Status >= http.StatusInternalServerError
 	t.current.writeFailed = t.current.writeFailed || failed && r.write
+	turnedAway := slices.Contains([]int64{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, e.Response.Status)
+	// A write that the shop turns away has had its answer.
+	t.noteServed(e.RequestID, !failed && (r.write || !turnedAway))
 	// A fetch whose body is never read never finishes. So it counts as ended here, and
 	// script/pending.js reports the bodies that the page is still reading.
 	awaitsBody := e.Type == network.ResourceTypeScript || e.Type == network.ResourceTypeXHR && r.toShop && e.Response.MimeType != "text/event-stream"
@@ -83,6 +86,26 @@ func (t *tab) onRequestEnd(id network.RequestID, failed bool) {
 	if r.toShop && !r.poll {
 		t.current.freshAt = t.current.busyAt
 	}
+}
+
+// noteServed records how a request to the shop ended. A second try makes up for the first.
+func (t *tab) noteServed(id network.RequestID, served bool) {
+	r, s := t.requests[id], &t.current
+	if !r.toShop {
+		return
+	}
+	s.unserved = slices.DeleteFunc(slices.Clone(s.unserved), func(address string) bool { return address == r.url })
+	if !served {
+		s.unserved = append(s.unserved, r.url)
+	}
+}
+
+// checkNoneFailed returns "not yet" if the page lacks some of its data. Its "no order" may then be a guess.
+func (t *tab) checkNoneFailed() error {
+	if unserved := t.state().unserved; len(unserved) > 0 {
+		return notYet("the page shows no order, but its request for %s failed; if that does not matter, name it under never_ending in the site profile", publicURL(unserved[0]))
+	}
+	return nil
 }
 
 // forgetRequests drops those of a frame's document that is gone.

@@ -57,6 +57,8 @@ type tabState struct {
 	sent int
 	// writeFailed is true if one of those writes got no answer, or a server's error.
 	writeFailed bool
+	// unserved are the addresses whose last request since that action the shop did not serve.
+	unserved []string
 	// failure ends the present step.
 	failure error
 	gone    bool
@@ -184,7 +186,7 @@ func (t *tab) change(apply func(*tabState)) {
 func (t *tab) beginAction() {
 	t.change(func(s *tabState) {
 		s.actedAt, s.busyAt, s.freshAt = time.Now(), time.Now(), time.Now()
-		s.sent, s.writeFailed, s.failure, s.dialog = 0, false, nil, ""
+		s.sent, s.writeFailed, s.unserved, s.failure, s.dialog = 0, false, nil, nil, ""
 	})
 }
 

@@ -34,6 +34,9 @@ func (t *tab) onEvent(event any) {
 	case *network.EventLoadingFinished:
 		t.onRequestEnd(e.RequestID, false)
 	case *network.EventLoadingFailed:
+		if !e.Canceled {
+			t.noteServed(e.RequestID, false)
+		}
 		t.onRequestEnd(e.RequestID, true)
 		t.onFailure(e)
 	case *page.EventFrameNavigated:
