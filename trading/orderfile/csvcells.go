@@ -90,7 +90,7 @@ func (c column) cellText(cell string) (string, error) {
 
 var (
 	// A spreadsheet saves 007 as 7, 26.0 as 26, 09:00 as 9:00 and true as TRUE.
-	rewrittenText = regexp.MustCompile(`^(?:[0+][0-9]+|[0-9]+[.,][0-9]*0|[0-9]{1,2}:[0-9]{2}|[Tt]rue|[Ff]alse)$`)
+	rewrittenText = regexp.MustCompile(`^(?:[0+][0-9]+|[0-9]+[.,][0-9]*0|[0-9]{1,2}:[0-9]{2}|true|True|false|False)$`)
 	// Excel saves a date and a time without the seconds.
 	withSeconds = regexp.MustCompile(` [0-9]+:[0-9]+:(?:0[1-9]|[1-5][0-9])$`)
 )
