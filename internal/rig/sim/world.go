@@ -1,9 +1,3 @@
-// Package sim runs the real queue and real workers against a fake shop, through
-// seeded storms of faults, and judges them by the shop's ledger.
-//
-// It must run under testing/synctest, where time moves only when every goroutine
-// waits. Each call of a worker waits a seeded time that no other call shares, so
-// goroutines take turns in an order that the seed decides.
 package sim
 
 import (
