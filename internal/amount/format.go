@@ -86,7 +86,7 @@ func NewFormat(currency, example string, signs ...string) (*Format, error) {
 	if styles[i].separator == "," {
 		groupers = `'` // beside commas, a space parts two numbers: "数量 2 800円"
 	}
-	f.looseFigure = regexp.MustCompile(`\d+(?:[,.\x{A0}]\d+|` + groupers + `\d{3,})*`)
+	f.looseFigure = regexp.MustCompile(`(?:\d{1,3}(?:` + groupers + `\d{3,})+|\d+)(?:[,.\x{A0}]\d+)*`)
 	f.number = regexp.MustCompile(`^(0|[1-9]\d*|[1-9]\d{0,2}(?:\x{A0}\d{3})+|` + styles[i].grouped + `)` + fraction + `$`)
 	return f, nil
 }

@@ -30,26 +30,28 @@ func (c *checkout) awaitAnswer(ctx context.Context, before pageBeforePress) (tra
 			return trading.Placement{}, fmt.Errorf("%w: the press opened the %s", trading.ErrChallenge, s.dialog)
 		}
 		placement, v, err := c.readPlacement(ctx)
-		idle, failed := c.idleFor(), c.state().writeFailed
+		idle, writeFailed, refused := c.idleFor(), c.state().writeFailed, v.shows(submit.refused)
+		// After a request that failed, the page's own "no" may be a guess, and its dialog may be no question.
+		informed := !writeFailed && c.checkNoneFailed() == nil
 		switch {
 		case !isNotYet(err):
 			return placement, err
 		case errors.Is(err, errInterrupted):
 			continue
-		// After a request that failed, the page's own "no" may be a guess.
-		case v.shows(submit.refused) && !failed && c.checkNoneFailed() == nil && idle >= minIdleTime:
+		case refused && informed && idle >= minIdleTime:
 			return placement, fmt.Errorf("%w: at %s", trading.ErrRefused, publicURL(v.url))
 		case !slices.ContainsFunc(v.dialogs, func(text string) bool { return !slices.Contains(before.dialogs, text) }):
 			dialogSince = time.Time{}
 		case dialogSince.IsZero() || c.writing():
 			dialogSince = time.Now()
-		case time.Since(dialogSince) > dialogTime && !failed:
+		case time.Since(dialogSince) > dialogTime && informed && !refused:
 			c.change(func(s *tabState) { s.watched = nil })
 			// On a new document the lock stays: its page was never checked.
 			_, _ = runIn[struct{}](ctx, c.tab, before.button.world, "() => armInDialog()")
 			return placement, fmt.Errorf("%w: the press opened a dialog", trading.ErrChallenge)
 		}
-		if idle > c.site.elementWait && (failed || v.status >= http.StatusBadRequest || v.shows(submit.refused)) {
+		showsError := v.status >= http.StatusBadRequest || refused || !informed && !dialogSince.IsZero()
+		if idle > c.site.elementWait && (writeFailed || showsError) {
 			return placement, errors.New("the shop answered the press with an error, or not at all")
 		}
 	}

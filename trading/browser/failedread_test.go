@@ -1,11 +1,14 @@
 package browser
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/orderonce/orderonce/trading"
 )
 
 func (r *stageRig) status(key string, status int) {
@@ -55,4 +58,18 @@ func TestARefusalAfterAFailedReadIsInDoubt(t *testing.T) {
 	_, err := c.Submit(t.Context(), leave(4510))
 	rig.wantOrders(t, 1)
 	wantDoubt(t, err)
+}
+
+func TestADialogAfterAFailedReadIsNotLeftToAPerson(t *testing.T) {
+	t.Parallel()
+	rig := editedStage(t)
+	rig.site.elementWait = 3 * dialogTime
+	rig.status("GET /api/receipt", http.StatusBadGateway)
+	const button = `<button onclick="fetch('/api/order', {method: 'POST'}).then(() => fetch('/api/receipt')).then(r => r.json()).catch(() => oops.show())">注文を確定する</button>`
+	c := rig.confirmed(t, confirmation(totalRow, button, `<dialog id="oops">エラー</dialog>`))
+	_, err := c.Submit(t.Context(), leave(4510))
+	rig.wantOrders(t, 1)
+	if err == nil || errors.Is(err, trading.ErrChallenge) {
+		t.Errorf("got %v, want the press to be in doubt", err)
+	}
 }
