@@ -133,8 +133,9 @@ func (j *judge) looksAlike(r *record, o *order) bool {
 		if j.w.Shop.Quirks.Lines == tradingtest.LinesNowhere {
 			same = o.Total.Minor == v.total || o.charged == v.total
 		}
-		// Only the journal that pressed knows when a draft came alive.
-		dated := j.datedWithin(v, o.PlacedAt) || !o.draftedAt.IsZero() && o.visit.journal != v.journal && j.datedWithin(v, o.draftedAt)
+		// Only the journal that pressed knows when a draft came alive, and a forced decision overrules it.
+		seemsOld := !o.draftedAt.IsZero() && (o.visit.journal != v.journal || o.visit.excuse == limitForced)
+		dated := j.datedWithin(v, o.PlacedAt) || seemsOld && j.datedWithin(v, o.draftedAt)
 		// Nor does another know when a page that waited for a person was closed.
 		dated = dated || v.challenged && j.w.Standby && j.datedWithin(v, o.PlacedAt.Add(-j.w.Shop.Quirks.ClockAhead))
 		return v.permit > 0 && v.machine.account == o.account && same && dated

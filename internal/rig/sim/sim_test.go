@@ -101,6 +101,15 @@ func TestEveryPromiseHoldsInEveryStorm(t *testing.T) {
 	}
 }
 
+// One task's press confirms another's draft, and a person forces "there is no order" on the first.
+func TestADraftThatWasDeniedByForceSurfacesAtItsOwnTask(t *testing.T) {
+	for _, seed := range []uint64{93098218, 93119789} {
+		if result := play(t, Stormy(seed), false); len(result.Violations) > 0 {
+			t.Errorf("seed %d: %v", seed, result.Violations)
+		}
+	}
+}
+
 // The seed cannot stop Go from preempting a goroutine, which on a busy machine
 // now and then reorders two that are running at one instant. So a seed gets a
 // few tries. One that depended on chance would never give one trace twice.
