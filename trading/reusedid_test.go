@@ -45,6 +45,23 @@ func TestAnOrderThatIsFoundLaterEndsTheSameTaskAtANewGateway(t *testing.T) {
 	})
 }
 
+func TestASyncThatMeetsTheNewTaskFirstNoticesItsOtherGoods(t *testing.T) {
+	atShop(t, tradingtest.ShopConfig{ListLag: listLag}, func(w *world) {
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.once() // so that the next start has nothing to recover
+		w.loseGateway()
+		w.request(orderqueue.Request{ID: "t1", Account: "main", Intent: []byte(`{"item_url":"` + coffee + `"}`)})
+		w.newMachine("w2").crashAt(beforeThePress)
+		w.pass(leaseTTL + time.Minute)
+		w.once()
+		w.reclaim("t1", "w1")
+		w.serve()
+		w.pass(time.Hour)
+		w.wantText(w.want("t1", orderqueue.StatusNeedsHuman, 0).Detail, "an earlier task with this id")
+	})
+}
+
 func TestAnOrderThatWasLeftUnpaidIsNoSuccessForATaskWithItsIDThatPays(t *testing.T) {
 	atShop(t, tradingtest.ShopConfig{Payment: trading.PaymentByWorker}, func(w *world) {
 		w.submit("t1", tea, `"pay":false`)
