@@ -71,7 +71,7 @@ func (p *person) decide(task orderqueue.Task, d dice) {
 			r.shop.SetState(r.number, orderqueue.StateCancelled)
 		}
 		p.take(newResolution(task, orderqueue.DecisionAbandon, noteLooked), task, true)
-	case (task.OrderKnown() || task.Accepted) && p.waited(task) < patience:
+	case (task.OrderKnown() || task.Accepted) && p.waitsOn(task):
 		// The gateway knows of an order, so the history should come to show it.
 	case task.OrderKnown() && task.KnownState != orderqueue.StateCancelled && d.chance(0.7):
 		r := newResolution(task, orderqueue.DecisionOrdered, noteLooked)
@@ -185,7 +185,7 @@ func (p *person) take(r orderqueue.Resolution, task orderqueue.Task, sure bool) 
 		p.judge.fail(NeverStuck, "%s is %s, and %s is not offered", task.ID, task.Status, r.Decision)
 		return false
 	}
-	if choice.NeedsForce && !sure && p.Person == Careful && (!choice.SettlesAt.IsZero() || p.waited(task) < patience) {
+	if choice.NeedsForce && !sure && p.Person == Careful && (!choice.SettlesAt.IsZero() || p.waitsOn(task)) {
 		return false
 	}
 	r.Force = choice.NeedsForce

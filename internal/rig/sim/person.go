@@ -159,6 +159,13 @@ func (p *person) waited(task orderqueue.Task) time.Duration {
 	return p.gatewayNow().Sub(task.UpdatedAt)
 }
 
+// waitsOn reports whether the person still leaves a task alone. Reports that keep coming
+// do not make them wait for ever.
+func (p *person) waitsOn(task orderqueue.Task) bool {
+	longAgo := !task.PermitGrantedAt.IsZero() && p.gatewayNow().Sub(task.PermitGrantedAt) > 5*patience
+	return p.waited(task) < patience && !longAgo
+}
+
 func (p *person) alerted(task orderqueue.Task) bool {
 	alerts, err := p.gateway.queue().Alerts(p.ctx, orderqueue.AlertFilter{Subject: task.ID})
 	must(err)
