@@ -308,8 +308,8 @@ func (q inquiry) possibleExtraOrders(a orderFacts, scanFrom time.Time) []Order {
 		// By a clock that is behind, an order can seem older than the journal.
 		scanMisses := order.PlacedAt.IsZero() || order.before(scanFrom) && !predates(order, q.byShopClock(scanFrom, a.history))
 		leftToScan := !q.mayBeIn(order) && q.whySuspect(order, a.history) == isNew && !scanMisses
-		// Two tasks that have their orders would leave it to each other.
-		leftToRival := slices.ContainsFunc(a.neighbours.rivals(order, a.history), func(n neighbour) bool { return !n.hasOrder() || !scanMisses })
+		// Two tasks that have ended would leave it to each other.
+		leftToRival := slices.ContainsFunc(a.neighbours.rivals(order, a.history), func(n neighbour) bool { return n.seeksOrder() || !scanMisses })
 		return leftToScan || leftToRival || q.isDuplicate(order, a)
 	})
 	for _, number := range q.ClearedOrders {

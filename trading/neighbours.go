@@ -15,16 +15,18 @@ import (
 type neighbour struct {
 	inquiry
 	active bool
+	// undecided is true while the task is in doubt. After that, nobody may be looking for its order.
+	undecided bool
 }
 
 // neighbourOf joins the journal's entry, which may be blank, and the gateway's
 // task, which may be nil.
 func neighbourOf(e Entry, task *orderqueue.Task) neighbour {
 	if task == nil {
-		return neighbour{inquiryOf(e, e.Releases), e.Working}
+		return neighbour{inquiryOf(e, e.Releases), e.Working, !e.Decided}
 	}
 	e.mergeTask(task, time.Time{})
-	n := neighbour{inquiryOf(e, task.Releases), e.Working || task.Status.Active()}
+	n := neighbour{inquiryOf(e, task.Releases), e.Working || task.Status.Active(), unresolved(task)}
 	if last := len(n.presses) - 1; last >= 0 && n.presses[last].forgotten {
 		n.presses[last].ClosedAt = cmp.Or(e.OrderedAt, pagesClosedBy(task))
 	}
@@ -58,6 +60,9 @@ func (n neighbour) couldHavePlaced(order Order, h history) bool {
 func (n neighbour) awaits(order Order, h history) bool {
 	return !n.hasOrder() && n.mayBeIn(order) && slices.ContainsFunc(n.pressesFor(order, h), func(m Marker) bool { return !m.Cleared })
 }
+
+// seeksOrder reports whether the neighbour will adopt, or name as a suspect, an order that may be its own.
+func (n neighbour) seeksOrder() bool { return !n.hasOrder() && (n.active || n.undecided) }
 
 // explains reports whether the order agrees in full with a press for which the
 // neighbour still awaits its order.

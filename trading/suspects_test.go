@@ -201,6 +201,19 @@ func TestAFurtherOrderThatASlowClockDatesBeforeTheTasksOwnIsNamed(t *testing.T) 
 	})
 }
 
+func TestAFurtherOrderIsNotLeftToATaskThatWasAbandoned(t *testing.T) {
+	withQuirks(t, quirks{ClockAhead: -9 * time.Hour, Resend: tradingtest.ResendOrders}, func(w *world) {
+		w.submit("t1", tea)
+		w.newMachine("w2").crashAt(beforeThePress)
+		w.must(w.shop.Remove(w.Context(), w.shop.CartLines()[0]))
+		w.pass(leaseTTL + time.Minute)
+		w.force("t1", orderqueue.DecisionAbandon)
+		w.submit("t2", tea)
+		w.settle()
+		w.wantText(w.wantAlerts(orderqueue.AlertOrphanOrder, 1)[0].Message, w.newOrders()[0])
+	})
+}
+
 func TestAnOrderWithoutADateIsNamedThoughTwoReleasedTasksCouldHavePlacedIt(t *testing.T) {
 	withQuirks(t, quirks{Dates: tradingtest.DatesNone}, func(w *world) {
 		for _, id := range []string{"t1", "t2"} {
