@@ -44,6 +44,9 @@ func (j *judge) checkPress(v *visit) {
 
 func (j *judge) checkNewOrder(o *order) {
 	r := o.visit.task
+	if r.withdrawn && o.visit.forgotten {
+		j.excuse(o.visit, limitForgotten) // the gateway took the cancel for one from before the permit
+	}
 	if r.withdrawn && o.visit.excuse == "" {
 		j.fail(TrueEnding, "%s was ordered after its cancel was accepted", r.ID)
 	}
