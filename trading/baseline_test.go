@@ -129,3 +129,17 @@ func TestAnOlderOrderIsNoDuplicateWhenTheHistoryBreaksOffBelowWhatIsLeftOfTheBas
 		w.wantAlerts(orderqueue.AlertDuplicateOrder, 0)
 	})
 }
+
+func TestOrdersOfOneInstantDoNotShowThatTheNewestIsFirst(t *testing.T) {
+	shop := tradingtest.ShopConfig{Quirks: quirks{OldestFirst: true}, Payment: trading.PaymentAtSubmit, ListLag: listLag}
+	atShop(t, shop, func(w *world) {
+		firstPage := w.shop.Ledger()[:3]
+		for _, sale := range firstPage {
+			w.shop.EditSale(sale.Number, func(s *tradingtest.Sale) { s.PlacedAt = firstPage[0].PlacedAt })
+		}
+		w.submit("t1", tea)
+		w.crashAt(afterThePress)
+		w.settle()
+		w.wantBought("t1", oldOrders)
+	})
+}

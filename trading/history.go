@@ -100,8 +100,8 @@ func (r *shopReader) history(ctx context.Context, p purpose, enough func(history
 		if !h.add(page) || h.complete {
 			break
 		}
-		// One order, or one day's orders, say nothing about the direction.
-		unclear := h.direction() == 0 && (h.orders[0].DateOnly || len(h.orders) == 1) && h.pages < 3
+		// One order, or orders that share their date, say nothing about the direction.
+		unclear := h.direction() == 0 && (!h.undated() || len(h.orders) == 1) && h.pages < 3
 		if h.direction() >= 0 && !unclear && enough(h) {
 			break
 		}
