@@ -123,3 +123,17 @@ func TestAThirdEffectWithoutANumberCallsAPersonWhoHasAcknowledgedTheSecond(t *te
 		s.alerted("a")
 	}
 }
+
+func TestThePaymentOfAFurtherOrderIsNoSuccessWhileTheTasksOwnIsUnpaid(t *testing.T) {
+	for _, outcome := range []Status{"", StatusNeedsHuman} {
+		s := newScene(t, Config{})
+		claim := s.pressed("a")
+		s.report(claim, Report{State: StateAwaitingPayment, Outcome: outcome, Facts: Facts{SiteOrderID: "N-1"}})
+		s.report(claim, bought("N-2"))
+		equal(s, "the task's order", s.is("a", StatusNeedsHuman).SiteOrderID, "N-1")
+
+		s.report(claim, bought("N-1"))
+		s.is("a", StatusSucceeded)
+		s.alerted("a", AlertDuplicateOrder)
+	}
+}

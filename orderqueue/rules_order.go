@@ -134,12 +134,14 @@ func (d *draft) writeRow(r *Report, overwrite bool) {
 	}
 }
 
+func (d *draft) orderUnpaid() bool { return d.KnownState.Placed() && StatePaid.After(d.KnownState) }
+
 // advance moves the known state on, and never back.
 func (d *draft) advance(state State) {
 	if !state.After(d.KnownState) {
 		return
 	}
-	if unpaid := d.KnownState.Placed() && StatePaid.After(d.KnownState); unpaid && state.After(StateAwaitingPayment) {
+	if d.orderUnpaid() && state.After(StateAwaitingPayment) {
 		d.endAlert(AlertPaymentDue, d.ID)
 	}
 	d.KnownState = state

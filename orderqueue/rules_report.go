@@ -126,6 +126,9 @@ func (d *draft) applyReport(r *Report, h *holder, isLatest bool) {
 		d.retry(r, h)
 	case closes && r.Look != "":
 		d.noteLook(r, h)
+	case closes && d.succeedsBesideUnpaidOrder(r):
+		d.Detail = "order " + d.SiteOrderID + " may be unpaid: the success that was reported is that of order " + r.SiteOrderID
+		d.moveTo(StatusNeedsHuman)
 	case closes:
 		d.moveTo(d.ending(r, h))
 	case newOrder && denied:
@@ -163,9 +166,15 @@ func (d *draft) deniesOrder() bool {
 // closedBy reports whether a report from the last holder sets the status.
 func (d *draft) closedBy(r *Report) bool {
 	if d.Status == StatusNeedsHuman {
-		return r.outcome() == StatusSucceeded
+		return r.outcome() == StatusSucceeded && !d.succeedsBesideUnpaidOrder(r)
 	}
 	return r.outcome() != "" && !d.Status.Ended()
+}
+
+// succeedsBesideUnpaidOrder reports whether r succeeds on the payment of a further order,
+// which says nothing about the payment of the task's own.
+func (d *draft) succeedsBesideUnpaidOrder(r *Report) bool {
+	return r.outcome() == StatusSucceeded && r.State.After(StateAwaitingPayment) && d.isDuplicate(r.SiteOrderID) && d.orderUnpaid()
 }
 
 // ending is the status that a closing report from h leads to.
