@@ -112,10 +112,11 @@ func (p *payoutProcess) handle(ctx context.Context, job *orderqueue.Job, kind st
 
 // pay ignores its context, as a request that has left does.
 func (p *payoutProcess) pay(book *payoutBook) (result orderqueue.Result, err error) {
+	began := time.Now()
 	if p.unlucky(0.08) {
 		p.count("freeze")
 		thaw := time.Now().Add(p.upTo(4 * payoutSettle))
-		p.locked(func() { p.thawsAt, book.frozen = thaw, append(book.frozen, p) })
+		p.locked(func() { p.thawsAt = thaw })
 	}
 	switch {
 	case !p.travel(10 * time.Second), p.unlucky(0.1):
@@ -129,6 +130,9 @@ func (p *payoutProcess) pay(book *payoutBook) (result orderqueue.Result, err err
 	}
 	listed := time.Now().Add(p.upTo(payoutSettle))
 	p.locked(func() {
+		if p.thawsAt.After(began) { // a freeze stops each of the process's steps
+			book.frozen = append(book.frozen, p)
+		}
 		book.listedAt = append(book.listedAt, listed)
 		result.Ref = fmt.Sprint(book.req.ID, "-", len(book.listedAt))
 	})

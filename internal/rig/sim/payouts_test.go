@@ -81,7 +81,7 @@ type payoutBook struct {
 	steps    int
 	// listedAt has, for each payment, when the bank's statement shows it.
 	listedAt []time.Time
-	// frozen are the processes that froze within this task's step.
+	// frozen are the processes that paid this task after they froze within its step.
 	frozen []*payoutProcess
 }
 
